@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
-from core.messages import Attachment, Conversation, Incoming, Outgoing, Text
+from core.messages import Attachment, Click, Conversation, Document, Incoming, Outgoing, Text
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,19 @@ class Rate:
     seconds: float
 
 
-Action = Literal["post", "upload", "edit"]
+Action = Literal["post", "upload", "edit", "signal", "open", "append", "close", "delete"]
+"""The last five are those of Signalling and Streaming."""
+
+COMMANDS = {
+    "help": "What I can do, and these commands",
+    "new": "Start afresh here, without the earlier messages and files",
+    "stop": "Stop what I am doing here",
+    "status": "What I am doing here",
+    "model": "Which model answers",
+    "files": "List this thread's files, or send the one that you name",
+    "retry": "Try the last request again",
+}
+"""What a platform offers as native commands. Of these, `files` takes an argument."""
 
 
 class Receipt(Enum):
@@ -42,6 +54,24 @@ class Inbox(Protocol):
 
     async def accept(self, message: Incoming) -> Receipt:
         """Commit the message. Acknowledge it, or move a cursor past it, only after this returns."""
+
+    async def revise(self, message: Incoming) -> None:
+        """Commit an edit: the whole message as it is now, under its first key and time. A repeat changes nothing."""
+
+    async def withdraw(self, account: str, key: str) -> None:
+        """Commit the deletion of a message, whether or not it was ever accepted."""
+
+    async def click(self, click: Click) -> str:
+        """Commit a button's click, and return a line of plain text for the one who clicked, and nobody else."""
+
+    async def moved(self, account: str, old: str, new: str) -> None:
+        """Commit a channel's change of id, under which its messages are numbered afresh. A repeat changes nothing.
+
+        Its conversations move with it. Their threads, and the message ids kept for them, get the prefix "OLD/".
+        """
+
+    def disconnected(self, reason: str) -> None:
+        """Report that the connection is lost or has gone silent, and is being replaced."""
 
     def connected(self, name: str) -> None:
         """Report that the platform is now listening, as the bot called `name`."""
@@ -65,8 +95,8 @@ class Adapter(Protocol):
     @property
     def limits(self) -> Limits: ...
 
-    def render(self, markdown: str) -> Sequence[Text]:
-        """Turn Markdown into messages that fit, with room for REPEAT_MARK. Pure: it needs no connection."""
+    def render(self, markdown: str) -> Sequence[Text | Document]:
+        """Turn Markdown into messages that fit, with room for REPEAT_MARK, then files for what is too large. Pure."""
 
     def rates(self, conversation: Conversation, action: Action) -> Sequence[Rate]:
         """The documented rates that such a call counts against. Pure."""
@@ -85,12 +115,56 @@ class Adapter(Protocol):
         """Post one part, and return its message id."""
 
     async def edit(self, message: Outgoing, message_id: str) -> None:
-        """Replace the text or card that `send` posted."""
+        """Replace a message with this text or card, and its buttons with these."""
 
     async def find(self, message: Outgoing) -> str | None:
         """Settle a send whose outcome is unknown: its message id, or None if it surely did not arrive.
 
         Raises OutcomeUnknown when the platform cannot tell, and RetryAfter when it may tell later.
+        """
+
+
+@runtime_checkable
+class Signalling(Protocol):
+    """Signs of life. They are never stored or tried again, and are shed when their rates are used up."""
+
+    async def signal(self, conversation: Conversation, message_id: str, *, first: bool) -> float | None:
+        """Show that the message is being dealt with. Returns the seconds until the sign needs renewing, if it does."""
+
+    async def unsignal(self, conversation: Conversation, message_id: str) -> None:
+        """Take away a sign that would not fade by itself."""
+
+
+@runtime_checkable
+class Streaming(Protocol):
+    """Showing an answer as it is written.
+
+    Once the answer is whole, a preview that is a message is closed and then edited into the answer's first part.
+    After one that is not, the answer is sent as usual. A preview of what proves to be no answer is deleted.
+    """
+
+    def streams(self, conversation: Conversation, reply_to: str) -> bool:
+        """Whether a preview can be shown there. Pure."""
+
+    async def stream(self, message: Outgoing, message_id: str | None) -> str | None:
+        """Open a Preview, or with an id, append to it. Returns its id, or None if it is no message and will fade.
+
+        Raises StreamEnded when it can no longer be appended to. Later states then come to `edit`, as a Preview.
+        """
+
+    async def close(self, message: Outgoing, message_id: str) -> None:
+        """End the stream, if it has not ended, so that its message can be edited."""
+
+    async def delete(self, message: Outgoing, message_id: str) -> None:
+        """Remove a closed preview, if it is still there."""
+
+
+@runtime_checkable
+class History(Protocol):
+    async def earlier(self, conversation: Conversation, message_id: str, limit: int) -> Sequence[Incoming]:
+        """The thread's first message and the newest before that one, oldest first, and at most `limit` in all.
+
+        Each has the key that it would have had live. The bot's own are left out. Raises RetryAfter or GiveUp.
         """
 
 
@@ -115,7 +189,11 @@ class Reformat(PlatformError):
 
 
 class Repost(PlatformError):
-    """The message is gone, or can no longer be edited. Post a new one."""
+    """The message is gone, or cannot be edited into this. Post a new one. A preview is deleted first."""
+
+
+class StreamEnded(PlatformError):
+    """The stream has expired, or cannot take this text, and is closed. Edit its message instead."""
 
 
 class OutcomeUnknown(PlatformError):

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 REPEAT_MARK = "(Possible repeat: I could not confirm that this was delivered.)"
+SHOWN_TODOS = 7
+_TODO_SIGNS = {"pending": "○", "in_progress": "▸", "completed": "✓"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,19 @@ class Attachment:
     name: str
     ref: str
     size: int | None = None
+    voice: bool = False
+    """It was recorded in the chat, in place of typing."""
+
+
+@dataclass(frozen=True)
+class Quote:
+    """Words that a message carries or points to, which its sender did not write for it."""
+
+    kind: Literal["reply", "forward"]
+    author: str
+    """A name. Empty where the platform hides it."""
+    text: str
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -42,10 +57,10 @@ class Incoming:
     """The message's identity within the account: the same for every redelivery, and when read from history."""
     conversation: Conversation
     message_id: str
-    """What an answer replies to. Empty when there is no such message, as for a slash command."""
+    """What an answer replies to, in any form that the adapter likes. It comes back as `Outgoing.reply_to`."""
     sender: Sender
     text: str
-    """As the person would read it, without the mention of the bot."""
+    """As the person would read it: names for ids, and no mention of the bot. A native command is "/name argument"."""
     sent_at: float
     addressed: bool
     """A mention, a direct message or a command. Anything else counts only in a conversation that the bot is in."""
@@ -55,7 +70,31 @@ class Incoming:
     continues: str | None = None
     """Where reply chains make the conversation: the id of the message replied to. If known, its conversation wins."""
     origin: Conversation | None = None
-    """Where it was written, if `conversation` is a thread still to be opened. A refusal goes here."""
+    """Where it was written, if that is no conversation: the top of a channel. Refusals and commands' replies go here."""
+    quotes: tuple[Quote, ...] = ()
+    to_others: bool = False
+    """It mentions a person or a group, or replies to another person."""
+    midway: bool = False
+    """It was written in a thread that was there before it."""
+    linger: float = 0.0
+    """More of the same act may follow, as in an album or a split paste. No run reads it for this many seconds."""
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    """Plain text of at most 60 characters."""
+    action: str
+    """At most 40 ASCII characters, which a click brings back."""
+    danger: bool = False
+
+
+@dataclass(frozen=True)
+class Click:
+    action: str
+    sender: Sender
+    places: tuple[str, ...]
+    """As for a message that the same person wrote in the same place."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +103,25 @@ class Text:
 
     body: str
     plain: str
+    rich: str = ""
+    """If it has a native table, the same content in the platform's richer form, to be sent in place of `body`."""
+
+
+@dataclass(frozen=True)
+class Document:
+    """What is too large to read in a chat, and goes as a file."""
+
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Preview:
+    """The answer so far. It ends at a word's end, perhaps with markup still open, and only ever grows."""
+
+    markdown: str
+    recipient: str
+    """The id of the person who asked."""
 
 
 @dataclass(frozen=True)
@@ -74,36 +132,65 @@ class File:
 
 
 @dataclass(frozen=True)
-class Card:
-    """The latest state of a run's one progress message."""
+class Todo:
+    content: str
+    status: Literal["pending", "in_progress", "completed"] = "pending"
 
-    status: Literal["working", "done", "failed", "stopped"]
+    @property
+    def line(self) -> str:
+        return f"{_TODO_SIGNS[self.status]} {self.content}"
+
+
+@dataclass(frozen=True)
+class Card:
+    """The latest state of a run's one progress message. Its words may quote the model: they are text, not markup."""
+
+    status: Literal["working", "done", "asked", "failed", "stopped"]
     seconds: int
     steps: tuple[str, ...] = ()
-    """The newest steps in plain words, oldest first. They may quote the model, so they are text and not markup."""
+    """The newest steps in plain words, oldest first."""
     count: int = 0
     """How many steps there have been in all."""
+    plan: tuple[Todo, ...] = ()
+    stopped_by: str = ""
 
     @property
     def headline(self) -> str:
         minutes, seconds = divmod(self.seconds, 60)
         elapsed = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
         steps = f", {self.count} step{'s' * (self.count != 1)}" if self.count else ""
+        left = sum(todo.status != "completed" for todo in self.plan)
+        tally = steps + (f", {left} of {len(self.plan)} planned items not ticked off" if left else "")
         return {
             "working": f"⏳ Working… {elapsed}",
-            "done": f"✅ Done in {elapsed}{steps}",
-            "failed": f"⚠️ Failed after {elapsed}{steps}",
-            "stopped": f"⏹️ Stopped after {elapsed}{steps}",
+            "done": f"✅ Done in {elapsed}{tally}",
+            "asked": f"❓ Paused for a question after {elapsed}{steps}",
+            "failed": f"⚠️ Failed after {elapsed}{tally}",
+            "stopped": f"⏹️ Stopped after {elapsed}{steps}" + (f", by {self.stopped_by}" if self.stopped_by else ""),
         }[self.status]
+
+    @property
+    def lines(self) -> list[str]:
+        """What a chat shows under the headline: the plan around its current item, and the current step."""
+        if self.status != "working":
+            return []
+        current = next((index for index, todo in enumerate(self.plan) if todo.status != "completed"), len(self.plan))
+        start = max(0, min(current - 2, len(self.plan) - SHOWN_TODOS))
+        later = len(self.plan) - start - SHOWN_TODOS
+        return [
+            *([f"{_TODO_SIGNS['completed']} {start} earlier"] if start else []),
+            *(todo.line for todo in self.plan[start : start + SHOWN_TODOS]),
+            *([f"{_TODO_SIGNS['pending']} {later} more"] if later > 0 else []),
+            *(f"↳ {step}" for step in self.steps[-1:]),
+        ]
 
     @property
     def markdown(self) -> str:
         """The card for a chat. It always fits in one message."""
-        shown = self.steps[-3:] if self.status == "working" else ()
-        return "\n".join([self.headline, *(f"- {literal(step)}" for step in shown)])
+        return literal("\n".join([self.headline, *self.lines]))
 
 
-Part = Text | File | Card
+Part = Text | File | Card | Preview
 
 
 @dataclass(frozen=True)
@@ -121,6 +208,8 @@ class Outgoing:
     """The markup was refused: send `Text.plain` with no formatting."""
     repeat: bool = False
     """An earlier attempt may have arrived: show REPEAT_MARK with the part, whatever its kind."""
+    buttons: tuple[Button, ...] = ()
+    """At most 10, under a text or a card, also when it is sent plain. An edit replaces them, so none removes them."""
 
     def marked(self, body: str) -> str:
         """The text to send, with the mark if it is due. Renderers leave room for it."""

@@ -4,11 +4,11 @@ from core.messages import REPEAT_MARK
 
 
 def is_card(post):
-    return post.text.startswith(("⏳ Working", "✅ Done in", "⚠️ Failed after", "⏹️ Stopped after"))
+    return post.text.startswith(("⏳ Working", "✅ Done in", "❓ Paused", "⚠️ Failed after", "⏹️ Stopped after"))
 
 
 def answers(emulator, chat):
-    return [post for post in emulator.posts_in(chat) if not is_card(post)]
+    return [post for post in emulator.posts_in(chat) if not (is_card(post) or post.streaming)]
 
 
 def assert_once(posts):

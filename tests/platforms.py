@@ -32,6 +32,11 @@ class RecordingInbox:
         self.offered = []
         self.notes = {}
         self.names = []
+        self.revised = []
+        self.withdrawn = []
+        self.clicks = []
+        self.moves = []
+        self.losses = []
         self.failures = 0
         """How many of the next commits fail."""
         self._links = defaultdict(lambda: None)
@@ -56,6 +61,22 @@ class RecordingInbox:
         self.messages.append(message)
         self.link(conversation, message.message_id)
         return Receipt.ACCEPTED
+
+    async def revise(self, message):
+        self.revised.append(message)
+
+    async def withdraw(self, account, key):
+        self.withdrawn.append(key)
+
+    async def click(self, click):
+        self.clicks.append(click)
+        return "Noted."
+
+    async def moved(self, account, old, new):
+        self.moves.append((old, new))
+
+    def disconnected(self, reason):
+        self.losses.append(reason)
 
     def connected(self, name):
         self.names.append(name)

@@ -60,13 +60,33 @@ class Post:
     """The visible text before each edit."""
     pings: list[str] = field(default_factory=list)
     """Whom the platform would have notified because of the text."""
+    previews: list[str] = field(default_factory=list)
+    """The addresses that the platform might have fetched, in any state of the message, for a preview or an image."""
+    buttons: list[str] = field(default_factory=list)
+    """Their labels."""
+    tables: list[list[list[str]]] = field(default_factory=list)
+    """The rows of each native table. Their cells are in `text` as well."""
+    private: bool = False
+    """Only the person who gave the command sees it."""
+    streaming: bool = False
+
+
+@dataclass
+class Sign:
+    """A sign of life: a reaction, typing or a status."""
+
+    chat: Chat
+    kind: str
+    lasting: bool = False
+    """It shows now, and would not fade within seconds."""
 
 
 @dataclass
 class Fault:
     """Something that goes wrong with the next `times` calls of one kind.
 
-    `call` is "post" (a text message), "upload" (the call that makes a file appear), "edit", "download" or "history".
+    `call` is "post" (a text message), "upload" (the call that makes a file appear), "edit", "download",
+    "history", "stream" or "signal".
     `kind` is one of:
       "rate_limit"   the platform's 429, asking for `seconds`
       "unavailable"  the platform's 503; nothing is stored
@@ -75,6 +95,8 @@ class Fault:
       "drop"         the call takes effect, then the connection closes without a reply
       "hang_before"  the call never takes effect, and is never answered
       "hang_after"   the call takes effect, and is never answered
+      "login_page"   for a download, a web page with status 200
+      "slow"         for a download, the file after `seconds`
     """
 
     call: str
@@ -96,6 +118,10 @@ class Emulator(Server):
 
     def __init__(self):
         self.posts = []
+        """What can be seen now. A post that the bot deletes leaves this list."""
+        self.signs = []
+        self.streamed = []
+        """A Post for each state that a stream or a draft has shown."""
         self.violations = []
         """Calls that the real platform would refuse as malformed. Injected faults and 429s are not among them."""
         self.rate_limited = []
@@ -128,8 +154,59 @@ class Emulator(Server):
         """Write to the bot privately, and return the Chat."""
 
     @abstractmethod
-    async def follow_up(self, chat, text, *, files=None, user=None):
-        """Go on in that Chat, without a mention, as people do on this platform."""
+    async def follow_up(self, chat, text, *, files=None, user=None, mention=False):
+        """Go on in that Chat as people do on this platform: without a mention, unless one is asked for."""
+
+    async def discussion(self, text, *, files=None, user=None):
+        """Start a thread or a topic without the bot, in a channel that it can read, and return its Chat."""
+        raise NotImplementedError
+
+    async def alert(self, title, detail):
+        """As `discussion`, by `other_bot`, with the words where this platform's alert bots put them."""
+        raise NotImplementedError
+
+    async def quote(self, quoted, text):
+        """The colleague says `quoted` in a channel. The user quotes or replies to it, and mentions the bot."""
+        raise NotImplementedError
+
+    async def forward(self, text, *, files=None):
+        """The user forwards a message of the colleague's to the bot, privately. Returns the Chat."""
+        raise NotImplementedError
+
+    async def photo(self, content, caption=""):
+        """Send a JPEG privately, as a photo. Returns the Chat."""
+        raise NotImplementedError
+
+    async def voice(self, content):
+        """Record a voice note privately. Returns the Chat."""
+        raise NotImplementedError
+
+    async def edit_last(self, text):
+        """Edit the newest person's message, keeping its mention of the bot if it had one."""
+        raise NotImplementedError
+
+    async def delete_last(self):
+        """Delete the newest person's message."""
+        raise NotImplementedError
+
+    async def command(self, chat, name, argument="", *, user=None):
+        """Give a native command, as near to that Chat as the platform allows. Returns the Chat of the reply."""
+        raise NotImplementedError
+
+    async def click(self, post, label, *, user=None):
+        """Click a button that the post has or once had. Returns what that person alone is then shown."""
+        raise NotImplementedError
+
+    def tag(self, user):
+        """What mentions that person, inside the text given to any method here."""
+        raise NotImplementedError
+
+    def name_of(self, user):
+        raise NotImplementedError
+
+    async def go_silent(self):
+        """Leave every live connection open, but let nothing more through it. New ones work."""
+        raise NotImplementedError
 
     @abstractmethod
     async def chatter(self, text, *, user=None):
