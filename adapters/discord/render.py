@@ -22,6 +22,11 @@ _MENTION = re.compile(r"@(?:(?=everyone|here)|(?<=<@))")
 
 
 def render(markdown: str) -> list[Text]:
+    return messages(markdown)
+
+
+def messages(markdown: str) -> list[Text]:
+    """All of it as messages, however many that takes."""
     return split(parse(markdown), _draft, ROOM)
 
 

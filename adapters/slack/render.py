@@ -28,6 +28,11 @@ _QUOTES = re.compile(r"^(?=[ \t]*&gt;)", re.MULTILINE)
 
 
 def render(markdown: str) -> list[Text]:
+    return messages(markdown)
+
+
+def messages(markdown: str) -> list[Text]:
+    """All of it as messages, however many that takes."""
     return split(parse(markdown), _draft, ROOM)
 
 

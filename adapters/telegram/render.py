@@ -23,6 +23,11 @@ _ADDRESS_OR_MENTION = re.compile(
 
 
 def render(markdown: str) -> list[Text]:
+    return messages(markdown)
+
+
+def messages(markdown: str) -> list[Text]:
+    """All of it as messages, however many that takes."""
     return split(parse(markdown), _draft, ROOM)
 
 
