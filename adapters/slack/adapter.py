@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
-from typing import assert_never
 
 from pydantic import SecretStr
 
@@ -21,6 +20,17 @@ from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, R
 from core.messages import Attachment, Card, Conversation, File, Outgoing, Text
 
 LIMITS = Limits(upload_bytes=10**9, download_bytes=10**9)
+PER_MINUTE: dict[Action, int] = {
+    "post": 300,
+    "upload": 100,
+    "edit": 50,
+    "signal": 20,
+    "open": 20,
+    "append": 100,
+    "close": 20,
+    "delete": 50,
+}
+"""For the whole workspace."""
 SETTLE_SECONDS = 2
 """How long after an unanswered post its absence from history proves nothing."""
 SEARCH_MARGIN = 600
@@ -40,14 +50,8 @@ class SlackAdapter:
 
     def rates(self, conversation: Conversation, action: Action) -> Sequence[Rate]:
         workspace = f"slack:{conversation.account}"
-        match action:
-            case "post":
-                return [Rate(f"{workspace}:post:{conversation.channel}", 1, 1), Rate(f"{workspace}:post", 300, 60)]
-            case "edit":
-                return [Rate(f"{workspace}:edit", 50, 60)]
-            case "upload":
-                return [Rate(f"{workspace}:upload", 100, 60)]
-        assert_never(action)
+        shared = Rate(f"{workspace}:{action}", PER_MINUTE[action], 60)
+        return [Rate(f"{workspace}:post:{conversation.channel}", 1, 1), shared] if action == "post" else [shared]
 
     async def receive(self, inbox: Inbox) -> None:
         bot_token, app_token = _tokens(self._settings)
