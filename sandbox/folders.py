@@ -13,6 +13,7 @@ import secrets
 import shutil
 import stat
 import unicodedata
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,6 +27,9 @@ AREAS = (WORKSPACE, UPLOADS, OUTPUTS)
 
 # Who commands run as when Hartline itself is root.
 NOBODY = 65534
+
+MAX_LISTED = 1000
+"""How many names a listing looks at, folders and links included."""
 
 _MAX_PATH_BYTES = 1024
 _MAX_STEM_BYTES = 180
@@ -95,6 +99,27 @@ class ThreadFolders:
                     if _same_bytes(candidate, folder, source):
                         break
         return f"{UPLOADS}/{candidate}"
+
+    def listing(self, area: str) -> list[tuple[str, int]]:
+        """The sandbox path and size of each regular file in one of AREAS. Of too many, the deepest are left out."""
+        found, waiting, budget = [], deque([area]), MAX_LISTED
+        while waiting and budget:
+            parent = waiting.popleft()
+            # What vanishes meanwhile, or has a name that `open` would refuse, is not listed.
+            with (
+                suppress(OSError),
+                self._folder(parent.removeprefix(f"{USER_DATA}/").split("/"), create=False) as folder,
+                os.scandir(folder) as entries,
+            ):
+                for entry in itertools.islice(entries, budget):
+                    budget -= 1
+                    with suppress(OSError, FolderError):
+                        _names(path := f"{parent}/{entry.name}")
+                        if entry.is_dir(follow_symlinks=False):
+                            waiting.append(path)
+                        elif entry.is_file(follow_symlinks=False):
+                            found.append((path, entry.stat(follow_symlinks=False).st_size))
+        return sorted(found)
 
     @contextmanager
     def _folder(self, names: Sequence[str], *, create: bool) -> Iterator[int]:

@@ -133,3 +133,29 @@ def test_an_upload_steps_round_a_link_or_a_pipe_that_has_its_name(folders, uploa
 
     assert upload("sales.csv") == f"{UPLOADS}/sales-3.csv"
     assert not (tmp_path / "victim").exists()
+
+
+def test_a_listing_holds_the_regular_files_that_can_be_opened(folders, tmp_path):
+    assert folders.listing(OUTPUTS) == []
+    folders.write(f"{OUTPUTS}/report.txt", b"report")
+    folders.write(f"{OUTPUTS}/charts/one.png", b"1")
+    folders.write("scratch.txt", b"elsewhere")
+    outputs = folders.root / "outputs"
+    (outputs / "link").symlink_to(outputs / "report.txt")
+    (outputs / "folder-link").symlink_to(tmp_path)
+    (outputs / "not-utf-8-\udcff").touch()
+    os.mkfifo(outputs / "pipe")
+
+    assert folders.listing(OUTPUTS) == [(f"{OUTPUTS}/charts/one.png", 1), (f"{OUTPUTS}/report.txt", 6)]
+
+
+def test_a_listing_of_too_many_files_keeps_those_at_the_top(folders, monkeypatch):
+    monkeypatch.setattr("sandbox.folders.MAX_LISTED", 5)
+    for number in range(10):
+        folders.write(f"{OUTPUTS}/a/{number}", b"")
+    folders.write(f"{OUTPUTS}/report.txt", b"report")
+
+    listed = folders.listing(OUTPUTS)
+
+    assert len(listed) == 4
+    assert listed[-1] == (f"{OUTPUTS}/report.txt", 6)
