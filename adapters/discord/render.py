@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from adapters.markdown.layout import ZERO_WIDTH_SPACE, Layout, delimited, emboldened, plain, unfenced
+from adapters.markdown.overflow import WIDEST_MONOSPACE, abridge
 from adapters.markdown.parse import parse
 from adapters.markdown.split import RESERVED, Draft, split
 from adapters.markdown.tree import Block, Code, Mark, Prose, Span, merged
 from adapters.markdown.urls import around_urls
-from core.messages import Text
+from core.messages import Document, Text
 
 ROOM = 2000 - RESERVED
 SMALLEST_HEADING = 3
@@ -21,8 +22,10 @@ _LINE_MARKUP = re.compile(r"^[^\S\n]*+(?:(?=[>#]|[-+](?:[\s#]|$))|\d++(?=[.)](?:
 _MENTION = re.compile(r"@(?:(?=everyone|here)|(?<=<@))")
 
 
-def render(markdown: str) -> list[Text]:
-    return messages(markdown)
+def render(markdown: str) -> list[Text | Document]:
+    """An answer as messages, and then as files whatever is too large for them."""
+    blocks, documents = abridge(markdown, WIDEST_MONOSPACE)
+    return [*split(blocks, _draft, ROOM), *documents]
 
 
 def messages(markdown: str) -> list[Text]:

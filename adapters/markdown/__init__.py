@@ -1,1 +1,4 @@
-"""Markdown for chats: `parse` builds one tree, `split` cuts it into messages, and each platform renders the pieces."""
+"""Markdown for chats: one tree, and a small renderer for each platform.
+
+`parse` builds the tree, `overflow` moves what is too large into files, and `split` cuts the rest into messages.
+"""

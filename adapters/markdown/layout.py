@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import assert_never
 
-from adapters.markdown.tree import BULLET, Block, Code, Mark, Prose, Span
+from adapters.markdown.tables import monospace
+from adapters.markdown.tree import BULLET, Block, Code, Mark, Prose, Span, Table
 
 ZERO_WIDTH_SPACE = "\u200b"
 _LINE = re.compile(r"\S(?:.*\S)?")
@@ -38,6 +39,8 @@ class Layout:
         match block:
             case Code():
                 return self.code(block)
+            case Table():
+                return self.code(monospace(block))
             case Prose(marker=marker, depth=depth):
                 margin = self.indent * depth
                 lead = f"{self.indent * (depth - 1)}{self.bullet if marker == BULLET else marker} "

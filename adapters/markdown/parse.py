@@ -9,8 +9,8 @@ from itertools import count, repeat, takewhile
 from markdown_it.token import Token
 
 from adapters.markdown.syntax import PARSER, affordable
-from adapters.markdown.tables import monospace
-from adapters.markdown.tree import BULLET, Block, Code, Mark, Prose, Span, merged, visible
+from adapters.markdown.tables import cell_text, tabulated
+from adapters.markdown.tree import BULLET, Block, Cell, Code, Mark, Prose, Span, merged, visible
 
 NOTHING_TO_SHOW = "(empty message)"
 RULE = "─" * 12
@@ -20,19 +20,30 @@ MOST_ADDRESS_CHARACTERS = 1_000_000
 _MARKS = {"strong": Mark.BOLD, "em": Mark.ITALIC, "s": Mark.STRIKE}
 _LINKABLE = re.compile(r"https?://[^/?#]|mailto:.", re.IGNORECASE)
 _LANGUAGE = re.compile(r"[A-Za-z0-9_+#.-]{1,20}(?!\S)")
+_LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
+_SPACES = re.compile(r"\s+")
 _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
 
 
-def parse(markdown: str) -> list[Block]:
-    """Blank text gives no blocks. Any other text gives something to see."""
+def parse(markdown: str, effort: int = 1) -> list[Block]:
+    """Blank text gives no blocks. Any other text gives something to see. `effort` multiplies the bounds on parsing."""
     if not markdown.strip():
         return []
-    source = _UNSENDABLE.sub("\ufffd", markdown).replace("\r\n", "\n").replace("\r", "\n")
-    end = affordable(source)
-    blocks = _Reader(source[:end]).read()
+    source = _normalised(markdown)
+    end = affordable(source, effort)
+    blocks = _Reader(source[:end], effort).read()
     if rest := source[end:].strip("\n"):
         blocks.append(Prose((Span(rest),), gap=False))
     return blocks or [Prose((Span(source.strip() if visible(source) else NOTHING_TO_SHOW),))]
+
+
+def parses_whole(markdown: str, effort: int) -> bool:
+    source = _normalised(markdown)
+    return affordable(source, effort) == len(source)
+
+
+def _normalised(markdown: str) -> str:
+    return _UNSENDABLE.sub("\ufffd", markdown).replace("\r\n", "\n").replace("\r", "\n")
 
 
 @dataclass
@@ -46,8 +57,8 @@ class _Item:
 class _Reader:
     """One pass over markdown-it's flat list of tokens."""
 
-    def __init__(self, source: str) -> None:
-        self._tokens = iter(PARSER.parse(source))
+    def __init__(self, source: str, effort: int) -> None:
+        self._tokens = iter(PARSER.parse(source, {"effort": effort}))
         self._lines = source.split("\n")
         self._blocks: list[Block] = []
         self._lists: list[Iterator[str]] = []
@@ -87,7 +98,7 @@ class _Reader:
                     language = _LANGUAGE.match(token.info.strip())
                     self._code(Code(token.content.strip("\n"), self._gap(token), language[0] if language else ""))
                 case "table_open":
-                    self._code(self._table(token))
+                    self._table(token)
         return self._blocks
 
     def _gap(self, token: Token) -> bool:
@@ -113,8 +124,8 @@ class _Reader:
             quote = self._quotes if self._quote_depth else 0
             self._blocks.append(Prose((Span(item.marker),), item.gap, quote=quote, depth=len(self._lists) - 1))
 
-    def _table(self, opening: Token) -> Code:
-        rows: list[list[str]] = []
+    def _table(self, opening: Token) -> None:
+        rows: list[list[Cell]] = []
         alignments = []
         for token in takewhile(lambda token: token.type != "table_close", self._tokens):
             match token.type:
@@ -123,8 +134,17 @@ class _Reader:
                 case "th_open":
                     alignments.append(str(token.attrs.get("style", "left")).removeprefix("text-align:"))
                 case "inline":
-                    rows[-1].append(" ".join("".join(span.written_out for span in self._spans(token)).split()))
-        return monospace(rows, alignments, self._gap(opening))
+                    rows[-1].append(self._cell(token))
+        if any(visible(cell_text(cell)) for row in rows for cell in row):
+            self._flush_item()
+            self._blocks.append(tabulated(rows, alignments, self._gap(opening)))
+
+    def _cell(self, inline: Token) -> Cell:
+        """On one line. Models write <br> in cells, as Markdown has no line break there."""
+        for child in inline.children or ():
+            if child.type == "html_inline" and _LINE_BREAK.fullmatch(child.content):
+                child.content = " "
+        return tuple(replace(span, text=_SPACES.sub(" ", span.text)) for span in merged(self._spans(inline)))
 
     def _spans(self, inline: Token) -> Iterator[Span]:
         return self._inline(iter(inline.children or ()), frozenset())

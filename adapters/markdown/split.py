@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 
-from adapters.markdown.tree import Block, Code, Prose, Span, merged, visible
+from adapters.markdown.tables import can_be_native, monospace
+from adapters.markdown.tree import Block, Code, Prose, Span, Table, merged, visible
 from core.messages import REPEAT_MARK, Text
 
 RESERVED = len(f"\n{REPEAT_MARK}") + 8
@@ -29,7 +30,7 @@ Drafter = Callable[[Sequence[Block]], Draft]
 
 def split(blocks: Sequence[Block], draft: Drafter, limit: int) -> list[Text]:
     """Render the blocks as messages that fit. None holds more than `limit` characters of their text."""
-    document = _Document([_with_links_that_fit(block, draft) for block in blocks])
+    document = _Document([_sendable(block, draft) for block in blocks])
     parts = []
     start, size = 0, limit
     while start < len(document.text):
@@ -49,23 +50,47 @@ def split(blocks: Sequence[Block], draft: Drafter, limit: int) -> list[Text]:
     return parts
 
 
-def _with_links_that_fit(block: Block, draft: Drafter) -> Block:
-    """A link's label can be cut and its address cannot, so one that all but fills a message becomes text."""
+def opening(blocks: Sequence[Block], size: int) -> list[Block]:
+    """The first `size` characters at most, up to a natural place."""
+    document = _Document(blocks)
+    return document.slice(0, document.cut(0, size))
 
+
+def apart_from_tables(blocks: Sequence[Block], unfit: Callable[[Block], bool]) -> list[list[Block]]:
+    """Cut the blocks into the fewest runs in which no table meets a block that is `unfit` for a table's message."""
+    runs: list[list[Block]] = [[]]
+    tabular = None
+    for block in blocks:
+        if isinstance(block, Table) or unfit(block):
+            if tabular not in (None, isinstance(block, Table)):
+                run, lead = runs[-1], list[Block]()
+                while _introduces(run[-1]) and not unfit(run[-1]):
+                    lead.insert(0, run.pop())
+                runs.append(lead)
+            tabular = isinstance(block, Table)
+        runs[-1].append(block)
+    return runs
+
+
+def _sendable(block: Block, draft: Drafter) -> Block:
     def fitting(span: Span) -> Span:
+        """A link's label can be cut and its address cannot, so one that all but fills a message becomes text."""
         if len(span.href) > 200 and draft([Prose((Span("…", href=span.href),))]).fullness > 0.9:
             return Span(span.written_out, span.marks)
         return span
 
+    if isinstance(block, Table):
+        return block if can_be_native(block) else monospace(block)
     return block if isinstance(block, Code) else replace(block, spans=merged(map(fitting, block.spans)))
 
 
 class _Document:
-    """The tree's leaves laid end to end, so that a place in the tree is one number."""
+    """The tree's leaves laid end to end, so that a place in the tree is one number. A table is its monospace."""
 
     def __init__(self, blocks: Sequence[Block]) -> None:
-        self._blocks = blocks
-        rows = [(Span(block.text),) if isinstance(block, Code) else block.spans for block in blocks]
+        self._tables = {owner: block for owner, block in enumerate(blocks) if isinstance(block, Table)}
+        self._blocks = [monospace(block) if isinstance(block, Table) else block for block in blocks]
+        rows = [(Span(block.text),) if isinstance(block, Code) else block.spans for block in self._blocks]
         self._leaves = [(owner, span) for owner, row in enumerate(rows) for span in row]
         self._leaf_starts = [0, *accumulate(len(span.text) for _, span in self._leaves)]
         self._block_starts = [0, *accumulate(sum(len(span.text) for span in row) for row in rows)]
@@ -120,7 +145,9 @@ class _Document:
             block, skipped = self._blocks[owner], max(start - self._block_starts[owner], 0)
             if isinstance(block, Code):
                 header = block.header if skipped >= len(block.header) else ""
-                blocks.append(replace(block, text=header + spans[0].text.strip("\n")))
+                table = self._tables.get(owner)
+                rows = table and _whole_rows(table, block, skipped, skipped + len(spans[0].text))
+                blocks.append(rows or replace(block, text=header + spans[0].text.strip("\n")))
             else:
                 blocks.append(replace(block, spans=tuple(spans), marker="" if skipped else block.marker))
         return blocks
@@ -131,6 +158,20 @@ class _Document:
             return span
         text = span.text[max(start - offset, 0) : end - offset]
         return replace(span, text=text) if visible(text) else Span(text)
+
+
+def _whole_rows(table: Table, lines: Code, start: int, end: int) -> Table | None:
+    """That stretch of the table's monospace as a table, if it is whole rows that can have their header."""
+    text = lines.text
+    if (start, end) == (0, len(text)):
+        return table
+    first = text.count("\n", 0, start) - 1 if start else 1
+    stop = text.count("\n", 0, end) - 1 if end < len(text) else len(table.rows)
+    opens = not start or (text[start - 1] == "\n" and lines.header)
+    closes = end == len(text) or text[end - 1] == "\n"
+    return (
+        replace(table, rows=(table.rows[0], *table.rows[first:stop])) if opens and closes and 0 < first < stop else None
+    )
 
 
 def _introduces(block: Block) -> bool:

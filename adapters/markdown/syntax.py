@@ -20,16 +20,17 @@ _SIGN = re.compile(r"[\n!#$%&*+\-:<=>@\[\\\]^_`{|}~]")
 _TILDES = re.compile("~{3,}")
 
 
-def affordable(markdown: str) -> int:
-    """How much of the text to parse: all of it, or whole lines up to the bounds."""
-    excess = next(islice(_SIGN.finditer(markdown, 0, MOST_CHARACTERS), MOST_SIGNS, None), None)
-    end = excess.start() if excess else MOST_CHARACTERS
+def affordable(markdown: str, effort: int) -> int:
+    """How much of the text to parse: all of it, or whole lines up to `effort` times the bounds."""
+    excess = next(islice(_SIGN.finditer(markdown, 0, MOST_CHARACTERS * effort), MOST_SIGNS * effort, None), None)
+    end = excess.start() if excess else MOST_CHARACTERS * effort
     return len(markdown) if len(markdown) <= end else markdown.rfind("\n", 0, end) + 1
 
 
 def _too_complex(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Read the block as a paragraph. At its own nesting limit, markdown-it would drop the text."""
-    return (state.level >= DEEPEST_LEVEL or len(state.tokens) > MOST_TOKENS) and paragraph(state, start, end, silent)
+    too_many = len(state.tokens) > MOST_TOKENS * state.env["effort"]
+    return (state.level >= DEEPEST_LEVEL or too_many) and paragraph(state, start, end, silent)
 
 
 def _verbatim(state: StateInline, silent: bool) -> bool:

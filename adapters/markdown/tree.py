@@ -62,7 +62,23 @@ class Code:
     """The opening lines of `text` that each later message repeats."""
 
 
-Block = Prose | Code
+Cell = tuple[Span, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Like code, it is never quoted or indented. Its cells hold no line break."""
+
+    rows: tuple[tuple[Cell, ...], ...]
+    """The first is the header."""
+    alignments: tuple[str, ...]
+    """For each column, "left", "center" or "right"."""
+    widths: tuple[int, ...]
+    """For each column, in monospace. The pieces of a split table keep those of the whole."""
+    gap: bool = True
+
+
+Block = Prose | Code | Table
 
 
 def merged(spans: Iterable[Span]) -> tuple[Span, ...]:

@@ -63,9 +63,9 @@ def _telegram(part, plain, suffix):
     return shown
 
 
-SLACK = Chat("slack", for_slack.render, _slack)
-DISCORD = Chat("discord", for_discord.render, _discord)
-TELEGRAM = Chat("telegram", for_telegram.render, _telegram)
+SLACK = Chat("slack", for_slack.messages, _slack)
+DISCORD = Chat("discord", for_discord.messages, _discord)
+TELEGRAM = Chat("telegram", for_telegram.messages, _telegram)
 CHATS = (SLACK, DISCORD, TELEGRAM)
 
 

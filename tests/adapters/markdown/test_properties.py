@@ -5,7 +5,7 @@ import random
 import pytest
 
 from adapters.markdown.parse import parse
-from adapters.markdown.tree import Code
+from adapters.markdown.tree import Code, Table
 from core.messages import literal
 from tests.adapters.markdown.chats import holds, ink
 
@@ -18,6 +18,12 @@ SIGNS = [
     *("**", "~~", "```", "\n\n", "\n> ", "\n- ", "\n1. ", "\n# ", "\n    ", "\n|-|-|\n", "](https://example.com)"),
     *("a", "bc", " ", " ", "é", "🙂", "1", "name", "<@1>", "<!here>", " @everyone", "http://example.com/", "&#10;"),
 ]
+
+
+def leaves(node):
+    if isinstance(node, Table):
+        return [span for row in node.rows for cell in row for span in cell]
+    return [node] if isinstance(node, Code) else node.spans
 
 
 def words(rng, most):
@@ -59,7 +65,6 @@ def test_a_jumble_of_signs_loses_nothing_and_leaks_no_markup(chat, seed):
         markdown = "".join(rng.choices(SIGNS, k=length))
         messages, plain_messages = chat.shown(markdown), chat.shown(markdown, plain=True)
         shown, plain = ("".join(message.text for message in each) for each in (messages, plain_messages))
-        leaves = [leaf for node in parse(markdown) for leaf in ([node] if isinstance(node, Code) else node.spans)]
-        assert holds(shown, "".join(leaf.text for leaf in leaves)), markdown
+        assert holds(shown, "".join(leaf.text for node in parse(markdown) for leaf in leaves(node))), markdown
         assert holds(plain, shown), markdown
         assert all(message.text.strip() and not message.pings for message in messages + plain_messages), markdown

@@ -1,4 +1,7 @@
-"""Each platform's side of its markup: what a person sees, and who is notified. Lengths are the emulators' business."""
+"""Each platform's side of its markup: what a person sees, who is notified, and what may be fetched.
+
+The length of a message's text is the emulators' business.
+"""
 
 from dataclasses import dataclass
 
@@ -29,6 +32,10 @@ class Shown:
     """What the markup asked for. Whatever the platform finds in the text by itself is left out."""
     length: int = 0
     """Code points after parsing, zero-width characters included."""
+    tables: tuple[list[list[str]], ...] = ()
+    """The rows of each native table. Their cells are in `text` as well."""
+    fetchable: tuple[str, ...] = ()
+    """The addresses that the platform may fetch, for a preview or as media, unless the call turns that off."""
 
 
 class Page:
@@ -38,11 +45,21 @@ class Page:
         self.text = ""
         self.pings = []
         self.styles = []
+        self.tables = []
+        self.fetchable = []
 
     def style(self, kind, start, **details):
         """Style all that was written since `start`."""
         if start < len(self.text):
             self.styles.append((kind, start, len(self.text), details))
+
+    def new_line(self):
+        if self.text and not self.text.endswith("\n"):
+            self.text += "\n"
+
+    def table(self, rows):
+        """Record a table, from the (start, end) in the text of each of its cells."""
+        self.tables.append([[self.text[slice(*cell)].translate(_INVISIBLE).strip() for cell in row] for row in rows])
 
     def shown(self):
         entities = [
@@ -51,7 +68,8 @@ class Page:
             for text in [self.text[start:end]]
         ]
         entities.sort(key=lambda entity: (entity.offset, -entity.length))
-        return Shown(self.text.translate(_INVISIBLE), tuple(self.pings), tuple(entities), len(self.text))
+        text, fetchable = self.text.translate(_INVISIBLE), tuple(dict.fromkeys(self.fetchable))
+        return Shown(text, tuple(self.pings), tuple(entities), len(self.text), tuple(self.tables), fetchable)
 
 
 def _units(text):

@@ -1,7 +1,8 @@
 """Discord's Markdown. Discord refuses no markup: what it cannot read, it shows.
 
 Its clients try a list of rules at each position and take the first that matches, so an outer style ends at the first
-closing sign, even one inside code. Mentions are found apart from that, in the raw text outside code.
+closing sign, even one inside code. Mentions, and the addresses to embed, are found apart from that, in the raw text
+outside code.
 """
 
 import re
@@ -35,6 +36,7 @@ INLINE_RULES = {
 }
 RULES = {name: re.compile(rule, re.DOTALL) for name, rule in (LINE_RULES | INLINE_RULES).items()}
 MENTION = re.compile(r"@(?:everyone|here)|<@(?P<role>&)?!?(?P<id>\d+)>")
+EMBEDDED = re.compile(r"<https?://[^\s>]+>|(https?://[^\s<]+)", re.IGNORECASE)
 
 
 def show(content):
@@ -45,6 +47,7 @@ def show(content):
         outside_code = outside_code.replace(code, " ", 1)
     for match in MENTION.finditer(outside_code):
         page.pings.append(f"{'role' if match['role'] else 'user'}:{match['id']}" if match["id"] else "everyone")
+    page.fetchable += filter(None, EMBEDDED.findall(outside_code))
     return page.shown()
 
 

@@ -15,6 +15,7 @@ ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">"}
 PRE = re.compile(r"```\n?(.+?)\n?```", re.DOTALL)
 QUOTE = re.compile(r"(?:>|&gt;) ?")
 CONTROL = re.compile(r"<([^<>\n]+)>")
+ADDRESS = re.compile(r"https?://[^\s<>]+", re.IGNORECASE)
 INLINE = re.compile(
     rf"<[^<>\n]+>|(?<![^{EDGE}])(?P<sign>[*_~`])(?!(?P=sign))(?P<inner>(?:<[^<>\n]+>|[^\n])+?)(?P=sign)(?![^{EDGE}])"
 )
@@ -23,9 +24,14 @@ INLINE = re.compile(
 def show(text, mrkdwn=True):
     """Pings are "here", "channel", "everyone", "user:ID" and "subteam:ID"."""
     page = Page()
+    read(page, text, mrkdwn)
+    return page.shown()
+
+
+def read(page, text, mrkdwn=True):
     if not mrkdwn:
         _controls(page, text)
-        return page.shown()
+        return
     for index, piece in enumerate(PRE.split(text)):
         start = len(page.text)
         if index % 2:
@@ -33,7 +39,6 @@ def show(text, mrkdwn=True):
             page.style("pre", start)
         else:
             _lines(page, piece)
-    return page.shown()
 
 
 def _lines(page, text):
@@ -60,9 +65,10 @@ def _controls(page, text):
     """Angle brackets are read everywhere: in code, and with mrkdwn off."""
     for index, piece in enumerate(CONTROL.split(text)):
         if index % 2:
-            _control(page, *map(_unescaped, piece.partition("|")[::2]))
+            _control(page, *map(unescaped, piece.partition("|")[::2]))
         else:
-            page.text += _unescaped(piece)
+            page.text += unescaped(piece)
+            page.fetchable += ADDRESS.findall(unescaped(piece))
 
 
 def _control(page, target, label):
@@ -77,7 +83,8 @@ def _control(page, target, label):
         page.text += label or target
         if target[:1] not in "#!":
             page.style("text_link", start, url=target)
+            page.fetchable += [target] if ADDRESS.match(target) else []
 
 
-def _unescaped(text):
+def unescaped(text):
     return re.sub("|".join(ENTITIES), lambda match: ENTITIES[match[0]], text)

@@ -1,4 +1,4 @@
-"""Telegram's HTML mode, and the mentions that Telegram finds in any text by itself.
+"""Telegram's HTML mode, and the mentions, commands and addresses that Telegram finds in any text by itself.
 
 Stricter than Telegram in one way: nesting that the documentation forbids is refused, where Telegram drops the style.
 """
@@ -27,7 +27,9 @@ NAME = re.compile(r"</?([^\s>]*)")
 ATTRIBUTE = re.compile(r"""\s+([^\s=>]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([A-Za-z0-9.-]+)))?""")
 TAG_END = re.compile(r"\s*>")
 REFERENCE = re.compile(r"&(?:(lt|gt|amp|quot)(?![A-Za-z])|#(\d{1,7})(?!\d)|#x([0-9a-fA-F]{1,6}));?")
-URL_OR_MENTION = re.compile(r"https?://(?:[\w-]+\.)+[A-Za-z]{2,}/[^\s<>\"«»]*|(?<!\w)@([A-Za-z0-9_]{2,32})(?!\w)")
+FOUND = re.compile(
+    r"(?P<url>https?://(?:[\w-]+\.)+[A-Za-z]{2,}(?:/[^\s<>\"«»]*)?)|(?P<mention>(?<!\w)@[A-Za-z0-9_]{2,32}(?!\w))"
+)
 
 
 def show(text, parse_mode=None):
@@ -39,11 +41,25 @@ def show(text, parse_mode=None):
         _read(page, text)
     else:
         raise BadMarkup("unsupported parse_mode")
-    covered = [(start, end) for kind, start, end, _ in page.styles if kind in ("code", "pre")]
-    for match in URL_OR_MENTION.finditer(page.text):
-        if match[1] and not any(start < match.end() and match.start() < end for start, end in covered):
-            page.pings.append(match[0])
+    detect(page)
     return page.shown()
+
+
+def detect(page):
+    """Find what Telegram finds outside code."""
+    covered = [(start, end) for kind, start, end, _ in page.styles if kind in ("code", "pre")]
+    for match in FOUND.finditer(page.text):
+        if not any(start < match.end() and match.start() < end for start, end in covered):
+            (page.fetchable if match["url"] else page.pings).append(match[0])
+
+
+def link(page, start, href):
+    if user := re.match(r"(?i)tg:(?://)?user\?id=(\d+)", href):
+        page.pings.append(f"user:{user[1]}")
+        page.style("text_mention", start, url=user[0])
+    else:
+        page.style("text_link", start, url=href)
+        page.fetchable += [href] if re.match(r"(?i)https?://", href) else []
 
 
 def _refuse(reason):
@@ -102,11 +118,10 @@ def _close(page, opened):
         opened[-1][2]["language"] = attributes.get("class", "").removeprefix("language-")
     elif name == "pre":
         page.style("pre", start, language=attributes.get("language", ""))
-    elif name == "a" and (user := re.match(r"(?i)tg:(?://)?user\?id=(\d+)", attributes.get("href", ""))):
-        page.pings.append(f"user:{user[1]}")
-        page.style("text_mention", start, url=user[0])
+    elif name == "a":
+        link(page, start, attributes.get("href", ""))
     else:
-        page.style(KINDS[name], start, url=attributes.get("href", ""))
+        page.style(KINDS[name], start)
 
 
 def _decoded(text):
