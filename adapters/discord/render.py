@@ -20,6 +20,8 @@ _ESCAPES = str.maketrans({sign: f"\\{sign}" for sign in "\\*_~`|[]<"})
 _LINE_MARKUP = re.compile(r"^[^\S\n]*+(?:(?=[>#]|[-+](?:[\s#]|$))|\d++(?=[.)](?:\s|$)))", re.MULTILINE)
 # A backslash changes how a mention looks, but not whom it notifies.
 _MENTION = re.compile(r"@(?:(?=everyone|here)|(?<=<@))")
+# What is left of an address that is oddly written, or changes style midway. Discord might still embed it.
+_SCHEME = re.compile(r"https?:(?=/|\Z)", re.IGNORECASE)
 
 
 def render(markdown: str) -> list[Text | Document]:
@@ -39,7 +41,8 @@ def escape(text: str) -> str:
 
 
 def _words(text: str) -> str:
-    text = _MENTION.sub(f"@{ZERO_WIDTH_SPACE}", text).translate(_ESCAPES)
+    text = _MENTION.sub(f"@{ZERO_WIDTH_SPACE}", text)
+    text = _SCHEME.sub(rf"\g<0>{ZERO_WIDTH_SPACE}", text).translate(_ESCAPES)
     return _LINE_MARKUP.sub(lambda match: f"{match[0]}\\", text)
 
 

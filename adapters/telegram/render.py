@@ -17,6 +17,7 @@ from adapters.markdown.split import RESERVED, Draft, apart_from_tables, split
 from adapters.markdown.tables import around_tables
 from adapters.markdown.tree import Block, Cell, Code, Mark, Prose, Span, Table, merged
 from adapters.markdown.urls import URL
+from core.adapter import COMMANDS
 from core.messages import Document, Text
 
 ROOM = 4096 - RESERVED
@@ -29,9 +30,13 @@ _TAGS = {Mark.BOLD: "b", Mark.ITALIC: "i", Mark.STRIKE: "s"}
 _TAG = re.compile(r"<[^>]*>")
 _RICH_BLOCK = re.compile(r"<(?:p|pre|blockquote|table|tr)[ >]")
 _WORD_JOINER = "\u2060"
-_ADDRESS_OR_MENTION = re.compile(
-    r"\bhttps?://(?:[a-z0-9]+(?:-[a-z0-9]+)*\.){1,5}[a-z]{2,6}/[\w/.~%=&?#@+-]*|(?P<at>(?<!\w)@(?=[A-Za-z0-9_]|\Z))"
-)
+_ADDRESS = r"\bhttps?://(?:[a-z0-9]+(?:-[a-z0-9]+)*\.){1,5}[a-z]{2,6}/[\w/.~%=&?#@+-]*"
+# Telegram finds these by itself, except in code and in a well-formed web address. A mention notifies, and one tap on a
+# command or an app link acts in the reader's name. Hartline's own commands stay tappable, for its help and notices.
+_SLASH = rf"(?<![\w/<>])/(?!(?:{'|'.join(COMMANDS)})(?![\w@]))"
+_COMMAND = r"[A-Za-z0-9_]++(?![\w/<>])"
+_LIVE = re.compile(rf"{_ADDRESS}|(?P<sign>(?<!\w)@(?=[A-Za-z0-9_])|{_SLASH}(?={_COMMAND})|(?i:tg|ton|tonsite):(?=//))")
+_PATH = re.compile(rf"{URL.pattern}|(?P<path>(?<![^\s(])[~.]{{0,2}}{_SLASH}{_COMMAND}(?!@))")
 
 
 def render(markdown: str) -> list[Text | Document]:
@@ -58,7 +63,8 @@ def _has_link(block: Block) -> bool:
 
 def _draft(blocks: Sequence[Block]) -> Draft:
     body = Layout(_prose, _code, lambda text: f"<blockquote>{text}</blockquote>").write(blocks)
-    text = Text(body, _without_mentions(plain(blocks)))
+    [fallback] = _inert([Span(plain(blocks))])
+    text = Text(body, fallback.text)
     shown = html.unescape(_TAG.sub("", body))
     entities = body.count("</") - body.count("</code></pre>")
     fullness = max(len(shown) / ROOM, len(text.plain) / ROOM, len(body.encode()) / RAW_BYTES, entities / ENTITIES)
@@ -94,13 +100,30 @@ def _table(table: Table) -> str:
 
 def _cell(cell: Cell) -> str:
     """An empty cell would not be drawn."""
-    spans = (replace(span, text=span.written_out, href="") for span in cell)
-    return "".join(map(_span, spans)) or "\N{NO-BREAK SPACE}"
+    spans = [replace(span, text=span.written_out, href="") for span in cell]
+    return "".join(map(_span, _inert(spans))) or "\N{NO-BREAK SPACE}"
 
 
-def _without_mentions(text: str) -> str:
-    """Telegram finds @name by itself, except in code, in an e-mail address and in a well-formed web address."""
-    return _ADDRESS_OR_MENTION.sub(lambda match: f"@{_WORD_JOINER}" if match["at"] else match[0], text)
+def _inert(spans: Sequence[Span]) -> Iterator[Span]:
+    """Put a word joiner after each live sign. Telegram looks for them across styles."""
+    text = "".join(" " * len(span.text) if span.code else span.text for span in spans)
+    places = {match.end() for match in _LIVE.finditer(text) if match["sign"]}
+    start = 0
+    for span in spans:
+        characters = (char + _WORD_JOINER * (end in places) for end, char in enumerate(span.text, start + 1))
+        yield replace(span, text="".join(characters)) if places else span
+        start += len(span.text)
+
+
+def _with_paths_as_code(span: Span) -> Iterator[Span]:
+    """Telegram takes /tmp for a command. As code it is none, and is copied without an invisible character."""
+    position = 0
+    for match in () if span.code or span.href else _PATH.finditer(span.text):
+        if match["path"]:
+            yield replace(span, text=span.text[position : match.start()])
+            yield Span(match[0], code=True)
+            position = match.end()
+    yield replace(span, text=span.text[position:])
 
 
 def _code(block: Code) -> str:
@@ -111,14 +134,15 @@ def _code(block: Code) -> str:
 
 
 def _prose(block: Prose) -> str:
-    return "".join(map(_span, merged(emboldened(block))))
+    spans = merged(piece for span in merged(emboldened(block)) for piece in _with_paths_as_code(span))
+    return "".join(map(_span, _inert(spans)))
 
 
 def _span(span: Span) -> str:
     if span.code:
         # Code may not be inside bold, italic or struck text.
         return f"<code>{html.escape(span.text, quote=False)}</code>"
-    text = html.escape(_without_mentions(span.text), quote=False)
+    text = html.escape(span.text, quote=False)
     if span.href:
         text = f'<a href="{html.escape(span.href)}">{text}</a>'
     for mark, tag in _TAGS.items():

@@ -1,14 +1,16 @@
 """Each renderer, paired with its platform's side of the markup and the platform's limits."""
 
+import csv
 import html
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from adapters.discord import render as for_discord
 from adapters.slack import render as for_slack
 from adapters.telegram import render as for_telegram
-from core.messages import REPEAT_MARK
-from tests.emulators.markup import discord, slack, telegram
+from core.messages import REPEAT_MARK, Document, Text
+from tests.emulators.markup import discord, slack, slack_blocks, telegram, telegram_rich
 
 
 class OverLimit(Exception):
@@ -19,13 +21,29 @@ class OverLimit(Exception):
 class Chat:
     name: str
     render: Callable
+    """Splits, and no more."""
+    answer: Callable
+    """Also moves what is too large into files."""
     post: Callable
     """Takes a part, whether to send it plain, and text to append. Returns what is shown."""
+    show_rich: Callable | None = None
 
     def shown(self, markdown, plain=False):
-        """The messages that a person sees. Each is also posted as a repeat, which must fit and show its mark."""
+        """The messages that a person sees where there are no native tables."""
+        return self.posted(self.render(markdown), plain)
+
+    def native(self, parts):
+        """The messages that a person sees, with the rich form of each part that has one."""
+        return [self.show_rich(part.rich) if part.rich else self.post(part, False, "") for part in parts]
+
+    def forms(self, parts):
+        """The messages in each form that they may be sent in: rich, markup and plain."""
+        return self.native(parts), self.posted(parts, False), self.posted(parts, True)
+
+    def posted(self, parts, plain):
+        """Each is also posted as a repeat, which must fit and show its mark."""
         messages = []
-        for part in self.render(markdown):
+        for part in parts:
             assert self.post(part, plain, f"\n{REPEAT_MARK}").text.endswith(f"\n{REPEAT_MARK}")
             messages.append(self.post(part, plain, ""))
         return messages
@@ -63,10 +81,27 @@ def _telegram(part, plain, suffix):
     return shown
 
 
-SLACK = Chat("slack", for_slack.messages, _slack)
-DISCORD = Chat("discord", for_discord.messages, _discord)
-TELEGRAM = Chat("telegram", for_telegram.messages, _telegram)
+SLACK = Chat("slack", for_slack.messages, for_slack.render, _slack, slack_blocks.show)
+DISCORD = Chat("discord", for_discord.messages, for_discord.render, _discord)
+TELEGRAM = Chat("telegram", for_telegram.messages, for_telegram.render, _telegram, telegram_rich.show)
 CHATS = (SLACK, DISCORD, TELEGRAM)
+
+
+def answered(chat, markdown):
+    """An answer's texts, and its files by name, which must come last."""
+    parts = chat.answer(markdown)
+    texts = [part for part in parts if isinstance(part, Text)]
+    assert all(isinstance(part, Document) for part in parts[len(texts) :])
+    return texts, {part.name: part.content for part in parts[len(texts) :]}
+
+
+def table(rows):
+    """Markdown for rows of cells, the first being the header."""
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [rows[0], ["-"] * len(rows[0]), *rows[1:]])
+
+
+def csv_rows(content):
+    return list(csv.reader(io.StringIO(content.decode("utf-8-sig"), newline="")))
 
 
 def ink(text):

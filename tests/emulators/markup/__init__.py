@@ -36,6 +36,8 @@ class Shown:
     """The rows of each native table. Their cells are in `text` as well."""
     fetchable: tuple[str, ...] = ()
     """The addresses that the platform may fetch, for a preview or as media, unless the call turns that off."""
+    actions: tuple[str, ...] = ()
+    """The commands and app links in the text, which act in the name of whoever taps them."""
 
 
 class Page:
@@ -47,6 +49,7 @@ class Page:
         self.styles = []
         self.tables = []
         self.fetchable = []
+        self.actions = []
 
     def style(self, kind, start, **details):
         """Style all that was written since `start`."""
@@ -68,8 +71,15 @@ class Page:
             for text in [self.text[start:end]]
         ]
         entities.sort(key=lambda entity: (entity.offset, -entity.length))
-        text, fetchable = self.text.translate(_INVISIBLE), tuple(dict.fromkeys(self.fetchable))
-        return Shown(text, tuple(self.pings), tuple(entities), len(self.text), tuple(self.tables), fetchable)
+        return Shown(
+            self.text.translate(_INVISIBLE),
+            tuple(self.pings),
+            tuple(entities),
+            len(self.text),
+            tuple(self.tables),
+            tuple(dict.fromkeys(self.fetchable)),
+            tuple(self.actions),
+        )
 
 
 def _units(text):

@@ -29,6 +29,7 @@ TAG_END = re.compile(r"\s*>")
 REFERENCE = re.compile(r"&(?:(lt|gt|amp|quot)(?![A-Za-z])|#(\d{1,7})(?!\d)|#x([0-9a-fA-F]{1,6}));?")
 FOUND = re.compile(
     r"(?P<url>https?://(?:[\w-]+\.)+[A-Za-z]{2,}(?:/[^\s<>\"«»]*)?)|(?P<mention>(?<!\w)@[A-Za-z0-9_]{2,32}(?!\w))"
+    r"|(?P<action>(?<![\w/<>])/[A-Za-z0-9_]{1,64}(?:@[A-Za-z0-9_]{3,32})?(?![\w/<>])|(?i:tg|ton|tonsite)://[\w-]\S*)"
 )
 
 
@@ -50,7 +51,7 @@ def detect(page):
     covered = [(start, end) for kind, start, end, _ in page.styles if kind in ("code", "pre")]
     for match in FOUND.finditer(page.text):
         if not any(start < match.end() and match.start() < end for start, end in covered):
-            (page.fetchable if match["url"] else page.pings).append(match[0])
+            {"url": page.fetchable, "mention": page.pings, "action": page.actions}[match.lastgroup].append(match[0])
 
 
 def link(page, start, href):
@@ -60,6 +61,7 @@ def link(page, start, href):
     else:
         page.style("text_link", start, url=href)
         page.fetchable += [href] if re.match(r"(?i)https?://", href) else []
+        page.actions += [href] if re.match(r"(?i)(?:tg|ton|tonsite):", href) else []
 
 
 def _refuse(reason):
