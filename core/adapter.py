@@ -47,6 +47,9 @@ class Receipt(Enum):
     DUPLICATE = auto()
     REFUSED = auto()
     IGNORED = auto()
+    """It asks nothing of the bot, and gets no reply."""
+    OBEYED = auto()
+    """It was a command. Its reply is queued, for `origin` if there is one, and it starts no conversation."""
 
 
 class Inbox(Protocol):

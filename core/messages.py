@@ -70,7 +70,7 @@ class Incoming:
     continues: str | None = None
     """Where reply chains make the conversation: the id of the message replied to. If known, its conversation wins."""
     origin: Conversation | None = None
-    """Where it was written, if that is no conversation: the top of a channel. Refusals and commands' replies go here."""
+    """Where it was written, if that is the top of a channel. Refusals and replies to commands go here."""
     quotes: tuple[Quote, ...] = ()
     to_others: bool = False
     """It mentions a person or a group, or replies to another person."""

@@ -15,3 +15,4 @@ class RunSettings(BaseModel):
     max_turns: int = Field(150, ge=1, description="Model replies in one run.")
     max_run_seconds: float = Field(3600, gt=0, description="Working time of one run.")
     max_runs: int = Field(200, ge=1, description="Runs at once. More wait their turn.")
+    max_bot_turns: int = Field(5, ge=1, description="Messages from an allowed bot that are answered in a row.")

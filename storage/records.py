@@ -1,5 +1,6 @@
 """What storage returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -69,6 +70,8 @@ class Entry:
     run_id: int
     step: int
     message: Json
+    effects: Sequence[Json] = ()
+    """What a tool's result means for the run, besides its text."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 
@@ -45,6 +46,7 @@ conversations = Table(
     Column("thread", Text, nullable=False),
     Column("thread_id", ForeignKey("threads.id", ondelete="SET NULL"), index=True),
     Column("active_at", Double),
+    Column("aside", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("platform", "account", "channel", "thread"),
     Index(None, "platform", "account", "active_at"),
 )
@@ -93,8 +95,11 @@ inbox = Table(
     Column("payload", JSON, nullable=False),
     Column("sent_at", Double, nullable=False),
     Column("received_at", Double, nullable=False),
+    Column("not_before", Double, nullable=False, server_default="0"),
+    Column("from_bot", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("platform", "account", "key"),
     Index(None, "state", "conversation_id"),
+    Index(None, "conversation_id", "principal"),
     Index(None, "principal", "state", "received_at"),
     sqlite_autoincrement=True,
 )
@@ -106,6 +111,7 @@ transcript = Table(
     Column("run_id", ForeignKey("runs.id", ondelete="CASCADE"), nullable=False, index=True),
     Column("step", Integer, nullable=False),
     Column("message", JSON, nullable=False),
+    Column("effects", JSON, nullable=False, server_default="[]"),
     Column("created_at", Double, nullable=False),
     sqlite_autoincrement=True,
 )
@@ -161,9 +167,12 @@ outbox = Table(
     Column("repeat", Boolean, nullable=False, default=False),
     Column("plain", Boolean, nullable=False, default=False),
     Column("message_id", Text),
+    Column("streaming", Boolean, nullable=False, server_default=false()),
+    Column("sent_at", Double),
     Column("error", Text),
     Column("created_at", Double, nullable=False),
     Index(None, "state", "conversation_id"),
+    Index(None, "conversation_id", "kind"),
     sqlite_autoincrement=True,
 )
 

@@ -14,7 +14,7 @@ class Transcript(Queries):
         return [record(Entry, row) for row in await self._db.execute(query)]
 
     async def append(self, entry: Entry) -> int:
-        values = {"run_id": entry.run_id, "step": entry.step, "message": entry.message, "created_at": self._now}
+        values = {**vars(entry), "created_at": self._now}
         entry_id: int = (await self._db.execute(insert(transcript).returning(transcript.c.id), values)).scalar_one()
         return entry_id
 

@@ -15,9 +15,12 @@ from core.agent.journal import Call
 from core.agent.middleware import MODEL_CHAIN, TOOL_CHAIN, ModelRequest, ToolRequest, chain
 from core.agent.model import Model
 from core.agent.prompt import system_prompt
+from core.attachments.receiving import Receiver
 from core.settings import ModelSettings, RunSettings
+from core.tools.effects import Asked, Silent
 from core.tools.files import PresentFiles, ReadFile, StrReplace, WriteFile
 from core.tools.shell import Bash
+from core.tools.talk import AskClarification, StaySilent, WriteTodos
 from core.tools.tool import Tool, ToolResult, Toolset
 from core.wording import duration
 from sandbox.pool import Sandboxes
@@ -34,10 +37,12 @@ class State(TypedDict, total=False):
 class LeadAgent:
     def __init__(self, model: ModelSettings, limits: RunSettings, sandboxes: Sandboxes) -> None:
         self.sandboxes = sandboxes
+        self.receiver = Receiver()
         self._model = Model(model)
         self._limits = limits
         shell: list[type[Tool]] = [Bash] if sandboxes.backend else []
-        self._tools = Toolset([*shell, ReadFile, WriteFile, StrReplace, PresentFiles])
+        files: list[type[Tool]] = [ReadFile, WriteFile, StrReplace, PresentFiles]
+        self._tools = Toolset([*shell, *files, WriteTodos, AskClarification, StaySilent])
         self._system = {"role": "system", "content": system_prompt(shell=bool(shell))}
         self._fixed_tokens = history.tokens([self._system, self._tools.schemas])
         self._call_model = chain(MODEL_CHAIN, self._ask)
@@ -52,24 +57,26 @@ class LeadAgent:
             graph.add_conditional_edges(node, self._next, ["model", "tool", END])
         self._graph = graph.compile()
 
-    async def answer(self, context: RunContext) -> str:
+    async def answer(self, context: RunContext) -> str | Asked | Silent:
         journal = context.journal
         try:
             async with asyncio.timeout(self._limits.max_run_seconds - journal.worked):
                 # Turns and time are the limits. Graph steps are not.
                 await self._graph.ainvoke({}, {"recursion_limit": sys.maxsize}, context=context)
         except TimeoutError:
-            if journal.answer is None:
+            if journal.outcome is None:
                 limit = duration(self._limits.max_run_seconds)
                 raise RunFailed(
                     f"I stopped at my limit of {limit} for one request. Tell me to go on if I should."
                 ) from None
-        return journal.answer or ""
+        return journal.outcome or ""
 
     async def _next(self, state: State, runtime: Runtime[RunContext]) -> str | list[Send]:
         journal = runtime.context.journal
+        if journal.outcome:
+            return END
         if not (calls := journal.unfinished):
-            return END if journal.answer else "model"
+            return "model"
         # Models write a file and then run it in one reply, so only neighbouring calls of one tool go together.
         first, *rest = calls
         alike = takewhile(lambda call: call.name == first.name and self._tools.is_concurrent(call.name), rest)
@@ -85,7 +92,7 @@ class LeadAgent:
     async def _ask(self, request: ModelRequest) -> Json:
         budget = request.window - min(request.window // 4, REPLY_TOKENS) - self._fixed_tokens
         messages = history.fit(request.context.journal.entries, budget)
-        return await self._model.reply([self._system, *messages], self._tools.schemas)
+        return await self._model.reply([self._system, *messages], self._tools.schemas, request.context.watcher.write)
 
 
 async def _join(state: State) -> None:

@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from core.tools import effects
+from core.tools.effects import Asked, Effect, Silent
 from core.tools.tool import ToolResult
 from storage.database import Database, Work
 from storage.records import Entry, Json, Run
@@ -33,6 +35,8 @@ class Journal:
         """How many replies the model has given in this run."""
         self.reply: Json = {}
         """The newest of them."""
+        self.effects: list[Effect] = []
+        """Those of this run's tool calls, in order."""
         self._database = database
         self._finished: set[tuple[int, int]] = set()
         self._since = time.monotonic()
@@ -53,6 +57,11 @@ class Journal:
     def answer(self) -> str | None:
         """The model's final text, once it has given one."""
         return None if self.reply.get("tool_calls") else self.reply.get("content")
+
+    @property
+    def outcome(self) -> str | Asked | Silent | None:
+        """How the run ends, once that is known. Calls that come after a question are never made."""
+        return next((effect for effect in self.effects if isinstance(effect, Asked | Silent)), self.answer)
 
     @property
     def unfinished(self) -> list[Call]:
@@ -84,7 +93,7 @@ class Journal:
 
     async def finish(self, call: Call, result: ToolResult, *, ran: bool) -> None:
         message = {"role": "tool", "tool_call_id": call.id, "content": result.text}
-        entry = Entry(self.run.id, call.step, _well_formed(message))
+        entry = Entry(self.run.id, call.step, _well_formed(message), effects.dump(result.effects))
         async with self.transaction(forgive=ran) as work:
             await work.transcript.finish_call(entry, call.index)
             for file in result.files:
@@ -94,8 +103,10 @@ class Journal:
 
     def _remember(self, entry: Entry) -> None:
         self.entries.append(entry)
-        if entry.run_id == self.run.id and entry.message["role"] == "assistant":
-            self.step, self.reply = entry.step, entry.message
+        if entry.run_id == self.run.id:
+            self.effects += effects.load(entry.effects)
+            if entry.message["role"] == "assistant":
+                self.step, self.reply = entry.step, entry.message
 
 
 def _well_formed(message: Json) -> Json:

@@ -12,6 +12,7 @@ import structlog
 from core.agent.context import RunContext, RunFailed
 from core.agent.journal import Call
 from core.agent.model import Empty, Overflow, TryAgain
+from core.tools.effects import Planned
 from core.tools.files import PresentFiles
 from core.tools.tool import Invocation, ToolError, ToolResult
 from core.wording import clip
@@ -126,8 +127,14 @@ async def at_most_once(request: ToolRequest, proceed: Next[ToolRequest, ToolResu
 
 
 async def show_step(request: ToolRequest, proceed: Next[ToolRequest, ToolResult]) -> ToolResult:
-    request.context.report_step(request.invocation.describe())
-    return await proceed(request)
+    watcher = request.context.watcher
+    if description := request.invocation.describe():
+        watcher.step(description)
+    result = await proceed(request)
+    for effect in result.effects:
+        if isinstance(effect, Planned):
+            watcher.plan(effect.todos)
+    return result
 
 
 async def clip_result(request: ToolRequest, proceed: Next[ToolRequest, ToolResult]) -> ToolResult:

@@ -1,7 +1,7 @@
 """One streamed call to the model, through LiteLLM, and its failures in plain words."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import AsyncIterable, Callable, Sequence
 from typing import Any
 
 import structlog
@@ -55,14 +55,17 @@ class Model:
         if name.startswith("ollama") and settings.model_context_tokens:
             self._options["num_ctx"] = settings.model_context_tokens
 
-    async def reply(self, messages: Sequence[Json], tools: Sequence[Json]) -> Json:
-        """The model's next message, which has text or tool calls. Raises RunFailed."""
+    async def reply(self, messages: Sequence[Json], tools: Sequence[Json], write: Callable[[str], None]) -> Json:
+        """The model's next message, which has text or tool calls. Raises RunFailed.
+
+        `write` is given the text so far, until it is known to be no answer.
+        """
         try:
             stream = await litellm.acompletion(
                 self._name, list(messages), tools=list(tools), stream=True, max_retries=0, **self._options
             )
             try:
-                chunks = [chunk async for chunk in stream]
+                chunks = await _collect(stream, write)
             finally:
                 await stream.aclose()
         except openai.OpenAIError as error:
@@ -73,6 +76,21 @@ class Model:
         if response is None:
             raise Empty
         return _message(response.choices[0])
+
+
+async def _collect(stream: AsyncIterable[Any], write: Callable[[str], None]) -> list[Any]:
+    chunks, text, calling = [], "", False
+    try:
+        async for chunk in stream:
+            chunks.append(chunk)
+            for choice in chunk.choices[:1]:
+                text += choice.delta.content or ""
+                calling = calling or bool(choice.delta.tool_calls)
+                write("" if calling else text)
+    except Exception:
+        write("")
+        raise
+    return chunks
 
 
 def _message(choice: Any) -> Json:

@@ -69,5 +69,5 @@ class Execution:
         agent = await self.agent()
         await journal.load()
         bench = Workbench(run.thread_id, agent.sandboxes, self.blobs, adapter.limits.upload_bytes)
-        reader = Reader(self.database, adapter, bench.folders, journal, self.signals)
-        return await agent.answer(RunContext(journal, bench, reader.read, progress.step))
+        reader = Reader(self.database, adapter, agent.receiver, bench, journal, self.signals)
+        return await agent.answer(RunContext(journal, bench, reader.read, progress))

@@ -31,6 +31,12 @@ class Progress:
         self._card = replace(self._card, steps=steps, count=self._card.count + 1)
         self._changed.ring()
 
+    def plan(self, todos):
+        pass
+
+    def write(self, text):
+        pass
+
     @asynccontextmanager
     async def shown(self) -> AsyncIterator[None]:
         if self._run.fence > 1:

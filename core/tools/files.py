@@ -6,6 +6,7 @@ from abc import abstractmethod
 
 from pydantic import Field
 
+from core.tools.effects import Presented
 from core.tools.tool import Tool, ToolError, ToolResult, Workbench
 from core.wording import one_line, size
 from sandbox.folders import WORKSPACE, FolderError
@@ -98,14 +99,31 @@ class PresentFiles(FileTool):
         return one_line(f"Attaching {', '.join(map(_name, self.filepaths))}")
 
     def run_blocking(self, bench: Workbench) -> ToolResult:
-        files, lines = [], []
+        files, lines, problems = [], [], []
         for path in self.filepaths:
             try:
                 files.append(file := _copy(bench, path))
                 lines.append(f"{file.path} ({size(file.blob.size)}) will be sent with your answer.")
             except (ToolError, FolderError) as error:
                 lines.append(f"Error: {error} It will not be sent.")
-        return ToolResult("\n".join(lines), tuple(files))
+                problems.append(_explained(error, _name(path)))
+        return ToolResult("\n".join(lines), tuple(files), (Presented(tuple(problems)),))
+
+
+class _OverLimit(ToolError):
+    def __init__(self, path: str, limit: int) -> None:
+        super().__init__(f"{path} is over this chat's limit of {size(limit)}: shrink or split it.")
+        self.limit = limit
+
+
+def _explained(error: Exception, name: str) -> str:
+    """The failure, for the people in the chat."""
+    if isinstance(error, _OverLimit):
+        return (
+            f"The file “{name}” was not sent: it is over this chat's limit of {size(error.limit)}. "
+            f"To get it in pieces, write: !files {name}"
+        )
+    return f"The file “{name}” was not sent. {one_line(str(error), 300)}"
 
 
 def _copy(bench: Workbench, path: str) -> Deliverable:
@@ -113,9 +131,7 @@ def _copy(bench: Workbench, path: str) -> Deliverable:
         with bench.folders.open(path) as file:
             blob = bench.blobs.put(file, bench.upload_bytes)
     except TooLarge:
-        raise ToolError(
-            f"{path} is over this chat's limit of {size(bench.upload_bytes)}: shrink or split it."
-        ) from None
+        raise _OverLimit(path, bench.upload_bytes) from None
     if not blob.size:
         raise ToolError(f"{path} is empty.")
     return Deliverable(posixpath.normpath(posixpath.join(WORKSPACE, path)), blob)

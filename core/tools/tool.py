@@ -8,6 +8,7 @@ from typing import ClassVar, Protocol
 
 from pydantic import BaseModel, ValidationError
 
+from core.tools.effects import Effect
 from sandbox.folders import ThreadFolders
 from sandbox.pool import Sandboxes
 from storage.blobs import Blobs
@@ -34,6 +35,7 @@ class Workbench:
 class ToolResult:
     text: str
     files: tuple[Deliverable, ...] = ()
+    effects: tuple[Effect, ...] = ()
 
 
 class ToolError(Exception):
@@ -45,7 +47,7 @@ class Invocation(Protocol):
     """Whether running it twice is as good as running it once, so that a crash half way does no harm."""
 
     def describe(self) -> str:
-        """The step in a few plain words, for the progress card."""
+        """The step in a few plain words, for the progress card. Empty for what is no step of the work."""
 
     async def run(self, bench: Workbench) -> ToolResult: ...
 
@@ -56,8 +58,8 @@ class Tool(BaseModel):
     concurrent: ClassVar[bool] = False
     """Whether several calls of it in one reply run at the same time."""
 
-    @abstractmethod
-    def describe(self) -> str: ...
+    def describe(self) -> str:
+        return ""
 
     @abstractmethod
     async def run(self, bench: Workbench) -> ToolResult: ...
@@ -98,10 +100,17 @@ class Toolset:
 def _schema(tool: type[Tool]) -> Json:
     """The tool as the model sees it, without what would cost tokens on every call and tell it nothing."""
     schema = tool.model_json_schema()
-    properties = {}
-    for name, field in schema["properties"].items():
-        field = {**field, **field.get("anyOf", [{}])[0]}
-        properties[name] = {key: value for key, value in field.items() if key in ("type", "items", "description")}
-    parameters = {"type": "object", "properties": properties, "required": schema["required"]}
+    parameters = _lean({**schema, "description": None}, schema.get("$defs", {}))
     description = " ".join((inspect.getdoc(tool) or "").split())
     return {"type": "function", "function": {"name": tool.name, "description": description, "parameters": parameters}}
+
+
+def _lean(node: Json, definitions: Json) -> Json:
+    node = {**node, **node.get("anyOf", [{}])[0]}
+    node = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+    lean = {key: node[key] for key in ("type", "enum", "description", "required") if node.get(key)}
+    if "items" in node:
+        lean["items"] = _lean(node["items"], definitions)
+    if "properties" in node:
+        lean["properties"] = {name: _lean(field, definitions) for name, field in node["properties"].items()}
+    return lean

@@ -1,5 +1,6 @@
 """A scripted model behind OpenAI's chat-completions protocol, as strict about the history as real servers are."""
 
+import asyncio
 import inspect
 import json
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ class Reply:
     call_id: str | None = None
     break_off: bool = False
     """Drop the connection half way through the stream."""
+    pieces: tuple = ()
+    """More text, sent piece by piece. An asyncio.Event among them is waited for."""
 
 
 @dataclass
@@ -134,6 +137,8 @@ class ScriptedModel(Server):
             if reply.break_off:
                 http.transport.close()
                 return
+        for piece in reply.pieces:
+            await (piece.wait() if isinstance(piece, asyncio.Event) else send({"content": piece}))
         for index, (name, arguments) in enumerate(reply.calls):
             head = {"id": reply.call_id or f"call_{next(self._ids)}", "type": "function"}
             await send({"tool_calls": [{"index": index, **head, "function": {"name": name, "arguments": ""}}]})

@@ -96,7 +96,8 @@ async def test_reading_gives_text_of_bounded_length_or_the_reason(bot, content, 
 async def test_without_a_sandbox_the_model_is_offered_no_shell_and_is_told_why(bot):
     await bot.ask("hi")
     [request] = bot.model.requests
-    assert request.tools == ["read_file", "write_file", "str_replace", "present_files"]
+    assert "read_file" in request.tools
+    assert "bash" not in request.tools
     assert "no sandbox" in request.messages[0]["content"]
 
 

@@ -1,0 +1,56 @@
+"""Tools that speak to the people in the thread: a question, the plan, and silence."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from core.messages import Todo
+from core.tools.effects import Asked, Planned, Silent
+from core.tools.tool import Tool, ToolResult, Workbench
+from core.wording import one_line
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class AskClarification(Tool):
+    """Ask when you cannot go on without an answer. It ends your turn, and the reply comes as the next message."""
+
+    name = "ask_clarification"
+    repeatable = True
+
+    question: Words = Field(max_length=4000)
+    options: list[Annotated[Words, Field(max_length=300)]] | None = Field(
+        None, max_length=10, description="Short choices, shown as buttons."
+    )
+
+    async def run(self, bench: Workbench) -> ToolResult:
+        choices = tuple(dict.fromkeys(one_line(option, 300) for option in self.options or ()))
+        return ToolResult("Asked.", effects=(Asked(self.question, choices),))
+
+
+class _Item(BaseModel):
+    content: Words
+    status: Literal["pending", "in_progress", "completed"] = "pending"
+
+
+class WriteTodos(Tool):
+    """For work of several steps: set the whole plan, which people see as a checklist. Update it as you go."""
+
+    name = "write_todos"
+    repeatable = True
+
+    todos: list[_Item] = Field(max_length=50)
+
+    async def run(self, bench: Workbench) -> ToolResult:
+        todos = tuple(Todo(one_line(item.content, 80), item.status) for item in self.todos)
+        return ToolResult("The plan is updated.", effects=(Planned(todos),))
+
+
+class StaySilent(Tool):
+    """End your turn without a message, when what was written is meant for another person."""
+
+    name = "stay_silent"
+    repeatable = True
+
+    async def run(self, bench: Workbench) -> ToolResult:
+        return ToolResult("Nothing was sent.", effects=(Silent(),))
