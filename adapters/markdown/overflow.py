@@ -105,7 +105,11 @@ def _is_huge_answer(blocks: Sequence[Block]) -> bool:
 
 def _summary(blocks: Sequence[Block]) -> list[Block]:
     note = _naming("This is only the opening. The whole answer is in ", ANSWER_FILE)
-    return [*opening(blocks, OPENING_CHARACTERS), *_outline(blocks), note]
+    size = OPENING_CHARACTERS
+    # The size does not count the addresses of links.
+    while len(plain(start := opening(blocks, size))) > 3 * OPENING_CHARACTERS and size > 1:
+        size //= 2
+    return [*start, *_outline(blocks), note]
 
 
 def _outline(blocks: Sequence[Block]) -> list[Block]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count, repeat, takewhile
 
+from markdown_it.rules_block.table import escapedSplit
 from markdown_it.token import Token
 
 from adapters.markdown.syntax import PARSER, affordable
@@ -126,11 +127,14 @@ class _Reader:
 
     def _table(self, opening: Token) -> None:
         rows: list[list[Cell]] = []
-        alignments = []
+        alignments: list[str] = []
         for token in takewhile(lambda token: token.type != "table_close", self._tokens):
             match token.type:
                 case "tr_open":
                     rows.append([])
+                    line = self._lines[token.map[0]] if token.map else ""
+                case "tr_close" if len(rows) > 1:
+                    rows[-1][-1] += _surplus(line, len(alignments))
                 case "th_open":
                     alignments.append(str(token.attrs.get("style", "left")).removeprefix("text-align:"))
                 case "inline":
@@ -182,6 +186,12 @@ class _Reader:
         if _LINKABLE.match(href):
             return Span(text if visible(text) else href, marks, href=href)
         return Span(text if visible(text) or href.startswith("data:") else href, marks)
+
+
+def _surplus(line: str, columns: int) -> Cell:
+    """The cells past the last column, which Markdown drops. Most often a cell held a bar that was not escaped."""
+    cells = escapedSplit(line.lstrip("> \t").removeprefix("|"))[columns:]
+    return tuple(Span(f" | {' '.join(cell.split())}") for cell in cells if cell.strip())
 
 
 def _on_one_line(span: Span) -> Span:

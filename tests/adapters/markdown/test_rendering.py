@@ -110,6 +110,12 @@ def test_a_table_is_aligned_monospace(chat):
     ]
 
 
+@pytest.mark.parametrize("lead", ["", "> "])
+def test_cells_past_a_tables_last_column_are_kept(chat, lead):
+    text = chat.text(f"{lead}| run | why |\n{lead}|-|-|\n{lead}| ls | wc | to count |")
+    assert text.endswith("ls  | wc | to count")
+
+
 @pytest.mark.parametrize("address", ["javascript:alert(1)", "file:///etc/passwd", "slack://open", "/outputs/a.png"])
 def test_other_kinds_of_link_keep_only_their_label(chat, address):
     [part] = chat.render(f"[open]({address}) ![chart]({address})")
