@@ -1,4 +1,4 @@
-"""Slack's blocks: sections, context, tables and buttons. Unlike mrkdwn, Slack refuses what it cannot read.
+"""Slack's blocks: sections, context, rich text, tables and buttons. Unlike mrkdwn, Slack refuses what it cannot read.
 
 Each refusal is an `invalid_blocks`. Of an `actions` block, only that it has elements is checked, and nothing is shown.
 """
@@ -35,6 +35,8 @@ def show(blocks):
             case {"type": "table", "rows": rows}:
                 _only(block, "rows", "column_settings", "block_id")
                 _table(page, rows, block.get("column_settings", []))
+            case {"type": "rich_text"}:
+                _rich_text(page, block)
             case {"type": "actions", "elements": elements}:
                 _items(elements, 25, "elements")
             case {"type": "image", "image_url": url, "alt_text": _}:
@@ -101,11 +103,20 @@ def _cell(page, cell):
         case {"type": "raw_text", "text": str(text)} if text:
             _only(cell, "text")
             page.text += text
-        case {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": [_, *_] as elements}]}:
+        case {"type": "rich_text"}:
+            _rich_text(page, cell)
+        case _:
+            _refuse(f"not a table cell: {cell}")
+
+
+def _rich_text(page, block):
+    _only(block, "elements", "block_id")
+    match block.get("elements"):
+        case [{"type": "rich_text_section", "elements": [_, *_] as elements}]:
             for element in elements:
                 _element(page, element)
         case _:
-            _refuse(f"not a table cell: {cell}")
+            _refuse(f"not one section of rich text: {block}")
 
 
 def _element(page, element):
