@@ -53,7 +53,7 @@ async def build_toolbox(toolbox: Path, report: Callable[[str], None]) -> None:
 
 
 async def _fill(folder: Path, report: Callable[[str], None]) -> None:
-    report("Building the sandbox's toolbox (pandas, numpy, scipy, matplotlib, openpyxl). This happens once.")
+    report("Building the sandbox's toolbox (pandas, matplotlib, markitdown and more). This happens once.")
     installer, python = uv.find_uv_bin(), folder / "bin" / "python"
     await _step(folder, installer, "venv", "--relocatable", "--no-project", "--python", INTERPRETER, folder)
     await _step(
@@ -105,6 +105,6 @@ async def _step(
             await process.wait()
     if process.returncode:
         raise BackendError(
-            f"the toolbox could not be built ({' '.join(lines[-6:])}). It needs 400 MB in {folder.parent} and "
+            f"the toolbox could not be built ({' '.join(lines[-6:])}). It needs 750 MB in {folder.parent} and "
             "a package index: PyPI, or the one in UV_DEFAULT_INDEX. Start Hartline again to retry."
         )
