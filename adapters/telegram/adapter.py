@@ -1,32 +1,44 @@
 """The gateway's Adapter for Telegram."""
 
-import re
+import zlib
 from collections.abc import AsyncIterator, Sequence
-from contextlib import aclosing
-from dataclasses import replace
+from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import dataclass
 
 import structlog
-from telegram import InputFile, LinkPreviewOptions, Message, ReplyParameters
-from telegram.constants import ParseMode
-from telegram.error import ChatMigrated, InvalidToken, TelegramError
+from telegram import User
+from telegram.constants import ChatAction, ParseMode, ReactionEmoji
+from telegram.error import BadRequest, ChatMigrated, EndPointNotFound, InvalidToken, TelegramError
 
-from adapters.telegram.errors import UNCHANGED, says, translate
-from adapters.telegram.polling import Poller
-from adapters.telegram.reading import PLATFORM, TOPIC
+from adapters.telegram.drafts import draft
+from adapters.telegram.errors import says, translate
+from adapters.telegram.moves import Moves
+from adapters.telegram.polling import poll
+from adapters.telegram.reading import PLATFORM
 from adapters.telegram.render import render
+from adapters.telegram.seen import Seen
+from adapters.telegram.sending import UPLOAD_BYTES, Sending, is_group, topic_of
 from adapters.telegram.settings import Settings
 from adapters.telegram.transport import Transport
+from adapters.telegram.updates import Updates
 from core.adapter import Action, GiveUp, Inbox, Limits, Misconfigured, OutcomeUnknown, Rate, RetryAfter
-from core.messages import REPEAT_MARK, Attachment, Card, Conversation, File, Outgoing, Text
+from core.messages import Attachment, Conversation, Document, File, Incoming, Outgoing, Preview, Text
 
 log = structlog.get_logger()
 
-# The upload limit leaves room under 50 MiB for the rest of the request. A group's 20 calls a minute include edits.
-LIMITS = Limits(upload_bytes=50_000_000, download_bytes=20 * 2**20, progress_every=6.0)
+# A group's 20 calls a minute include edits.
+LIMITS = Limits(upload_bytes=UPLOAD_BYTES, download_bytes=20 * 2**20, progress_every=6.0)
 TOO_BIG_TO_DOWNLOAD = "Telegram lets bots download files of up to 20 MB. Compress or split this one, and send it again."
-NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
-UPLOAD_REPLY_SECONDS = 300
-"""The Bot API server answers only once it has passed the whole file on."""
+TYPING_SECONDS = 4.0
+"""Typing shows for five."""
+
+
+@dataclass(frozen=True)
+class Connection:
+    transport: Transport
+    me: User
+    sending: Sending
+    moves: Moves
 
 
 class TelegramAdapter:
@@ -35,33 +47,36 @@ class TelegramAdapter:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._transport: Transport | None = None
+        self._connection: Connection | None = None
+        self._seen = Seen()
         self._privacy_explained = False
+        self._has_drafts = True
 
-    def render(self, markdown: str) -> Sequence[Text]:
+    def render(self, markdown: str) -> Sequence[Text | Document]:
         return render(markdown)
 
     def rates(self, conversation: Conversation, action: Action) -> Sequence[Rate]:
+        chat = conversation.channel
+        if action not in ("post", "upload", "edit"):
+            # Typing and drafts share these, and are not messages. Telegram names no rate for reactions.
+            return [Rate(f"telegram:typing:{chat}", 20, 5), Rate(f"telegram:typing-longer:{chat}", 40, 30)]
         # A chat's one call a second allows short bursts, so it is counted over five.
-        rates = [Rate("telegram", 30, 1), Rate(f"telegram:chat:{conversation.channel}", 5, 5)]
-        if _is_group(conversation):
-            rates.append(Rate(f"telegram:group:{conversation.channel}", 20, 60))
+        rates = [Rate("telegram", 30, 1), Rate(f"telegram:chat:{chat}", 5, 5)]
+        if is_group(conversation):
+            rates.append(Rate(f"telegram:group:{chat}", 20, 60))
         return rates
 
     async def receive(self, inbox: Inbox) -> None:
         try:
             async with Transport(self._settings) as transport:
-                me = await transport.bot.get_me()
-                if not me.can_read_all_group_messages and not self._privacy_explained:
-                    self._privacy_explained = True
-                    log.warning(
-                        f"Telegram's privacy mode is on: in groups, the bot gets /ask{me.name} and replies to itself, "
-                        "but may miss @mentions and follow-ups. To change that, make it an admin of the group, or "
-                        "send /setprivacy to @BotFather, choose Disable, and add the bot to the group again."
-                    )
-                self._transport = transport
-                await Poller(transport.bot, me, inbox).run()
-        except InvalidToken:
+                bot = transport.bot
+                me = await bot.get_me()
+                self._explain_privacy(me)
+                moves = Moves(str(me.id), inbox)
+                self._connection = Connection(transport, me, Sending(bot), moves)
+                async with Updates(bot, me, inbox, self._seen, moves) as updates:
+                    await poll(bot, me, inbox, updates)
+        except (InvalidToken, EndPointNotFound):
             raise Misconfigured(
                 f"{self._settings.api_url.host} refused TELEGRAM_BOT_TOKEN. Copy the current token from @BotFather, "
                 "and check that TELEGRAM_API_URL, if set, is the server's root."
@@ -69,17 +84,17 @@ class TelegramAdapter:
         except TelegramError as error:
             raise ConnectionError(f"Could not connect to Telegram: {error.message}") from None
         finally:
-            self._transport = None
+            self._connection = None
 
     async def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         if (attachment.size or 0) > LIMITS.download_bytes:
             raise GiveUp(TOO_BIG_TO_DOWNLOAD)
-        transport = self._connected()
+        transport = self._connected().transport
         try:
             file = await transport.bot.get_file(attachment.ref)
             if not file.file_path:
                 raise GiveUp("Telegram no longer has this file. Send it again.")
-            async with aclosing(transport.stream(file.file_path)) as chunks:
+            async with aclosing(transport.stream(file.file_path, file.file_size)) as chunks:
                 async for chunk in chunks:
                     yield chunk
         except TelegramError as error:
@@ -90,88 +105,91 @@ class TelegramAdapter:
             raise (RetryAfter(error.message) if isinstance(failure, OutcomeUnknown) else failure) from None
 
     async def send(self, message: Outgoing) -> str:
-        try:
-            try:
-                sent = await self._post(message)
-            except ChatMigrated as moved:
-                if isinstance(message.part, Card):
-                    raise  # It could not be edited there: its conversation still names the old group.
-                supergroup = replace(message.conversation, channel=str(moved.new_chat_id), thread="")
-                sent = await self._post(replace(message, conversation=supergroup, reply_to=""))
-        except TelegramError as error:
-            raise translate(error, formatted=_is_formatted(message)) from None
+        async with self._calling(message.conversation, formatted=_is_formatted(message)) as connection:
+            sent = await connection.sending.post(message)
+        self._seen.add(sent, connection.me)
         return str(sent.message_id)
 
     async def edit(self, message: Outgoing, message_id: str) -> None:
-        if isinstance(message.part, File):
-            raise GiveUp("A file cannot be edited.")
-        try:
-            await self._connected().bot.edit_message_text(
-                _text(message, message.part),
-                message.conversation.channel,
-                int(message_id),
-                parse_mode=ParseMode.HTML if _is_formatted(message) else None,
-                link_preview_options=NO_PREVIEW,
-            )
-        except TelegramError as error:
-            if not says(error, UNCHANGED):
-                raise translate(error, formatted=_is_formatted(message)) from None
+        async with self._calling(message.conversation, formatted=_is_formatted(message)) as connection:
+            await connection.sending.edit(message, message_id)
 
     async def find(self, message: Outgoing) -> str | None:
         raise OutcomeUnknown("Telegram gives a bot no way to look up what it sent")
 
-    def _connected(self) -> Transport:
-        if not self._transport:
+    async def signal(self, conversation: Conversation, message_id: str, *, first: bool) -> float | None:
+        async with self._calling(conversation) as connection:
+            bot = connection.transport.bot
+            # A group's typing does not say whose request is meant. Its admins may have turned reactions off.
+            if first and is_group(conversation) and message_id.isdigit():
+                with suppress(BadRequest):
+                    await bot.set_message_reaction(conversation.channel, int(message_id), ReactionEmoji.EYES)
+                    return None
+            await bot.send_chat_action(conversation.channel, ChatAction.TYPING, topic_of(conversation))
+        return TYPING_SECONDS
+
+    async def unsignal(self, conversation: Conversation, message_id: str) -> None:
+        if is_group(conversation) and message_id.isdigit():
+            async with self._calling(conversation) as connection:
+                with suppress(BadRequest):
+                    await connection.transport.bot.set_message_reaction(conversation.channel, int(message_id))
+
+    def streams(self, conversation: Conversation, reply_to: str) -> bool:
+        return self._has_drafts and not is_group(conversation)
+
+    async def stream(self, message: Outgoing, message_id: str | None) -> str | None:
+        conversation = message.conversation
+        if not (isinstance(message.part, Preview) and self.streams(conversation, message.reply_to)):
+            raise GiveUp("Telegram shows no draft here.")
+        async with self._calling(conversation) as connection:
+            try:
+                await connection.transport.bot.send_message_draft(
+                    int(conversation.channel),
+                    zlib.crc32(message.key.encode()) >> 1 or 1,
+                    draft(message.part.markdown),
+                    topic_of(conversation),
+                    ParseMode.HTML,
+                )
+            except EndPointNotFound:
+                self._has_drafts = False
+                log.warning("This Bot API server has no drafts, so answers are shown only once they are whole")
+        return None
+
+    async def close(self, message: Outgoing, message_id: str) -> None:
+        """A draft is no message: the next post replaces it, or it fades."""
+
+    async def delete(self, message: Outgoing, message_id: str) -> None:
+        """As for `close`."""
+
+    async def earlier(self, conversation: Conversation, message_id: str, limit: int) -> Sequence[Incoming]:
+        return self._seen.earlier(conversation, message_id, limit)
+
+    def _connected(self) -> Connection:
+        if not self._connection:
             raise RetryAfter("Telegram is not connected")
-        return self._transport
+        return self._connection
 
-    async def _post(self, message: Outgoing) -> Message:
-        bot, conversation, part = self._connected().bot, message.conversation, message.part
-        topic = int(conversation.thread.removeprefix(TOPIC)) if conversation.thread.startswith(TOPIC) else None
-        # Outside a topic, replying is all that keeps a message in its chain.
-        parent = message.reply_to or ("" if topic else conversation.thread)
-        reply = None
-        if parent and _is_group(conversation):
-            reply = ReplyParameters(int(parent), allow_sending_without_reply=True)
+    @asynccontextmanager
+    async def _calling(self, conversation: Conversation, *, formatted: bool = False) -> AsyncIterator[Connection]:
+        """Lend the connection for calls to one chat, and turn the SDK's errors into the gateway's."""
+        connection = self._connected()
+        try:
+            yield connection
+        except ChatMigrated as moved:
+            await connection.moves.record(int(conversation.channel), moved.new_chat_id)
+            raise RetryAfter("The group has become a supergroup", 0) from None
+        except TelegramError as error:
+            raise translate(error, formatted=formatted) from None
 
-        if not isinstance(part, File):
-            return await bot.send_message(
-                conversation.channel,
-                _text(message, part),
-                parse_mode=ParseMode.HTML if _is_formatted(message) else None,
-                link_preview_options=NO_PREVIEW,
-                disable_notification=isinstance(part, Card),
-                message_thread_id=topic,
-                reply_parameters=reply,
+    def _explain_privacy(self, me: User) -> None:
+        if not me.can_read_all_group_messages and not self._privacy_explained:
+            self._privacy_explained = True
+            log.warning(
+                f"Telegram's privacy mode is on: in groups, the bot gets /ask{me.name} and replies to itself, "
+                "but may miss @mentions and follow-ups. To change that, make it an admin of the group, or "
+                "send /setprivacy to @BotFather, choose Disable, and add the bot to the group again."
             )
-        if not part.size:
-            raise GiveUp("Telegram does not take empty files.")
-        if part.size > LIMITS.upload_bytes:
-            raise GiveUp("Telegram lets bots send files of up to 50 MB.")
-        # The name travels in a header, where these would end it or be misread.
-        name = re.sub(r'[\x00-\x1f\x7f"\\;]', "_", part.name)
-        with part.path.open("rb") as content:
-            return await bot.send_document(
-                conversation.channel,
-                InputFile(content, name, read_file_handle=False),
-                caption=REPEAT_MARK if message.repeat else None,
-                # Or Telegram turns a GIF into a video.
-                disable_content_type_detection=True,
-                message_thread_id=topic,
-                reply_parameters=reply,
-                read_timeout=UPLOAD_REPLY_SECONDS,
-            )
-
-
-def _is_group(conversation: Conversation) -> bool:
-    return conversation.channel.startswith("-")
 
 
 def _is_formatted(message: Outgoing) -> bool:
     return not message.plain and not isinstance(message.part, File)
-
-
-def _text(message: Outgoing, part: Text | Card) -> str:
-    text = render(part.markdown)[0] if isinstance(part, Card) else part
-    body = text.plain if message.plain else text.body
-    return message.marked(body)

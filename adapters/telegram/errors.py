@@ -36,7 +36,7 @@ def translate(error: sdk.TelegramError, *, formatted: bool = False) -> PlatformE
             return Reformat(error.message)
         case _ if says(error, GONE):
             return Repost(error.message)
-        case sdk.BadRequest() | sdk.Forbidden() | sdk.ChatMigrated():
+        case sdk.BadRequest() | sdk.Forbidden() | sdk.EndPointNotFound():
             return GiveUp(f"Telegram refused: {error.message}")
         case _:
             return OutcomeUnknown(error.message)

@@ -11,7 +11,7 @@ from http import HTTPStatus
 
 import aiohttp
 from telegram import Bot
-from telegram.error import BadRequest, NetworkError
+from telegram.error import BadRequest, EndPointNotFound, NetworkError
 from telegram.request import BaseRequest, RequestData
 
 from adapters.telegram.settings import Settings
@@ -87,12 +87,15 @@ class Transport(BaseRequest):
             raise NetworkError(f"Telegram had a fault ({status})")
         if status == HTTPStatus.FORBIDDEN and response.content_type != "application/json":
             raise NotSent("A server in front of Telegram refused the call (403)")
+        # The SDK takes this for a wrong token, which has a 401 once its shape is right.
+        if status == HTTPStatus.NOT_FOUND and response.content_type == "application/json":
+            raise EndPointNotFound(f"The Bot API server has no method {url.lstrip('/')}")
         if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
             raise BadRequest("The file is too large")
         # An error page may quote the URL.
         return status, body.replace(self._secret.encode(), b"<secret>")
 
-    async def stream(self, path: str) -> AsyncGenerator[bytes]:
+    async def stream(self, path: str, size: int | None) -> AsyncGenerator[bytes]:
         """Yield the file at a `file_path`. Whatever that holds, the request goes to the configured host."""
         timeout = aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=REPLY_SECONDS, total=TRANSFER_SECONDS)
         with self._connection() as session:
@@ -103,6 +106,8 @@ class Transport(BaseRequest):
                     raise NotSent(f"Telegram is unavailable ({response.status})")
                 if response.status != HTTPStatus.OK:
                     raise BadRequest(f"The file is not available ({response.status})")
+                if response.content_type == "text/html" and (size is None or response.content_length != size):
+                    raise BadRequest("A web page, such as a proxy's login page, came in place of the file")
                 async for chunk in response.content.iter_chunked(CHUNK_BYTES):
                     yield chunk
 

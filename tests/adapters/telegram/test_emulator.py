@@ -1,6 +1,7 @@
 """The emulator refuses what Telegram refuses. These tests use no SDK."""
 
 import asyncio
+import json
 import sys
 
 import aiohttp
@@ -40,6 +41,10 @@ def texts(reply):
     return [update["message"]["text"] for update in reply["result"]]
 
 
+def keyboard(**fields):
+    return json.dumps({"inline_keyboard": [[{"text": "Go"} | fields]]})
+
+
 async def test_tokens_and_methods_are_checked(call):
     assert (await call("GETME"))["ok"]
     assert (await call("getMe", token="1:wrong"))["description"] == "Unauthorized"
@@ -57,6 +62,13 @@ async def test_tokens_and_methods_are_checked(call):
         ("sendMessage", {"text": "<b>xy</b>" * 4000, "parse_mode": "HTML"}, "text is too long"),
         ("sendMessage", {"text": "<h1>x</h1>", "parse_mode": "HTML"}, "can't parse entities: Unsupported start tag"),
         ("sendMessage", {"text": "x", "reply_parameters": {"message_id": 1}}, "can't parse reply parameters JSON"),
+        ("sendMessage", {"text": "x", "reply_markup": keyboard(callback_data="é" * 33)}, "BUTTON_DATA_INVALID"),
+        ("sendMessage", {"text": "x", "reply_markup": keyboard()}, "text buttons are unallowed"),
+        ("sendRichMessage", {"rich_message": '{"html": "<table>"}'}, "can't parse rich message"),
+        ("sendMessageDraft", {"text": "x", "draft_id": 1}, "TEXTDRAFT_PEER_INVALID"),
+        ("sendMessageDraft", {"text": "x", "draft_id": 0}, "RANDOM_ID_INVALID"),
+        ("sendChatAction", {"action": "thinking"}, "wrong parameter action"),
+        ("setMessageReaction", {"reaction": '[{"type": "emoji", "emoji": "⏳"}]'}, "REACTION_INVALID"),
         ("sendDocument", {}, "there is no document in the request"),
         ("sendDocument", {"document": "a.csv"}, "wrong remote file identifier"),
         ("sendDocument", {"document": b""}, "file must be non-empty"),
@@ -94,9 +106,11 @@ async def test_a_post_needs_its_chat_topic_and_parent(telegram, call):
 
 async def test_a_post_that_replies_to_nothing_is_outside_the_chain_and_links_are_previewed(telegram, call):
     chain = await telegram.mention("hi")
-    await call("sendMessage", chat_id=chain.channel, text="https://example.com/")
+    await call("sendMessage", chat_id=chain.channel, text="https://example.com/ or example.org/a")
+    await call("editMessageText", chat_id=chain.channel, message_id=2, text="https://example.net/")
     [post] = telegram.posts
-    assert (post.chat, post.previewed) == (Chat(chain.channel), True)
+    assert post.chat == Chat(chain.channel)
+    assert post.previews == ["https://example.com/", "example.org/a", "https://example.net/"]
 
 
 async def test_only_the_bots_own_text_can_be_edited_and_only_to_something_new(telegram, call):
@@ -123,6 +137,17 @@ async def test_edits_share_a_groups_twenty_a_minute(telegram, call, monkeypatch)
     for clock.now in range(2, 42, 2):
         reply = await call("editMessageText", chat_id=room.id, message_id=1, text=clock.now)
     assert (len(telegram.posts[0].earlier), reply["description"]) == (19, "Too Many Requests: retry after 20")
+
+
+@pytest.mark.parametrize(("every", "allowed"), [(0, 20), (0.5, 40)])
+async def test_typing_and_drafts_share_rates_of_their_own(telegram, call, monkeypatch, every, allowed):
+    monkeypatch.setattr("tests.emulators.base.time", clock := Clock(0))
+    room = telegram.private()
+    for _ in range(allowed):
+        assert (await call("sendChatAction", chat_id=room.id, action="typing"))["ok"]
+        clock.now += every
+    assert (await call("sendMessageDraft", chat_id=room.id, draft_id=1, text="x"))["error_code"] == 429
+    assert (await call("sendMessage", chat_id=room.id, text="x"))["ok"]
 
 
 class Clock:

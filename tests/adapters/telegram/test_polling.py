@@ -9,12 +9,9 @@ from structlog.testing import capture_logs
 from adapters.telegram import polling
 from adapters.telegram.settings import ID
 from core.adapter import Misconfigured
+from tests.adapters.telegram.steps import logged
 from tests.emulators.base import until
 from tests.platforms import new_adapter, receiving
-
-
-def logged(logs, words):
-    return [entry for entry in logs if words in entry["event"]]
 
 
 async def test_an_update_is_confirmed_only_after_its_commit(telegram, inbox):
@@ -68,23 +65,38 @@ async def test_update_ids_may_start_again_lower_after_an_idle_spell(telegram, in
         assert [message.text for message in await inbox.received(2)] == ["before", "after"]
 
 
-async def test_an_album_that_trickles_in_is_one_message(telegram, adapter, inbox):
-    room = telegram.group()
-    telegram.say(room, document=telegram.document("a.csv", b"1"), media_group_id="7")
-    await until(lambda: any(method == "getUpdates" and result for method, _, result in telegram.exchanges))
-    telegram.say(room, f"{telegram.handle} compare", document=telegram.document("b.csv", b"2"), media_group_id="7")
-    [message] = await inbox.received(1)
-    assert (message.text, [file.name for file in message.attachments]) == ("compare", ["a.csv", "b.csv"])
-
-
 async def test_a_backlog_arrives_in_order_with_an_album_across_two_batches_whole(telegram, inbox):
     for number in range(99):
         await telegram.direct(str(number))
     await telegram.mention("compare", files={"a.csv": b"1", "b.csv": b"2"})
     async with receiving(telegram, inbox):
-        *numbers, album = await inbox.received(100)
+        *numbers, first, second = await inbox.received(101)
     assert [message.text for message in numbers] == [str(number) for number in range(99)]
-    assert [file.name for file in album.attachments] == ["a.csv", "b.csv"]
+    assert [part.attachments[0].name for part in (first, second)] == ["a.csv", "b.csv"]
+    assert inbox.conversation_of(first) == inbox.conversation_of(second)
+
+
+async def test_a_silent_poll_is_reported_and_replaced(telegram, inbox, monkeypatch):
+    monkeypatch.setattr(polling, "POLL_SECONDS", 1)
+    monkeypatch.setattr(polling, "GRACE_SECONDS", 0.5)
+    async with receiving(telegram, inbox):
+        await telegram.go_silent()
+        await telegram.direct("anyone?")
+        await inbox.received(1)
+        assert (len(inbox.losses), inbox.names) == (1, [telegram.handle] * 2)
+        await until(lambda: telegram.updates.poll is not None and telegram.connections == 1)
+
+
+async def test_twenty_forced_reconnects_leave_one_poll_and_each_message_once(telegram, inbox, monkeypatch):
+    monkeypatch.setattr(polling, "FIRST_BACKOFF", 0.001)
+    async with receiving(telegram, inbox):
+        for number in range(20):
+            await telegram.disconnect()
+            await telegram.direct(str(number))
+            await inbox.received(number + 1)
+            await until(lambda: telegram.connections == 1 and not telegram.updates.pending)
+    assert [message.text for message in inbox.offered] == [str(number) for number in range(20)]
+    assert (len(inbox.losses), len(inbox.names)) == (20, 21)
 
 
 async def test_another_poller_is_reported_and_outlasted(telegram, adapter, inbox):

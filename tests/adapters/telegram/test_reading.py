@@ -2,19 +2,14 @@
 
 import pytest
 
-from core.messages import Sender
-from tests.emulators.base import until
-from tests.emulators.telegram.chats import BOT, COLLEAGUE
+from core.messages import Quote, Sender
+from tests.adapters.steps import download
+from tests.adapters.telegram.steps import accepted
+from tests.emulators.telegram.chats import BOT, COLLEAGUE, origin_of
 
 pytestmark = pytest.mark.usefixtures("adapter")
 
 AS_BOT = str(BOT["id"])
-
-
-async def accepted(telegram, inbox):
-    """Everything that was accepted, once all that was said has been read."""
-    await until(lambda: not telegram.updates.pending)
-    return inbox.messages
 
 
 @pytest.mark.parametrize(
@@ -56,10 +51,10 @@ async def test_what_is_meant_for_others_starts_nothing(telegram, inbox):
     assert inbox.offered[-1].sender == Sender(telegram.other_bot, "Other", is_bot=True)
 
 
-async def test_the_start_button_reads_as_a_greeting(telegram, inbox):
+async def test_the_start_button_asks_for_help(telegram, inbox):
     for text in ("/start", "/start link-payload", "/start the weekly report"):
         await telegram.direct(text)
-    assert [m.text for m in await inbox.received(3)] == ["Hello!", "Hello!", "/start the weekly report"]
+    assert [m.text for m in await inbox.received(3)] == ["/help", "/help", "/start the weekly report"]
 
 
 async def test_a_topic_is_one_conversation_once_the_bot_is_in_it(telegram, inbox):
@@ -128,27 +123,118 @@ async def test_media_arrive_as_named_attachments(telegram, adapter, inbox):
     telegram.say(room, audio=telegram.store(b"a") | clip | {"file_name": "call.m4a"})
     telegram.say(room, voice=telegram.store(b"o") | clip)
     telegram.say(room, video=telegram.store(b"v") | clip | {"width": 1, "height": 1})
-    telegram.say(room, dice={"emoji": "🎲", "value": 3})
+    telegram.say(room, video_note=telegram.store(b"n") | clip | {"length": 1})
     files = {
         attachment.name: b"".join([chunk async for chunk in adapter.download(attachment)])
         for message in await accepted(telegram, inbox)
         for attachment in message.attachments
     }
-    assert files == {"photo-1.jpg": b"p" * 9, "call.m4a": b"a", "voice-3.ogg": b"o", "video-4.mp4": b"v"}
-    assert len(inbox.offered) == 4
+    assert files == {
+        "photo-1.jpg": b"p" * 9,
+        "call.m4a": b"a",
+        "voice-3.ogg": b"o",
+        "video-4.mp4": b"v",
+        "voice-5.mp4": b"n",
+    }
+    assert [message.attachments[0].voice for message in inbox.messages] == [False, False, True, False, True]
 
 
-async def test_a_mention_in_reply_to_a_file_brings_it_only_if_it_is_ones_own(telegram, inbox):
+async def test_what_is_neither_text_nor_file_is_given_in_words(telegram, inbox):
+    room, place = telegram.private(), {"latitude": 59.9, "longitude": 10.7}
+    looks = {"type": "regular", "width": 1, "height": 1, "is_animated": False, "is_video": False}
+    poll = {"id": "1", "question": "Lunch?", "total_voter_count": 0, "type": "regular", "is_closed": False}
+    poll |= dict.fromkeys(("is_anonymous", "allows_multiple_answers", "allows_revoting", "members_only"), False)
+    poll["options"] = [{"persistent_id": text, "text": text, "voter_count": 0} for text in ("Yes", "No")]
+    telegram.say(room, sticker=telegram.store(b"s") | looks | {"emoji": "👍"})
+    telegram.say(room, location=place)
+    telegram.say(room, location=place, venue={"location": place, "title": "Depot", "address": "Quay 1"})
+    telegram.say(room, contact={"first_name": "Helpdesk", "phone_number": "+1555"})
+    telegram.say(room, poll=poll)
+    telegram.say(room, dice={"emoji": "🎲", "value": 3})
+    telegram.say(room, story={"chat": room.info, "id": 1})
+    telegram.say(room, message_auto_delete_timer_changed={"message_auto_delete_time": 86400})
+    assert [message.text for message in await accepted(telegram, inbox)] == [
+        "[Sticker: 👍]",
+        "[Location: 59.9, 10.7]",
+        "[Place: Depot, Quay 1, at 59.9, 10.7]",
+        "[Contact: Helpdesk, +1555]",
+        "[Poll: Lunch? Options: Yes; No]",
+        "[Dice: 🎲 3]",
+        "[Story, which a bot cannot open]",
+    ]
+
+
+async def test_a_reply_brings_the_message_or_the_chosen_piece_and_its_file_as_a_quote(telegram, adapter, inbox):
     room = telegram.group()
-    for owner in (telegram.user, telegram.stranger):
-        posted = telegram.say(room, user=owner, document=telegram.document("sales.csv", b"1"))
-        telegram.say(room, f"{telegram.handle} sum it", reply_to=posted)
-    assert [[file.name for file in m.attachments] for m in await inbox.received(2)] == [["sales.csv"], []]
+    posted = telegram.say(room, "Q3 is out", user=telegram.colleague, document=telegram.document("q3.csv", b"1"))
+    telegram.say(room, f"{telegram.handle} sum it", reply_to=posted)
+    telegram.say(room, f"{telegram.handle} which?", reply_to=posted, quote={"text": "Q3", "position": 0})
+    whole, piece = await inbox.received(2)
+    [file] = whole.quotes[0].attachments
+    assert (whole.text, whole.attachments, await download(adapter, file)) == ("sum it", (), b"1")
+    assert whole.quotes + piece.quotes == tuple(Quote("reply", "Colleague", t, (file,)) for t in ("Q3 is out", "Q3"))
 
 
-async def test_an_upgraded_group_is_still_admitted_by_its_old_id(telegram, inbox):
-    group = telegram.group(basic=True)
-    supergroup = telegram.upgrade(group)
-    await telegram.mention("hi", channel=str(supergroup.id))
+async def test_a_reply_to_an_alert_that_the_bot_was_never_sent_or_to_another_chat_is_quoted(telegram, inbox):
+    room = telegram.group()
+    telegram.say(room, f"{telegram.handle} why?", reply_to=telegram.say(room, "Disk full", user=telegram.other_bot))
+    elsewhere = {"origin": origin_of({"from": COLLEAGUE, "date": 1}), "document": telegram.document("a.csv", b"1")}
+    telegram.say(telegram.private(), "and this?", external_reply=elsewhere, quote={"text": "Q3", "position": 0})
+    [alert], [external] = (message.quotes for message in await inbox.received(2))
+    assert alert == Quote("reply", "Other", "Disk full")
+    assert (external.author, external.text, external.attachments[0].name) == ("Colleague", "Q3", "a.csv")
+
+
+async def test_the_bots_own_words_are_quoted_unless_the_reply_only_continues_a_chain(telegram, inbox):
+    group, forum = telegram.group(), telegram.group(forum=True)
+    for room, options in [
+        (group, {}),
+        (group, {"quote": {"text": "12", "position": 6}}),
+        (forum, {"topic": telegram.topic(forum)}),
+        (telegram.private(), {}),
+    ]:
+        own = telegram.say(room, "It is 12", user=AS_BOT, topic=options.get("topic"))
+        telegram.say(room, "why?", reply_to=own, **options)
+    quoted = [[quote.text for quote in message.quotes] for message in await inbox.received(4)]
+    assert quoted == [[], ["12"], ["It is 12"], ["It is 12"]]
+
+
+async def test_a_rich_message_is_read_as_lines(telegram, inbox):
+    cells = [[{"text": text} for text in row] for row in (["City", "Sum"], ["Oslo", ["1", {"text": "2"}]])]
+    intro = {"type": "paragraph", "text": ["See ", {"type": "url", "text": "this", "url": "https://example.com/"}]}
+    telegram.say(telegram.private(), rich_message={"blocks": [intro, {"type": "table", "cells": cells}]})
     [message] = await inbox.received(1)
-    assert message.places == (str(supergroup.id), str(group.id))
+    assert message.text == "See this (https://example.com/)\nCity | Sum\nOslo | 12"
+
+
+async def test_a_forward_is_anothers_words_and_neither_commands_nor_addresses_the_bot(telegram, inbox):
+    await telegram.forward(f"{telegram.handle} hi", room=telegram.group())
+    await telegram.forward("/new@other_bot", files={"a.csv": b"1"})
+    [message] = await accepted(telegram, inbox)
+    [quote] = message.quotes
+    assert (message.text, message.attachments) == ("", ())
+    assert (quote.kind, quote.author, quote.text) == ("forward", "Colleague", "/new@other_bot")
+    assert [file.name for file in quote.attachments] == ["a.csv"]
+
+
+async def test_talk_to_other_people_is_marked(telegram, inbox):
+    topic = await telegram.in_topic("sum it")
+    forum, number = telegram.rooms[int(topic.channel)], int(topic.thread)
+    own = telegram.say(forum, "by month", topic=number)
+    telegram.say(forum, "and year", topic=number, reply_to=own)
+    telegram.say(forum, "why?", topic=number, reply_to=own, user=telegram.colleague)
+    for user in (telegram.user, telegram.colleague):
+        await telegram.follow_up(topic, f"ask {telegram.tag(user)}")
+    messages = await inbox.received(6)
+    assert [message.to_others for message in messages] == [False, False, False, True, True, True]
+    assert messages[-1].text == "ask Colleague"
+
+
+async def test_an_edit_keeps_the_key_and_a_live_location_is_no_edit(telegram, inbox):
+    room = telegram.private()
+    moving = telegram.say(room, location={"latitude": 1.0, "longitude": 2.0, "live_period": 900})
+    telegram.updates.add("edited_message", room.messages[moving] | {"edit_date": 1})
+    await telegram.mention("sum Q2")
+    await telegram.edit_last("sum Q3")
+    _, first = await accepted(telegram, inbox)
+    assert [(edit.key, edit.sent_at, edit.text) for edit in inbox.revised] == [(first.key, first.sent_at, "sum Q3")]

@@ -3,29 +3,23 @@
 import asyncio
 import logging
 import random
-import time
 import traceback
+from dataclasses import replace
 
 import pytest
 from structlog.testing import capture_logs
 
 from adapters.telegram import transport
 from core.adapter import GiveUp, OutcomeUnknown, PlatformError, Reformat, RetryAfter
-from core.messages import Attachment, Card, Conversation, File, Outgoing, Text
+from core.messages import REPEAT_MARK, Attachment, Button, Card, File
 from tests.adapters.steps import chunks
-from tests.emulators.base import Chat, until
+from tests.adapters.telegram.steps import answer, to_room
+from tests.emulators.base import until
 from tests.emulators.telegram import TelegramEmulator
 from tests.platforms import new_adapter, receiving
 
-TEXT = Text('See <a href="https://example.com/q3">this</a>', "See https://example.com/q3")
-
-
-def answer(message, part=TEXT, **options):
-    return Outgoing("key", message.conversation, part, time.time(), **{"reply_to": message.message_id} | options)
-
-
-def to_room(room, part=TEXT):
-    return Outgoing("key", Conversation("telegram", "1", str(room.id)), part, time.time())
+TABLE = "| City | Sum |\n|-|-|\n| Oslo | 12 |"
+ROWS = [["City", "Sum"], ["Oslo", "12"]]
 
 
 def file(folder, content, name="a.bin"):
@@ -67,21 +61,48 @@ async def test_a_closed_topic_is_given_up(telegram, adapter, inbox):
         await adapter.send(answer(message))
 
 
-async def test_an_answer_follows_its_group_through_an_upgrade(telegram, adapter, inbox):
-    group = telegram.group(basic=True)
-    await telegram.mention("sum it", channel=str(group.id))
-    [message] = await inbox.received(1)
-    supergroup = telegram.upgrade(group)
-    await adapter.send(answer(message))
-    assert [post.chat for post in telegram.posts] == [Chat(str(supergroup.id))]
-
-
 async def test_only_cards_are_silent_and_no_link_is_previewed(telegram, adapter):
     room = telegram.private()
     card = await adapter.send(to_room(room, Card("working", 4)))
     await adapter.edit(to_room(room), card)
     await adapter.send(to_room(room))
-    assert [(post.silent, post.previewed) for post in telegram.posts] == [(True, False), (False, False)]
+    assert [(post.silent, post.previews) for post in telegram.posts] == [(True, []), (False, [])]
+
+
+@pytest.mark.parametrize("options", [{}, {"plain": True}, {"repeat": True}], ids=str)
+async def test_a_table_is_native_unless_it_must_be_plain_or_marked(telegram, adapter, options):
+    message = replace(to_room(telegram.private(), *adapter.render(TABLE)), buttons=(Button("Go", "go"),), **options)
+    sent = await adapter.send(message)
+    [post] = telegram.posts
+    assert (post.tables, post.buttons, post.previews) == ([] if options else [ROWS], ["Go"], [])
+    assert ("Oslo" in post.text, REPEAT_MARK in post.text) == (True, message.repeat)
+    for _ in range(2):
+        await adapter.edit(replace(message, buttons=()), sent)
+    assert (post.tables, post.buttons) == ([] if options else [ROWS], [])
+
+
+async def test_a_refused_table_goes_as_monospace_and_the_next_is_native_again(telegram, adapter):
+    telegram.inject("post", "bad_markup")
+    for _ in range(2):
+        await adapter.send(to_room(telegram.private(), *adapter.render(TABLE)))
+    refused, native = telegram.posts
+    assert ([entity.type for entity in refused.entities], native.tables) == (["pre"], [ROWS])
+
+
+async def test_a_server_without_rich_messages_is_asked_once(telegram, adapter):
+    telegram.lacking.add("sendRichMessage")
+    with capture_logs() as logs:
+        for _ in range(2):
+            await adapter.send(to_room(telegram.private(), *adapter.render(TABLE)))
+    assert [("Oslo" in post.text, post.tables) for post in telegram.posts] == [(True, [])] * 2
+    assert len([entry for entry in logs if "no rich messages" in entry["event"]]) == 1
+
+
+async def test_a_table_that_may_have_arrived_is_not_sent_again_as_monospace(telegram, adapter):
+    telegram.inject("post", "drop")
+    with pytest.raises(OutcomeUnknown):
+        await adapter.send(to_room(telegram.private(), *adapter.render(TABLE)))
+    assert len(telegram.posts) == 1
 
 
 async def test_refused_plain_text_is_given_up_rather_than_reformatted_for_ever(telegram, adapter, inbox):
@@ -129,6 +150,14 @@ async def test_a_file_path_that_names_another_server_is_not_fetched_from_it(tele
         with pytest.raises(GiveUp):
             await chunks(adapter, Attachment("a", "any"))
         assert (len(telegram.calls), elsewhere.calls) == (1, [])
+
+
+async def test_a_login_page_is_not_taken_for_the_file_but_a_web_page_that_was_sent_is(telegram, adapter):
+    page = Attachment("page.html", telegram.store(b"<html>mine</html>")["file_id"])
+    telegram.inject("download", "login_page")
+    with pytest.raises(GiveUp, match="login page"):
+        await chunks(adapter, page)
+    assert b"".join(await chunks(adapter, page)) == b"<html>mine</html>"
 
 
 async def test_a_download_cut_short_is_tried_again(telegram, adapter):

@@ -34,6 +34,10 @@ def find_entities(text):
     ]
 
 
+def origin_of(message):
+    return {"type": "user", "date": message["date"], "sender_user": message["from"]}
+
+
 @dataclass
 class Room:
     """One chat and its history."""
@@ -46,6 +50,9 @@ class Room:
     closed_topics: set = field(default_factory=set)
     bot_is_admin: bool = False
     migrated_to: int | None = None
+    reactions: bool = True
+    first_parts: dict = field(default_factory=dict)
+    """For each later part of an album or a split paste, the first. To a person they are one message."""
 
     @property
     def id(self):
@@ -91,4 +98,5 @@ class Room:
         if topic := self.topic_of(message_id):
             return Chat(str(self.id), str(topic))
         root = self.root(message_id)
+        root = self.first_parts.get(root, root)
         return Chat(str(self.id), "" if self.private or self.messages[root]["from"] == BOT else str(root))

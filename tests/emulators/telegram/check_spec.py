@@ -10,11 +10,12 @@ import json
 import sys
 from pathlib import Path
 
-from telegram import Bot, LinkPreviewOptions, ReplyParameters
+from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, ReplyParameters
 
 from tests.emulators.telegram import TelegramEmulator
 from tests.emulators.telegram.api import METHODS
 from tests.emulators.telegram.chats import BOT
+from tests.emulators.telegram.gestures import ACTIONS, REACTIONS
 from tests.emulators.telegram.wire import Upload, refused, too_many
 
 SCALARS = {"Integer": int, "String": str, "Boolean": bool, "Float": float, "InputFile": Upload}
@@ -28,9 +29,9 @@ def check_value(spec, value, kinds, where):
 def _check_kind(spec, value, kind, where):
     if kind.startswith("Array of ") and isinstance(value, list):
         return [fault for item in value for fault in _check_kind(spec, item, kind.removeprefix("Array of "), where)]
+    if subtypes := spec["types"].get(kind, {}).get("subtypes"):
+        return check_value(spec, value, subtypes, where)
     if kind in spec["types"] and isinstance(value, dict):
-        if subtypes := spec["types"][kind].get("subtypes"):
-            return check_value(spec, value, subtypes, where)
         return check_fields(spec, value, spec["types"][kind], where)
     return [] if type(value) is SCALARS.get(kind) else [f"{where}: {value!r} is not {kind}"]
 
@@ -56,14 +57,30 @@ def check_methods(spec):
         for name, kind in arguments.items():
             if name not in fields or kind not in fields[name]["types"]:
                 yield f"{method} takes no {name} of type {kind}"
+    for values, definition, name in (
+        (ACTIONS, spec["methods"]["sendChatAction"], "action"),
+        (REACTIONS, spec["types"]["ReactionTypeEmoji"], "emoji"),
+    ):
+        [described] = [field["description"] for field in definition["fields"] if field["name"] == name]
+        yield from (f"{value} is no {name}" for value in values if value not in described)
 
 
 async def exercise(emulator):
     """Make every kind of update, and every call, the latter through the SDK as it comes."""
     chain = await emulator.mention("/help", files={"a.csv": b"1", "b.csv": b"2"})
     topic = await emulator.in_topic("in a topic")
-    await emulator.direct("private")
-    room = emulator.upgrade(emulator.group(basic=True))
+    private = await emulator.direct("private")
+    await emulator.edit_last(f"for {emulator.tag(emulator.colleague)}")
+    await emulator.alert("Disk full", "on db-1")
+    await emulator.quote("quoted", "see this")
+    await emulator.forward("forwarded", files={"a.csv": b"1"})
+    await emulator.voice(b"1")
+    await emulator.command(topic, "files", "a.csv")
+    await emulator.paste(emulator.private(), "x" * 5000)
+    await emulator.album(emulator.private(), [b"1", b"2"], "two", between=lambda: asyncio.sleep(0))
+    emulator._send_message("before the move", chat_id=(group := emulator.group(basic=True)).id)
+    room = emulator.upgrade(group)
+    emulator.reply_across(room, "after it", emulator.posts[0])
     emulator.say(room, "anonymous", as_chat=room.info)
     emulator.say(room, "Hartline", entities=[{"type": "text_mention", "offset": 0, "length": 8, "user": BOT}])
     emulator.say(room, "a photo", photo=[emulator.store(b"1") | {"width": 1, "height": 1}])
@@ -74,7 +91,18 @@ async def exercise(emulator):
         sent = await bot.send_message(
             chain.channel, "<b>1</b>", "HTML", disable_notification=True, reply_parameters=reply
         )
-        await sent.edit_text("<i>2</i>", "HTML", link_preview_options=unlinked)
+        keyboard = InlineKeyboardMarkup.from_button(InlineKeyboardButton("Stop", callback_data="1", style="danger"))
+        await sent.edit_text("<i>2</i>", "HTML", link_preview_options=unlinked, reply_markup=keyboard)
+        await bot.answer_callback_query(emulator.press(emulator.posts[-1], "Stop"), "Stopping")
+        emulator.delete(post := emulator.posts[-1])
+        emulator.press(post, "Stop")
+        table = {"chat_id": private.channel, "rich_message": {"html": "<p>a</p><table><tr><td>1</td></tr></table>"}}
+        rich = await bot.do_api_request("sendRichMessage", table | {"reply_markup": keyboard})
+        await bot.do_api_request("editmessagetext", table | {"message_id": rich["message_id"]})
+        await bot.set_my_commands([("help", "What I can do")])
+        await bot.send_chat_action(topic.channel, "typing", int(topic.thread))
+        await bot.set_message_reaction(chain.channel, int(chain.thread), "👀")
+        await bot.send_message_draft(int(private.channel), 1, "<b>So</b> far", parse_mode="HTML")
         sent = await bot.send_document(
             topic.channel, b"1", "caption", filename="a.csv", message_thread_id=int(topic.thread)
         )

@@ -14,6 +14,12 @@ def is_open(request):
     return request.transport is not None and not request.transport.is_closing()
 
 
+async def hang(request):
+    while is_open(request):  # noqa: ASYNC110 - aiohttp signals no event when a client goes
+        await asyncio.sleep(0.05)
+    raise ConnectionResetError
+
+
 class Updates:
     def __init__(self):
         self.next_id = 815_000_001
@@ -24,6 +30,8 @@ class Updates:
         self.clock = time.monotonic
         self.poll = None
         """The request that is waiting for updates."""
+        self.silenced = []
+        """Requests that will never be answered."""
         self._expiry = {}
         self._unconfirmed = []
         self._changed = asyncio.Event()
@@ -41,6 +49,11 @@ class Updates:
         """Serve it once more whatever the offset: what a client sees after a restart just before confirming it."""
         self._unconfirmed = [self.newest]
         self._changed.set()
+
+    def silence(self):
+        if self.poll is not None:
+            self.silenced.append(self.poll)
+            self.poll = None
 
     async def get(self, request, offset, limit, timeout):
         if offset < 0:
@@ -65,6 +78,8 @@ class Updates:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(0.05):
                         await self._changed.wait()
+                if any(request is other for other in self.silenced):
+                    await hang(request)
                 if self.poll is not request:
                     raise Refusal(409, OTHER_POLLER)
         finally:
