@@ -8,6 +8,11 @@ features:
   bot_user:
     display_name: hartline
     always_online: true
+  slash_commands:
+    - command: /hartline
+      description: Control Hartline
+      usage_hint: help | new | stop | status | model | files [name] | retry
+      should_escape: true
 oauth_config:
   scopes:
     bot:
@@ -15,6 +20,7 @@ oauth_config:
       - channels:history
       - channels:read
       - chat:write
+      - commands
       - files:read
       - files:write
       - groups:history
@@ -23,6 +29,8 @@ oauth_config:
       - im:read
       - mpim:history
       - mpim:read
+      - reactions:write
+      - usergroups:read
       - users:read
 settings:
   event_subscriptions:
@@ -32,6 +40,8 @@ settings:
       - message.groups
       - message.im
       - message.mpim
+  interactivity:
+    is_enabled: true
   org_deploy_enabled: false
   socket_mode_enabled: true
   token_rotation_enabled: false

@@ -2,29 +2,35 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import aclosing, contextmanager, suppress
+from dataclasses import dataclass
 
 from pydantic import SecretStr
 
 from adapters.slack.api import Api, signed_in
+from adapters.slack.content import content, has_links, metadata, without_links
 from adapters.slack.downloads import download
 from adapters.slack.errors import Refused, attempting
-from adapters.slack.incoming import PLATFORM, thread_of
+from adapters.slack.incoming import PLATFORM, Reader, thread_of
 from adapters.slack.intake import Intake
-from adapters.slack.payloads import SharedFile
-from adapters.slack.render import escape, render
+from adapters.slack.interactions import COMMAND, Interactions
+from adapters.slack.names import Names
+from adapters.slack.payloads import Post, SharedFile
+from adapters.slack.render import render
 from adapters.slack.settings import Settings
+from adapters.slack.signs import RENEW_SECONDS, set_sign, sign_rate
 from adapters.slack.socket_mode import APP_TOKEN_HELP, listen
+from adapters.slack.streams import Streams
 from adapters.slack.uploads import find_upload, upload
 from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, Rate, Repost, RetryAfter
-from core.messages import Attachment, Card, Conversation, File, Outgoing, Text
+from core.messages import Attachment, Conversation, Document, File, Incoming, Outgoing, Preview, Text
 
 LIMITS = Limits(upload_bytes=10**9, download_bytes=10**9)
 PER_MINUTE: dict[Action, int] = {
     "post": 300,
     "upload": 100,
     "edit": 50,
-    "signal": 20,
     "open": 20,
     "append": 100,
     "close": 20,
@@ -34,6 +40,20 @@ PER_MINUTE: dict[Action, int] = {
 SETTLE_SECONDS = 2
 """How long after an unanswered post its absence from history proves nothing."""
 SEARCH_MARGIN = 600
+CLOCK_MARGIN = 3
+QUESTION = "+question"
+"""Ends the id of a text that was posted with both links and buttons, which is edited only to remove the buttons."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """What exists while the adapter is signed in."""
+
+    api: Api
+    inbox: Inbox
+    reader: Reader
+    interactions: Interactions
+    streams: Streams
 
 
 class SlackAdapter:
@@ -42,13 +62,15 @@ class SlackAdapter:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._link: tuple[Api, Inbox] | None = None
+        self._signed_in: Link | None = None
         self._unsettled: dict[str, float] = {}
 
-    def render(self, markdown: str) -> Sequence[Text]:
+    def render(self, markdown: str) -> Sequence[Text | Document]:
         return render(markdown)
 
     def rates(self, conversation: Conversation, action: Action) -> Sequence[Rate]:
+        if action == "signal":
+            return [sign_rate(conversation)]
         workspace = f"slack:{conversation.account}"
         shared = Rate(f"{workspace}:{action}", PER_MINUTE[action], 60)
         return [Rate(f"{workspace}:post:{conversation.channel}", 1, 1), shared] if action == "post" else [shared]
@@ -62,74 +84,140 @@ class SlackAdapter:
             raise ConnectionError(str(error)) from None
 
     async def _serve(self, api: Api, app_token: str, inbox: Inbox) -> None:
-        self._link = api, inbox
-        intake = Intake(api, inbox)
+        names = Names(api)
+        link = self._signed_in = Link(
+            api, inbox, Reader(api, names), Interactions(api, inbox, names), Streams(api, names)
+        )
+        intake = Intake(api, inbox, link.reader)
         catching_up = asyncio.create_task(intake.keep_up())
         try:
-            await listen(api, app_token, intake, lambda: inbox.connected(api.bot.user or api.bot.user_id))
+            async with aclosing(link.interactions):
+                await listen(api, app_token, inbox, intake, link.interactions)
         finally:
-            self._link = None
+            self._signed_in = None
             catching_up.cancel()
             await asyncio.wait([catching_up])
 
     async def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
-        api, _ = self._connection()
-        async for chunk in download(api, SharedFile.model_validate_json(attachment.ref)):
+        async for chunk in download(self._link.api, SharedFile.model_validate_json(attachment.ref)):
             yield chunk
 
+    async def earlier(self, conversation: Conversation, message_id: str, limit: int) -> Sequence[Incoming]:
+        return await self._link.reader.earlier(conversation, message_id, limit)
+
     async def send(self, message: Outgoing) -> str:
-        api, inbox = self._connection()
+        link, part = self._link, message.part
+        if isinstance(part, File):
+            return await upload(link.api, link.inbox, message, part)
+        if isinstance(part, Text) and await link.interactions.respond(message, part):
+            return f"ephemeral-{message.key}"
+        with self._settling(message), attempting("the message", visible=True):
+            response = await link.api.client.chat_postMessage(
+                channel=message.conversation.channel,
+                thread_ts=thread_of(message.conversation, message.reply_to) or None,
+                mrkdwn=not message.plain,
+                metadata=metadata(message),
+                unfurl_links=False,
+                unfurl_media=False,
+                **content(message, part),
+            )
+        return _id_of(message, response["ts"])
+
+    async def edit(self, message: Outgoing, message_id: str) -> None:
+        api, part = self._link.api, message.part
+        if isinstance(part, File):
+            raise Repost("A file cannot be edited.")
+        if isinstance(part, Text) and has_links(part):
+            if not message_id.endswith(QUESTION):
+                raise Repost("Slack cannot edit in a link without the risk of unfurling it.")
+            part = without_links(part)
+        with attempting("the edit", visible=True):
+            await api.client.chat_update(
+                channel=message.conversation.channel,
+                ts=message_id.removesuffix(QUESTION),
+                parse="none",
+                metadata=None if isinstance(part, Preview) else metadata(message),
+                **content(message, part, editing=True),
+            )
+
+    async def find(self, message: Outgoing) -> str | None:
+        link, conversation = self._link, message.conversation
         if isinstance(message.part, File):
-            return await upload(api, inbox, message, message.part)
+            return await find_upload(link.api, link.inbox, message)
+        wait = self._unsettled.get(message.key, 0) - time.monotonic()
+        after = message.queued_at + link.api.skew - SEARCH_MARGIN
         try:
-            with attempting("the message", visible=True):
-                response = await api.client.chat_postMessage(
-                    channel=message.conversation.channel,
-                    thread_ts=thread_of(message) or None,
-                    text=_text(message, message.part),
-                    mrkdwn=not message.plain,
-                    metadata=_metadata(message),
-                    unfurl_links=False,
-                    unfurl_media=False,
-                )
+            posts = await link.api.posts(conversation.channel, thread_of(conversation, message.reply_to), after=after)
+        except Refused as error:
+            raise OutcomeUnknown(str(error)) from None
+        for post in posts:
+            if _shows(link.api, post, message):
+                return _id_of(message, post.ts)
+        if message.reply_to.startswith(COMMAND) and isinstance(message.part, Text) and not conversation.thread:
+            raise OutcomeUnknown("A reply that only one person sees is not in Slack's history.")
+        if wait > 0:
+            raise RetryAfter("Slack may still be storing the message.", wait)
+        return None
+
+    async def signal(self, conversation: Conversation, message_id: str, *, first: bool) -> float | None:
+        await set_sign(self._link.api, conversation, message_id, shown=True)
+        return RENEW_SECONDS if conversation.thread else None
+
+    async def unsignal(self, conversation: Conversation, message_id: str) -> None:
+        await set_sign(self._link.api, conversation, message_id, shown=False)
+
+    def streams(self, conversation: Conversation, reply_to: str) -> bool:
+        return bool(thread_of(conversation, reply_to))
+
+    async def stream(self, message: Outgoing, message_id: str | None) -> str:
+        if not isinstance(message.part, Preview):
+            raise TypeError("Only a preview can be streamed.")
+        if message_id is None:
+            with self._settling(message):
+                return await self._link.streams.open(message, message.part)
+        await self._link.streams.append(message.conversation.channel, message_id, message.part)
+        return message_id
+
+    async def close(self, message: Outgoing, message_id: str) -> None:
+        await self._link.streams.close(message.conversation.channel, message_id)
+
+    async def delete(self, message: Outgoing, message_id: str) -> None:
+        # Here, Repost means that it is gone already.
+        with suppress(Repost), attempting("the removal of a preview"):
+            await self._link.api.client.chat_delete(
+                channel=message.conversation.channel, ts=message_id.removesuffix(QUESTION)
+            )
+
+    @property
+    def _link(self) -> Link:
+        if self._signed_in is None:
+            raise RetryAfter("Slack is not connected.")
+        return self._signed_in
+
+    @contextmanager
+    def _settling(self, message: Outgoing) -> Iterator[None]:
+        try:
+            yield
         except OutcomeUnknown:
             now = time.monotonic()
             self._unsettled = {key: until for key, until in self._unsettled.items() if until > now}
             self._unsettled[message.key] = now + SETTLE_SECONDS
             raise
-        return str(response["ts"])
 
-    async def edit(self, message: Outgoing, message_id: str) -> None:
-        api, _ = self._connection()
-        if isinstance(message.part, File):
-            raise Repost("A file cannot be edited.")
-        with attempting("the edit", visible=True):
-            await api.client.chat_update(
-                channel=message.conversation.channel, ts=message_id, text=_text(message, message.part), parse="none"
-            )
 
-    async def find(self, message: Outgoing) -> str | None:
-        api, inbox = self._connection()
-        if isinstance(message.part, File):
-            return await find_upload(api, inbox, message)
-        wait = self._unsettled.get(message.key, 0) - time.monotonic()
-        after = message.queued_at + api.skew - SEARCH_MARGIN
-        try:
-            posts = await api.posts(message.conversation.channel, thread_of(message), after=after)
-        except Refused as error:
-            raise OutcomeUnknown(str(error)) from None
-        for post in posts:
-            # Anyone in the workspace can read metadata, and another app could copy it.
-            if post.is_by(api.bot) and _metadata(message).items() <= (post.metadata or {}).items():
-                return post.ts
-        if wait > 0:
-            raise RetryAfter("Slack may still be storing the message.", wait)
-        return None
+def _id_of(message: Outgoing, ts: str) -> str:
+    return ts + QUESTION if message.buttons and isinstance(message.part, Text) and has_links(message.part) else ts
 
-    def _connection(self) -> tuple[Api, Inbox]:
-        if self._link is None:
-            raise RetryAfter("Slack is not connected.")
-        return self._link
+
+def _shows(api: Api, post: Post, message: Outgoing) -> bool:
+    # Anyone in the workspace can read metadata, and another app could copy it.
+    if not post.is_by(api.bot):
+        return False
+    if post.metadata:
+        return metadata(message).items() <= post.metadata.items()
+    # A stream starts without metadata, and it is the only text of the bot's that does.
+    is_new = post.time > message.queued_at + api.skew - CLOCK_MARGIN
+    return isinstance(message.part, Preview) and is_new and not post.files
 
 
 def _tokens(settings: Settings) -> tuple[str, str]:
@@ -143,13 +231,3 @@ def _tokens(settings: Settings) -> tuple[str, str]:
     if not app.startswith("xapp-") or len(app.split()) != 1:
         raise Misconfigured(APP_TOKEN_HELP)
     return bot, app
-
-
-def _text(message: Outgoing, part: Text | Card) -> str:
-    text = render(part.markdown)[0] if isinstance(part, Card) else part
-    body = escape(text.plain) if message.plain else text.body
-    return message.marked(body)
-
-
-def _metadata(message: Outgoing) -> dict[str, object]:
-    return {"event_type": "hartline_part", "event_payload": {"key": message.key}}

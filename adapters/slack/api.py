@@ -1,7 +1,7 @@
 """A signed-in Web API client, and the ways to read from it."""
 
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -11,6 +11,7 @@ import aiohttp
 import structlog
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
+from yarl import URL
 
 from adapters.slack.errors import Intercepted, Refused, TokenRejected, attempting
 from adapters.slack.payloads import Channel, Identity, Post, read_post
@@ -20,6 +21,7 @@ log = structlog.get_logger()
 
 SCOPES = frozenset(
     {"app_mentions:read", "chat:write", "files:read", "files:write", "users:read"}
+    | {"commands", "reactions:write", "usergroups:read"}
     | {f"{kind}:{right}" for kind in ("channels", "groups", "im", "mpim") for right in ("history", "read")}
 )
 TIMEOUT = aiohttp.ClientTimeout(total=30, connect=10)
@@ -39,6 +41,8 @@ class Api:
     client: AsyncWebClient
     http: aiohttp.ClientSession
     bot: Identity
+    missing: frozenset[str] = frozenset()
+    """The scopes that the app was known to lack at sign-in."""
     skew: float = 0
     """How far Slack's clock is ahead of this machine's, to within a second or two."""
 
@@ -47,6 +51,12 @@ class Api:
         now: float = parsedate_to_datetime(response.headers["Date"]).timestamp()
         self.skew = now - time.time()
         return now
+
+    def owns(self, url: URL, hosts: Iterable[str]) -> bool:
+        """Whether an address is on one of these hosts of Slack's, or on the configured server."""
+        configured = URL(self.client.base_url)
+        trusted = {(configured.scheme, configured.host, configured.port), *(("https", host, 443) for host in hosts)}
+        return (url.scheme, url.host, url.port) in trusted and url.user is None
 
     async def channels(self, types: str, call: Caller) -> list[Channel]:
         method = partial(self.client.users_conversations, types=types, exclude_archived=True)
@@ -88,8 +98,9 @@ async def signed_in(token: str, url: str) -> AsyncIterator[Api]:
         if bot.bot_id is None:
             raise Misconfigured("SLACK_BOT_TOKEN is a person's token. Use the Bot User OAuth Token (xoxb-...).")
         granted = response.headers.get("X-OAuth-Scopes")
-        if granted is not None and (missing := SCOPES - {scope.strip() for scope in granted.split(",")}):
+        missing = frozenset() if granted is None else SCOPES - {scope.strip() for scope in granted.split(",")}
+        if missing:
             log.warning("The Slack app lacks scopes. Add them and reinstall it.", missing=sorted(missing))
-        api = Api(client, http, bot)
+        api = Api(client, http, bot, missing)
         api.clock(response)
         yield api

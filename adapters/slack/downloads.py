@@ -19,18 +19,12 @@ MOST_REDIRECTS = 5
 NO_ACCESS = "Check that the app has the files:read scope, and reinstall it if you add that."
 
 
-def is_slack(api: Api, url: URL) -> bool:
-    configured = URL(api.client.base_url)
-    trusted = {(configured.scheme, configured.host, configured.port), *(("https", host, 443) for host in FILE_HOSTS)}
-    return (url.scheme, url.host, url.port) in trusted and url.user is None
-
-
 async def download(api: Api, file: SharedFile) -> AsyncIterator[bytes]:
     if not (file.url_private_download or file.url_private):
         info = await once("the download", partial(api.client.files_info, file=file.id))
         file = SharedFile.model_validate(info["file"])
     url = URL(file.url_private_download or file.url_private or "")
-    if not is_slack(api, url):
+    if not api.owns(url, FILE_HOSTS):
         raise GiveUp("This file is not stored in Slack, so I cannot fetch it. Upload the file itself.")
     with attempting("the download"):
         async with await _follow(api, url) as response:
@@ -57,6 +51,6 @@ async def _follow(api: Api, url: URL) -> aiohttp.ClientResponse:
         if "Location" not in response.headers:
             raise failure("the download", response.status, response.headers, {})
         url = url.join(URL(response.headers["Location"]))
-        if not is_slack(api, url):
+        if not api.owns(url, FILE_HOSTS):
             raise GiveUp(f"Slack sent the download on to {url.host}, which is not one of its file hosts. {NO_ACCESS}")
     raise GiveUp("Slack redirected the download too many times.")

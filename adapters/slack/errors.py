@@ -12,8 +12,8 @@ from core.adapter import GiveUp, OutcomeUnknown, PlatformError, Reformat, Repost
 NOT_APPLIED = {"ratelimited", "rate_limited", "service_unavailable", "team_added_to_org", "external_channel_migrating"}
 POSSIBLY_APPLIED = {"fatal_error", "internal_error", "request_timeout", "update_failed", "file_update_failed"}
 BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
-BAD_MARKUP = {"msg_too_long", "msg_blocks_too_long", "invalid_blocks"}
-NOT_EDITABLE = {"message_not_found", "edit_window_closed", "cant_update_message"}
+BAD_MARKUP = {"msg_too_long", "msg_blocks_too_long", "msg_blocks_too_many", "invalid_blocks", "invalid_blocks_format"}
+NOT_EDITABLE = {"message_not_found", "edit_window_closed", "cant_update_message", "block_mismatch"}
 EXPLANATIONS = {
     "not_in_channel": "the app is not in this channel. Invite it",
     "channel_not_found": "the channel is gone, or the app is no longer in it",

@@ -1,95 +1,144 @@
 """A Slack message, as the gateway wants it."""
 
-import asyncio
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from adapters.slack.api import Api
-from adapters.slack.payloads import WRITTEN, Channel, Element, Post
-from adapters.slack.people import People
-from core.messages import Attachment, Conversation, Incoming, Outgoing, Sender
+from adapters.slack.names import Names
+from adapters.slack.payloads import WRITTEN, Attached, Channel, Post, SharedFile
+from adapters.slack.words import boxed, calls_anyone, mentions, readable, unlabelled_ids, without_mention, written
+from core.messages import Attachment, Conversation, Incoming, Quote, Sender
 
 PLATFORM = "slack"
 SLACKBOT = "USLACKBOT"
-NAMES_PER_MESSAGE = 5
-MENTION = re.compile(r"<@(\w+)")
-SEQUENCE = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+PIECE_CHARACTERS = 3500
+"""Slack's clients cut a paste into messages of up to 4,000 characters, at a line or a word."""
+PIECE_SECONDS = 2.0
+"""How soon after one piece the next is sent."""
+REMEMBERED_PIECES = 200
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A message to the bot that is long enough to go on in the next."""
+
+    place: tuple[str, str, str]
+    time: float
+    root: str
 
 
 class Reader:
-    def __init__(self, api: Api) -> None:
-        self._bot = api.bot
-        self._people = People(api)
+    def __init__(self, api: Api, names: Names) -> None:
+        self._api, self._bot, self._names = api, api.bot, names
+        self._pieces: deque[Piece] = deque(maxlen=REMEMBERED_PIECES)
 
-    async def read(self, channel: Channel, post: Post) -> Incoming | None:
-        """None for what can never be work: the bot's own messages, Slack's notices, and top-level chatter."""
-        bot, author = self._bot, post.user or post.bot_id
-        addressed = channel.is_direct or post.mentions(bot)
-        if not author or post.subtype not in WRITTEN or post.is_by(bot) or not (addressed or post.is_reply):
+    async def read(self, channel: Channel, post: Post, before: Post | None = None) -> Incoming | None:
+        """None for what can never be work: the bot's own messages, Slack's notices, and top-level chatter.
+
+        For an edit, `before` is the message as it was, which may have been work.
+        """
+        if not self._is_written(post):
             return None
-        text = re.sub(rf"<@{bot.user_id}(\|[^<>]*)?>[,:]? ?", "", post.text or "")
-        is_bot = post.bot_id is not None or author == SLACKBOT
-        ids = [] if is_bot else list(dict.fromkeys([author, *MENTION.findall(text)]))[:NAMES_PER_MESSAGE]
-        users = dict(zip(ids, await asyncio.gather(*map(self._people.get, ids)), strict=True))
-        names = {user_id: user.shown_name or user_id for user_id, user in users.items()}
+        addressed, root = channel.is_direct or mentions(post, self._bot), post.root
+        place = channel.id, post.root if post.is_reply else "", post.author
+        if not addressed and (piece := self._piece_before(place, post.time)):
+            addressed, root = True, piece.root
+        if not (addressed or post.is_reply or (before and mentions(before, self._bot))):
+            return None
+        is_piece = len(post.text or "") >= PIECE_CHARACTERS
+        if is_piece and addressed:
+            self._pieces.append(Piece(place, post.time, root))
+        return await self._incoming(channel, post, root, addressed, PIECE_SECONDS if is_piece else 0)
+
+    async def earlier(self, conversation: Conversation, message_id: str, limit: int) -> list[Incoming]:
+        if not (root := thread_of(conversation, message_id)):
+            return []
+        # Whether it is shared with outsiders is not known here, so only the cautious reading will do.
+        channel, ts = Channel(id=conversation.channel, is_ext_shared=True), ts_of(message_id)
+        posts = await self._api.posts(channel.id, root)
+        posts = [post for post in posts if self._is_written(post) and not (ts and post.time >= float(ts))]
+        first = [post for post in posts if not post.is_reply][:limit]
+        newest = [post for post in reversed(posts) if post.is_reply][: limit - len(first)]
+        return [
+            await self._incoming(channel, post, root, channel.is_direct or mentions(post, self._bot))
+            for post in (*first, *reversed(newest))
+        ]
+
+    def _is_written(self, post: Post) -> bool:
+        return bool(post.author) and post.subtype in WRITTEN and not post.is_by(self._bot)
+
+    def _piece_before(self, place: tuple[str, str, str], time: float) -> Piece | None:
+        near = (piece for piece in self._pieces if piece.place == place and 0 < time - piece.time <= PIECE_SECONDS)
+        return max(near, key=lambda piece: piece.time, default=None)
+
+    async def _incoming(self, channel: Channel, post: Post, root: str, addressed: bool, linger: float = 0) -> Incoming:
+        bot, author = self._bot, post.author
+        markup = without_mention(written(post), bot)
+        shares = [box for box in post.attachments or [] if box.is_message]
+        app_name = post.bot_id and (post.username or (post.bot_profile and post.bot_profile.name))
+        names = await self._names.of(
+            [
+                *([] if app_name else [author]),
+                *unlabelled_ids("\n".join([markup, *map(boxed, shares)])),
+                *(box.author_id for box in shares if box.author_id and not box.author_name),
+            ]
+        )
 
         # The sender's own workspace, so that allowing a workspace does not admit its guests from other organisations.
         # In a shared channel `team` may be missing or name the host, and an unknown workspace admits nobody.
         if channel.is_ext_shared:
-            workspace = post.user_team or (users[author].team_id if author in users else None)
+            workspace = post.user_team or (None if post.bot_id else (await self._names.get(author)).team_id)
         else:
             workspace = post.user_team or post.team or bot.team_id
 
         return Incoming(
-            key=f"{channel.id}:{post.ts}",
-            conversation=Conversation(PLATFORM, bot.team_id, channel.id, "" if channel.is_direct else post.root),
+            key=key_of(channel, post.ts),
+            conversation=Conversation(PLATFORM, bot.team_id, channel.id, "" if channel.is_direct else root),
             message_id=f"{post.root}/{post.ts}" if channel.is_direct and post.is_reply else post.ts,
-            sender=Sender(author, names.get(author, author), is_bot),
-            text=_readable(text, names, post.blocks or []),
+            sender=Sender(author, app_name or names.get(author, author), post.bot_id is not None or author == SLACKBOT),
+            text=readable(markup, names, post.blocks or []),
             sent_at=post.time,
             addressed=addressed,
-            attachments=tuple(
-                Attachment(file.name or file.id, file.model_dump_json(exclude_none=True), file.size)
-                for file in post.files or []
-            ),
+            attachments=_attachments(post.files),
             places=(channel.id, workspace) if workspace else (channel.id,),
+            quotes=tuple(_quote(box, names) for box in shares),
+            to_others=calls_anyone(markup),
+            midway=post.is_reply and not channel.is_direct,
+            linger=linger,
         )
 
 
-def thread_of(message: Outgoing) -> str:
+def key_of(channel: Channel, ts: str) -> str:
+    return f"{channel.id}:{ts}"
+
+
+def thread_of(conversation: Conversation, reply_to: str) -> str:
     """The thread to post in, or "" for the top level.
 
     A DM is one conversation however it is threaded, so there the id of the message answered names its thread.
     """
-    return message.conversation.thread or message.reply_to.rpartition("/")[0]
+    return conversation.thread or reply_to.rpartition("/")[0]
 
 
-def _readable(text: str, names: Mapping[str, str], blocks: Sequence[Element]) -> str:
-    def shown(match: re.Match[str]) -> str:
-        target, label = match.groups()
-        match target[0]:
-            case "@":
-                return f"@{label or names.get(target[1:], target[1:])}"
-            case "#":
-                return f"#{label or target[1:]}"
-            case "!":
-                return label or f"@{target[1:]}"
-        if not label:
-            return target
-        # Slack links what merely looks like an address, such as report.py.
-        return (
-            label if target.partition(":")[2].removeprefix("//") == label or target == label else f"{label} ({target})"
+def ts_of(message_id: str) -> str:
+    """Slack's own id for a person's message, or "" for a command, which is no message."""
+    ts = message_id.rpartition("/")[2]
+    return ts if ts[:1].isdecimal() else ""
+
+
+def _attachments(files: Sequence[SharedFile] | None) -> tuple[Attachment, ...]:
+    return tuple(
+        Attachment(
+            file.name or file.id,
+            file.model_dump_json(exclude_none=True),
+            file.size,
+            voice=file.subtype == "slack_audio",
         )
-
-    text = SEQUENCE.sub(shown, text)
-    for name, emoji in _emoji(blocks):
-        text = re.sub(rf":{re.escape(name)}:(:skin-tone-\d:)?", emoji, text, count=1)
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+        for file in files or []
+    )
 
 
-def _emoji(elements: Sequence[Element]) -> Iterator[tuple[str, str]]:
-    """`text` spells emoji as :names:, and the rich text beside it has their code points."""
-    for element in elements:
-        if element.type == "emoji" and element.name and element.unicode:
-            yield element.name, "".join(chr(int(point, 16)) for point in element.unicode.split("-"))
-        yield from _emoji(element.elements)
+def _quote(box: Attached, names: Mapping[str, str]) -> Quote:
+    author = box.author_name or names.get(box.author_id or "", "")
+    return Quote("forward" if box.is_share else "reply", author, readable(boxed(box), names), _attachments(box.files))

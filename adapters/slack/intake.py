@@ -8,9 +8,10 @@ from contextlib import suppress
 import structlog
 
 from adapters.slack.api import Api
-from adapters.slack.incoming import Reader
+from adapters.slack.incoming import Reader, key_of
 from adapters.slack.payloads import Channel, Post
 from adapters.slack.sweep import Sweep
+from adapters.slack.words import written
 from core.adapter import Inbox, Receipt
 from core.messages import Conversation, Incoming
 
@@ -28,8 +29,8 @@ class Intake:
     A gap opens with each connection and each failed commit. Until a sweep has read it, the cursor stands still.
     """
 
-    def __init__(self, api: Api, inbox: Inbox) -> None:
-        self._api, self._inbox, self._reader = api, inbox, Reader(api)
+    def __init__(self, api: Api, inbox: Inbox, reader: Reader) -> None:
+        self._api, self._inbox, self._reader = api, inbox, reader
         self._note = f"{api.bot.team_id}:cursor"
         self._cursor = 0.0
         self._connected_at = 0.0
@@ -68,6 +69,19 @@ class Intake:
         if self._sweep is None:
             await self._advance(post.time - OVERLAP)
 
+    async def changed(self, channel: Channel, post: Post, before: Post | None) -> None:
+        """Slack also calls it a change when a link unfurls or a thread grows."""
+        if post.subtype == "tombstone":
+            await self.deleted(channel, post.ts, before)
+            return
+        is_edit = before is None or _wording(before) != _wording(post)
+        if is_edit and (message := await self._reader.read(channel, post, before)):
+            await self._inbox.revise(message)
+
+    async def deleted(self, channel: Channel, ts: str, before: Post | None) -> None:
+        if not (before and before.is_by(self._api.bot)):
+            await self._inbox.withdraw(self._api.bot.team_id, key_of(channel, ts))
+
     async def keep_up(self) -> None:
         """Read each gap as it opens, until cancelled."""
         pause: float | None = None
@@ -105,3 +119,7 @@ class Intake:
         if to > self._cursor + LEAST_STEP:
             await self._inbox.note(self._note, f"{to:.6f}")
             self._cursor = to
+
+
+def _wording(post: Post) -> tuple[str, list[str]]:
+    return written(post), [file.id for file in post.files or []]

@@ -1,7 +1,7 @@
 """The fields of Slack's JSON that the adapter reads."""
 
 import structlog
-from pydantic import BaseModel, Field, OnErrorOmit, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, OnErrorOmit, SecretStr, ValidationError
 
 log = structlog.get_logger()
 
@@ -24,17 +24,76 @@ class SharedFile(BaseModel):
     id: str
     name: str | None = None
     size: int | None = None
+    subtype: str | None = None
     url_private: str | None = None
     url_private_download: str | None = None
 
 
 class Element(BaseModel):
-    """A node of a message's rich text."""
+    """A block, or any node inside one."""
 
     type: str = ""
+    text: "str | Element | None" = None
+    title: "str | Element | None" = None
+    alt_text: str | None = None
+    url: str | None = None
     name: str | None = None
     unicode: str | None = Field(None, pattern=r"^[0-9a-f]{1,5}(-[0-9a-f]{1,5})*$")
+    user_id: str | None = None
+    channel_id: str | None = None
+    usergroup_id: str | None = None
+    range: str | None = None
+    accessory: "Element | None" = None
     elements: list[OnErrorOmit["Element"]] = []
+    fields: list[OnErrorOmit["Element"]] = []
+    rows: list[list["Element | None"]] = []
+
+
+class Entry(BaseModel):
+    """One of an attachment's fields."""
+
+    title: str | None = None
+    value: str | int | float | None = None
+
+
+class Attached(BaseModel):
+    """What Slack calls an attachment: an app's box of text, a link's preview, or another message."""
+
+    is_share: bool = False
+    is_msg_unfurl: bool = False
+    from_url: str | None = None
+    author_id: str | None = None
+    author_name: str | None = None
+    pretext: str | None = None
+    title: str | None = None
+    title_link: str | None = None
+    text: str | None = None
+    footer: str | None = None
+    fallback: str | None = None
+    fields: list[OnErrorOmit[Entry]] | None = None
+    blocks: list[OnErrorOmit[Element]] | None = None
+    files: list[OnErrorOmit[SharedFile]] | None = None
+
+    @property
+    def is_message(self) -> bool:
+        return self.is_share or self.is_msg_unfurl
+
+
+class Profile(BaseModel):
+    display_name: str | None = None
+    real_name: str | None = None
+
+
+class Named(BaseModel):
+    """A user, a bot, a channel or a group."""
+
+    name: str | None = None
+    team_id: str | None = None
+    profile: Profile = Profile()
+
+    @property
+    def shown_name(self) -> str | None:
+        return self.profile.display_name or self.profile.real_name or self.name
 
 
 class Post(BaseModel):
@@ -46,8 +105,11 @@ class Post(BaseModel):
     text: str | None = None
     blocks: list[OnErrorOmit[Element]] | None = None
     files: list[OnErrorOmit[SharedFile]] | None = None
+    attachments: list[OnErrorOmit[Attached]] | None = None
     user: str | None = None
     bot_id: str | None = None
+    bot_profile: Named | None = None
+    username: str | None = None
     team: str | None = None
     user_team: str | None = None
     reply_count: int = 0
@@ -60,6 +122,10 @@ class Post(BaseModel):
         return float(self.ts)
 
     @property
+    def author(self) -> str:
+        return self.user or self.bot_id or ""
+
+    @property
     def root(self) -> str:
         return self.thread_ts or self.ts
 
@@ -69,9 +135,6 @@ class Post(BaseModel):
 
     def is_by(self, bot: Identity) -> bool:
         return self.user == bot.user_id or (self.bot_id is not None and self.bot_id == bot.bot_id)
-
-    def mentions(self, bot: Identity) -> bool:
-        return any(f"<@{bot.user_id}{end}" in (self.text or "") for end in ">|")
 
 
 def read_post(payload: object) -> Post | None:
@@ -93,16 +156,40 @@ class Channel(BaseModel):
         return self.id.startswith("D")
 
 
-class Profile(BaseModel):
-    display_name: str | None = None
-    real_name: str | None = None
+class Command(BaseModel):
+    """A slash command."""
+
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    team_id: str
+    channel_id: str
+    user_id: str
+    user_name: str = ""
+    text: str = ""
+    trigger_id: str
+    response_url: SecretStr
 
 
-class User(BaseModel):
-    name: str | None = None
+class Clicker(BaseModel):
+    id: str
+    username: str = ""
     team_id: str | None = None
-    profile: Profile = Profile()
 
-    @property
-    def shown_name(self) -> str | None:
-        return self.profile.display_name or self.profile.real_name or self.name
+
+class Container(BaseModel):
+    channel_id: str
+    thread_ts: str | None = None
+
+
+class Pressed(BaseModel):
+    value: str
+
+
+class BlockActions(BaseModel):
+    """A click on a button."""
+
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    user: Clicker
+    container: Container
+    actions: list[Pressed] = Field(min_length=1)

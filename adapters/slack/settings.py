@@ -4,8 +4,8 @@ import re
 
 from pydantic import BaseModel, Field, SecretStr
 
-ID = re.compile(r"[UWCGDTE][A-Z0-9]{2,}")
-"""A user (U, W), a channel (C, G, D), a workspace (T) or an Enterprise organisation (E)."""
+ID = re.compile(r"[UWBCGDTE][A-Z0-9]{2,}")
+"""A user (U, W), a bot that has no user (B), a channel (C, G, D), a workspace (T) or an Enterprise organisation (E)."""
 
 
 class Settings(BaseModel):

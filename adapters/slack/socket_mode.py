@@ -5,7 +5,7 @@ import json
 import logging
 import re
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, suppress
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import aiohttp
 import structlog
 from slack_bolt.adapter.socket_mode.async_internals import run_async_bolt_app, send_async_response
-from slack_bolt.async_app import AsyncApp
+from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
@@ -21,8 +21,9 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 from adapters.slack.api import Api, once
 from adapters.slack.errors import Refused, TokenRejected
 from adapters.slack.intake import Intake
-from adapters.slack.payloads import Channel, read_post
-from core.adapter import Misconfigured, RetryAfter
+from adapters.slack.interactions import Interactions
+from adapters.slack.payloads import BlockActions, Channel, Command, read_post
+from core.adapter import Inbox, Misconfigured, RetryAfter
 
 log = structlog.get_logger()
 
@@ -40,7 +41,8 @@ sdk_log = logging.getLogger(__name__)
 sdk_log.setLevel(logging.ERROR)
 sdk_log.addFilter(_hide_ticket)
 
-PING_SECONDS = 10
+PING_SECONDS: float = 10
+"""A socket that has been quiet this long is pinged, and is given up if half as long again brings no answer."""
 CONNECT_SECONDS = 10
 POLL_SECONDS = 0.2
 FIRST_BACKOFF, LAST_BACKOFF = 0.25, 30.0
@@ -72,13 +74,14 @@ class Socket(SocketModeClient):
         await self.close()  # type: ignore[no-untyped-call]
 
 
-async def listen(api: Api, app_token: str, intake: Intake, on_hello: Callable[[], None]) -> None:
+async def listen(api: Api, app_token: str, inbox: Inbox, intake: Intake, interactions: Interactions) -> None:
     """Keep one socket open. Failures are waited out here: returning would stop the sends, which need no socket."""
-    app, backoff = _bolt_app(api, intake), FIRST_BACKOFF
+    app, backoff = _bolt_app(api, intake, interactions), FIRST_BACKOFF
     while True:
         try:
-            await _read_one_socket(api, app_token, app, intake, on_hello)
+            await _read_one_socket(api, app_token, app, inbox, intake)
         except RetryAfter as error:
+            inbox.disconnected(str(error))
             log.warning("Not listening to Slack; will try again", reason=str(error))
             await asyncio.sleep(error.seconds or backoff)
             backoff = min(2 * backoff, LAST_BACKOFF)
@@ -87,9 +90,7 @@ async def listen(api: Api, app_token: str, intake: Intake, on_hello: Callable[[]
             backoff = FIRST_BACKOFF
 
 
-async def _read_one_socket(
-    api: Api, app_token: str, app: AsyncApp, intake: Intake, on_hello: Callable[[], None]
-) -> None:
+async def _read_one_socket(api: Api, app_token: str, app: AsyncApp, inbox: Inbox, intake: Intake) -> None:
     url, opened_at = await _ticket(api, app_token)
     resumed = await intake.resume(opened_at)
     socket = Socket(app_token, sdk_log, api.client, auto_reconnect_enabled=False, ping_interval=PING_SECONDS)
@@ -104,7 +105,7 @@ async def _read_one_socket(
                     greeted = True
                     if resumed:
                         intake.reconnected(opened_at)
-                    on_hello()
+                    inbox.connected(api.bot.user or api.bot.user_id)
                 case {"type": "disconnect", "reason": "link_disabled"}:
                     raise Misconfigured("Socket Mode is off for this Slack app. Turn it on in the app's settings.")
                 case {"type": "disconnect"}:
@@ -114,6 +115,9 @@ async def _read_one_socket(
                     # An acknowledgement lost with its socket costs only a redelivery.
                     with suppress(ConnectionError, aiohttp.ClientError):
                         await send_async_response(socket, request, response, started)
+        else:
+            if greeted:
+                inbox.disconnected("The connection to Slack broke or went silent.")
     if not greeted:
         raise RetryAfter("Slack's Socket Mode server did not accept the connection.")
 
@@ -129,7 +133,7 @@ async def _ticket(api: Api, app_token: str) -> tuple[str, float]:
     return response["url"], api.clock(response)
 
 
-def _bolt_app(api: Api, intake: Intake) -> AsyncApp:
+def _bolt_app(api: Api, intake: Intake, interactions: Interactions) -> AsyncApp:
     # Bolt's own authorization calls Slack at the first event, and acknowledges that event if the call fails.
     async def authorize() -> AuthorizeResult:
         bot = api.bot
@@ -155,8 +159,26 @@ def _bolt_app(api: Api, intake: Intake) -> AsyncApp:
     @app.event("app_mention")
     async def commit(event: Mapping[str, Any], body: Mapping[str, Any]) -> None:
         channel = Channel(id=event["channel"], is_ext_shared=bool(body.get("is_ext_shared_channel")))
-        if post := read_post(event):
-            await intake.offer_live(channel, post)
+        before = read_post(event["previous_message"]) if event.get("previous_message") else None
+        match event:
+            case {"subtype": "message_changed", "message": message}:
+                if post := read_post(message):
+                    await intake.changed(channel, post, before)
+            case {"subtype": "message_deleted", "deleted_ts": str(ts)}:
+                await intake.deleted(channel, ts, before)
+            case _ if post := read_post(event):
+                await intake.offer_live(channel, post)
+
+    # Any name, since a second installation in one workspace has to choose another.
+    @app.command(re.compile(""))
+    async def command(ack: AsyncAck, body: Mapping[str, Any]) -> None:
+        await interactions.command(Command.model_validate(body))
+        await ack()
+
+    @app.block_action(re.compile(""))
+    async def click(ack: AsyncAck, body: Mapping[str, Any]) -> None:
+        await interactions.click(BlockActions.model_validate(body))
+        await ack()
 
     @app.event(re.compile(""))
     async def acknowledge() -> None:
@@ -164,7 +186,7 @@ def _bolt_app(api: Api, intake: Intake) -> AsyncApp:
 
     @app.error
     async def leave_unacknowledged(error: Exception) -> None:
-        log.error("A Slack event was not stored, and will be read again", exc_info=error)
+        log.error("Something from Slack was not stored. A message will be read again", exc_info=error)
         intake.open_gap()
 
     return app

@@ -9,6 +9,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from adapters.slack.api import Api, Request, once
 from adapters.slack.errors import Refused
 from adapters.slack.payloads import Channel, Post
+from adapters.slack.words import mentions
 from core.adapter import Inbox, RetryAfter
 
 log = structlog.get_logger()
@@ -82,7 +83,7 @@ class Sweep:
     async def _read_channel(self, channel: Channel) -> None:
         top = await self._posts(channel, after=self._since - ROOTS_WITHIN)
         stirred = dict.fromkeys(post.root for post in top if self._has_news(post))
-        missed = {post.ts: post for post in top if not post.is_reply or post.mentions(self._api.bot)}
+        missed = {post.ts: post for post in top if not post.is_reply or mentions(post, self._api.bot)}
         for root in stirred:
             missed |= {post.ts: post for post in await self._replies(channel, root)}
         await self._offer_all(channel, missed.values())
@@ -104,7 +105,7 @@ class Sweep:
     async def _replies(self, channel: Channel, root: str) -> list[Post]:
         """A thread from where the bot came in. What was said before that would now pass for follow-ups."""
         posts, bot = await self._posts(channel, root), self._api.bot
-        joins = (n for n, post in enumerate(posts) if channel.is_direct or post.mentions(bot) or post.is_by(bot))
+        joins = (n for n, post in enumerate(posts) if channel.is_direct or mentions(post, bot) or post.is_by(bot))
         return posts[next(joins, len(posts)) :]
 
     async def _posts(self, channel: Channel, thread: str = "", after: float = 0) -> list[Post]:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from yarl import URL
 
 from adapters.slack.api import Api, once
-from adapters.slack.downloads import TIMEOUT, is_slack
+from adapters.slack.downloads import FILE_HOSTS, TIMEOUT
 from adapters.slack.errors import Refused, attempting, failure
 from adapters.slack.incoming import thread_of
 from core.adapter import GiveUp, Inbox, OutcomeUnknown, RetryAfter
@@ -37,7 +37,7 @@ async def upload(api: Api, inbox: Inbox, message: Outgoing, file: File) -> str:
         "the upload", partial(api.client.files_getUploadURLExternal, filename=file.name, length=file.size)
     )
     url, file_id = URL(ticket["upload_url"]), str(ticket["file_id"])
-    if not is_slack(api, url):
+    if not api.owns(url, FILE_HOSTS):
         raise GiveUp(f"Slack asked for the upload at {url.host}, which is not one of its file hosts.")
     with file.path.open("rb") as content, attempting("the upload"):
         async with api.http.post(
@@ -56,7 +56,7 @@ async def upload(api: Api, inbox: Inbox, message: Outgoing, file: File) -> str:
         await api.client.files_completeUploadExternal(
             files=[{"id": file_id, "title": file.name}],
             channel_id=message.conversation.channel,
-            thread_ts=thread_of(message) or None,
+            thread_ts=thread_of(message.conversation, message.reply_to) or None,
             initial_comment=REPEAT_MARK if message.repeat else None,
         )
     return file_id

@@ -10,7 +10,9 @@ from core.adapter import GiveUp, OutcomeUnknown, RetryAfter
 from core.messages import Attachment, Text
 from tests.adapters.steps import answer, chunks, die_during
 from tests.emulators.base import Server
+from tests.emulators.markup import Shown
 from tests.emulators.slack import SlackEmulator
+from tests.emulators.slack.display import Look
 from tests.platforms import receiving
 
 TEXT = Text("See <https://example.com/report>", "See https://example.com/report")
@@ -25,7 +27,7 @@ async def asked(slack, adapter, inbox):
 
 async def test_links_are_not_unfurled(slack, adapter, asked):
     await adapter.send(answer(asked, TEXT))
-    assert (slack.posts[0].text, slack.unfurled) == ("See https://example.com/report", [])
+    assert (slack.posts[0].text, slack.posts[0].previews) == ("See https://example.com/report", [])
 
 
 @pytest.mark.parametrize("kind", ["fatal", "server_error"])
@@ -120,7 +122,7 @@ async def test_a_new_process_finds_a_file_once_slack_has_shared_it(slack, inbox,
         with pytest.raises(RetryAfter, match="not shared it yet"):
             await adapter.find(message)
         [file] = slack.files.stored.values()
-        await slack.post_as_bot(slack.channels[chat.channel], "", thread=chat.thread, files=[file])
+        await slack.post_as_bot(slack.channels[chat.channel], Look("", Shown("")), thread=chat.thread, files=[file])
         assert await adapter.find(message) == file.id
         slack.delete(slack.posts[0])
         assert await adapter.find(message) == file.id

@@ -127,7 +127,7 @@ async def test_history_hides_replies_and_metadata_unless_asked(slack, client):
     for asked in (False, True):
         thread = await client.conversations_replies(channel=chat.channel, ts=chat.thread, include_all_metadata=asked)
         assert (thread["messages"][1]["metadata"] == metadata) is asked
-    assert slack.unfurled == ["http://a.test"]
+    assert slack.posts[0].previews == ["http://a.test"]
 
 
 async def test_an_upload_needs_its_bytes_completes_once_and_is_shared_later(slack, client, http):

@@ -3,14 +3,14 @@ import asyncio
 import pytest
 from structlog.testing import capture_logs
 
-from adapters.slack import people, socket_mode
+from adapters.slack import names, socket_mode
 from adapters.slack.api import SCOPES
 from adapters.slack.settings import ID
 from core.adapter import Misconfigured
 from core.messages import Text
 from tests.adapters.steps import answer, texts
 from tests.emulators.base import Chat, until
-from tests.emulators.slack.emulator import MANIFEST
+from tests.emulators.slack.installation import MANIFEST
 from tests.emulators.slack.methods import EVENT_SCOPES, METHODS
 from tests.emulators.slack.workspace import OUTSIDE_TEAM
 from tests.platforms import new_adapter, receiving
@@ -109,7 +109,7 @@ async def test_slack_markup_is_read_as_a_person_would(slack, adapter, inbox):
 @pytest.mark.parametrize(("kind", "lookups"), [(None, 2), ("forbidden", 2), ("hang_before", 1), ("rate_limit", 1)])
 async def test_names_are_cached_and_optional(slack, adapter, inbox, monkeypatch, kind, lookups):
     if kind == "hang_before":
-        monkeypatch.setattr(people, "LOOKUP_SECONDS", 0.2)
+        monkeypatch.setattr(names, "LOOKUP_SECONDS", 0.2)
     if kind:
         slack.inject("name", kind, times=10)
     for user in (slack.user, slack.colleague, slack.user):
@@ -156,14 +156,28 @@ async def test_twenty_refreshes_leave_one_socket(slack, adapter, inbox):
     await slack.mention("still there?")
     assert texts(await inbox.received(1)) == ["still there?"]
     await until(lambda: slack.connections == 1)
+    assert not inbox.losses
 
 
-async def test_a_silent_socket_is_replaced(slack, inbox, monkeypatch):
-    monkeypatch.setattr(socket_mode, "PING_SECONDS", 0.2)
+async def test_twenty_broken_connections_leave_one_socket_and_each_message_once(slack, adapter, inbox):
+    for count in range(1, 21):
+        await slack.disconnect()
+        await until(lambda count=count: len(inbox.names) > count and slack.connections)
+        await slack.direct(str(count))
+        await inbox.received(count)
+    assert texts(inbox.messages) == [str(count) for count in range(1, 21)]
+    assert (slack.connections, len(inbox.losses)) == (1, 20)
+
+
+async def test_a_silent_socket_is_reported_and_replaced(slack, inbox, monkeypatch):
+    monkeypatch.setattr(socket_mode, "PING_SECONDS", 0.4)
     async with receiving(slack, inbox):
-        slack.sockets.silent = True
+        await slack.go_silent()
         await slack.mention("anyone?")
         assert texts(await inbox.received(1)) == ["anyone?"]
+        assert "silent" in inbox.losses[0]
+        await until(lambda: len(inbox.names) > 1 and slack.connections == 1)
+        assert not slack.sockets.silent & slack.sockets.live.keys()
 
 
 async def test_a_refused_socket_is_tried_again_and_its_ticket_is_not_logged(slack, inbox, monkeypatch, caplog):
@@ -229,11 +243,13 @@ def test_the_manifest_asks_for_exactly_what_the_adapter_uses():
     """The emulator installs the manifest and knows only the methods in use, so every other test checks it too."""
     events = MANIFEST["settings"]["event_subscriptions"]["bot_events"]
     needed = {scope for method in METHODS.values() for scope in method.scopes.split()} | set(EVENT_SCOPES.values())
-    assert set(MANIFEST["oauth_config"]["scopes"]["bot"]) == needed == SCOPES
+    assert set(MANIFEST["oauth_config"]["scopes"]["bot"]) == needed | {"commands"} == SCOPES
     assert set(events) == set(EVENT_SCOPES)
     assert MANIFEST["settings"]["socket_mode_enabled"]
 
 
 def test_an_allow_list_takes_ids_and_not_names():
-    assert all(map(ID.fullmatch, ["U012", "W0123ABCD", "C0123ABCD", "G0123ABCD", "D0123ABCD", "T0123ABCD"]))
+    assert all(
+        map(ID.fullmatch, ["U012", "B0123ABCD", "W0123ABCD", "C0123ABCD", "G0123ABCD", "D0123ABCD", "T0123ABCD"])
+    )
     assert not any(map(ID.fullmatch, ["@analyst", "#general", "general", "u0123abcd", "<@U012>", "12345", ""]))

@@ -1,29 +1,16 @@
 """The methods that write and read messages."""
 
 import base64
-import json
 import re
 
-from tests.emulators.markup.slack import show
-from tests.emulators.slack.methods import FAMILIES, Refusal
+from tests.emulators.slack.display import look_of
+from tests.emulators.slack.methods import FAMILIES, Refusal, decoded, flag, unfurls
 from tests.emulators.slack.workspace import BOT
 
 POST_CHARACTERS, UPDATE_CHARACTERS = 40_000, 4_000
 BURST, BURST_SECONDS = 5, 4
 """Posting is about one a second in each channel, and short bursts are allowed."""
 POSTS_PER_MINUTE = 400
-
-
-def flag(args, name, default=False):
-    return str(args.get(name, default)).lower() in ("1", "true")
-
-
-def decoded(value, error):
-    """A structured argument, which a form carries as JSON text."""
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        raise Refusal(error) from None
 
 
 class ChatMethods:
@@ -43,7 +30,7 @@ class ChatMethods:
         if not (ts := args.get("thread_ts")):
             return ""
         parent = channel.messages.get(ts)
-        if parent is None or parent.thread:
+        if ts not in channel.deleted and (parent is None or parent.thread):
             self._slack.violations.append(f"thread_ts {ts!r} is not a thread's root")
         return (parent.thread or ts) if parent else ""
 
@@ -51,45 +38,53 @@ class ChatMethods:
         slack, channel = self._slack, self.channel(args["channel"])
         if channel.archived:
             raise Refusal("is_archived")
-        if not (text := args.get("text")):
-            raise Refusal("no_text")
-        metadata = decoded(args.get("metadata"), "invalid_metadata_format")
-        if metadata is not None and not (
-            re.fullmatch(r"\w+", metadata.get("event_type", "")) and isinstance(metadata.get("event_payload"), dict)
-        ):
-            raise Refusal("invalid_metadata_schema")
+        mrkdwn = flag(args, "mrkdwn", default=True)
+        look, metadata = look_of(args, mrkdwn=mrkdwn), _metadata(args)
         slack.api.count(f"chat.postMessage {channel.id}", BURST, BURST_SECONDS)
         slack.api.count("chat.postMessage", POSTS_PER_MINUTE, 60)
-        if len(text) > POST_CHARACTERS:
-            slack.violations.append(f"a text of {len(text)} characters was truncated")
-        if flag(args, "unfurl_links") or flag(args, "unfurl_media", default=True):
-            slack.unfurled += re.findall(r"https?://[^\s|>]+", text)
+        if len(look.source) > POST_CHARACTERS:
+            slack.violations.append(f"a text of {len(look.source)} characters was truncated")
         message = await slack.post_as_bot(
-            channel,
-            text[:POST_CHARACTERS],
-            thread=self.root(channel, args),
-            metadata=metadata,
-            mrkdwn=flag(args, "mrkdwn", default=True),
+            channel, look, thread=self.root(channel, args), unfurling=unfurls(args), metadata=metadata
         )
         return {"channel": channel.id, "ts": message.ts, "message": message.json(metadata=True)}
 
     async def update(self, args):
+        message = self._own(args, "cant_update_message")
+        self._slack.streams.expire()
+        if message.post.streaming:
+            raise Refusal("streaming_state_conflict", malformed=True)
+        # The unit is undocumented, so this takes the largest.
+        if len(args.get("text", "").encode()) > UPDATE_CHARACTERS:
+            raise Refusal("msg_too_long")
+        look, metadata = look_of(args), _metadata(args)
+        if message.is_rich_text and look.blocks and all(block["type"] != "rich_text" for block in look.blocks):
+            raise Refusal("block_mismatch")
+        before = message.json(event=True)
+        message.post.earlier.append(message.post.text)
+        message.show(look, unfurling=True)
+        message.metadata = metadata or message.metadata
+        await self._slack.announce_change(message, before)
+        return {"channel": message.channel.id, "ts": message.ts, "text": look.source}
+
+    async def delete(self, args):
+        await self._slack.remove(message := self._own(args, "cant_delete_message"))
+        return {"channel": message.channel.id, "ts": message.ts}
+
+    def _own(self, args, otherwise):
         channel = self.channel(args["channel"], outside="channel_not_found")
         if (message := channel.messages.get(args["ts"])) is None:
             raise Refusal("message_not_found")
         if message.user.id != BOT:
-            raise Refusal("cant_update_message")
-        if not (text := args.get("text")):
-            raise Refusal("no_text")
-        # The unit is undocumented, so this takes the largest.
-        if len(text.encode()) > UPDATE_CHARACTERS:
-            raise Refusal("msg_too_long")
-        shown, post = show(text, mrkdwn=message.mrkdwn), message.post
-        post.earlier.append(post.text)
-        message.text, post.text = text, shown.text
-        post.pings += shown.pings
-        await self._slack.announce_change(channel, "message_changed", message=message.json(event=True))
-        return {"channel": channel.id, "ts": message.ts, "text": text}
+            raise Refusal(otherwise)
+        return message
+
+    def info(self, args):
+        channel = self._slack.channels.get(args["channel"])
+        if channel is None or not (channel.member or channel.type == "public_channel"):
+            raise Refusal("channel_not_found")
+        self._slack.api.need(f"{FAMILIES[channel.type]}:read")
+        return {"channel": channel.json()}
 
     def history(self, args):
         channel = self.channel(args["channel"])
@@ -137,3 +132,12 @@ class ChatMethods:
         start = cursors.index(args["cursor"]) if args.get("cursor") else 0
         end = start + min(int(args.get("limit", 0)) or default_limit, self._slack.page_size)
         return items[start:end], cursors[end] if end < len(items) else ""
+
+
+def _metadata(args):
+    metadata = decoded(args.get("metadata"), "invalid_metadata_format")
+    if metadata is not None and not (
+        re.fullmatch(r"\w+", metadata.get("event_type", "")) and isinstance(metadata.get("event_payload"), dict)
+    ):
+        raise Refusal("invalid_metadata_schema")
+    return metadata

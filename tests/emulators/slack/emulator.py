@@ -1,191 +1,151 @@
-"""A Slack workspace with the app of docs/slack-manifest.yaml installed, and the people in it."""
+"""What people and other bots do in the workspace."""
 
-import asyncio
 import html
 import itertools
-import secrets
-import time
-from pathlib import Path
+import re
 
-import yaml
-from aiohttp import web
+from tests.emulators.base import Chat
+from tests.emulators.slack.installation import Installation
+from tests.emulators.slack.workspace import BOT, Channel
 
-from tests.emulators.base import Chat, Emulator, Post
-from tests.emulators.markup.slack import show
-from tests.emulators.slack.chat import ChatMethods
-from tests.emulators.slack.files import FileMethods
-from tests.emulators.slack.methods import EVENT_SCOPES, FAMILIES
-from tests.emulators.slack.sockets import Sockets
-from tests.emulators.slack.web_api import WebApi
-from tests.emulators.slack.workspace import BOT, BOT_ID, OUTSIDE_TEAM, TEAM, Channel, Message, User
-
-MANIFEST = yaml.safe_load((Path(__file__).parents[3] / "docs" / "slack-manifest.yaml").read_text())
-CHANNEL_TYPES = {"public_channel": "channel", "private_channel": "group", "im": "im", "mpim": "mpim"}
+PASTE_CHARACTERS = 4000
 
 
-class SlackEmulator(Emulator):
-    platform = "slack"
-    user, colleague, stranger, other_bot = "U0ANALYST", "U0COLLEAGUE", "U0STRANGER", "U0OTHERBOT"
-    outsider = "U0OUTSIDER"
-    """Belongs to another organisation, and can write in shared channels."""
-    team, bot = TEAM, BOT
+class SlackEmulator(Installation):
+    """For a mention that arrives as `app_mention` alone, set `events` to {"app_mention"}."""
 
     def __init__(self):
         super().__init__()
-        self.bot_token, self.app_token = f"xoxb-{secrets.token_hex(12)}", f"xapp-{secrets.token_hex(12)}"
-        self.scopes = set(MANIFEST["oauth_config"]["scopes"]["bot"])
-        self.events = set(MANIFEST["settings"]["event_subscriptions"]["bot_events"])
-        self.clock_offset = 0
-        """How far Slack's clock is ahead of this machine's. Raise it to let time pass."""
-        self.page_size = 200
-        """Slack may return fewer items than were asked for."""
-        self.mention_first = False
-        """Which of a mention's two events comes first. It changes with each mention."""
-        self.unfurled = []
-        """The addresses that Slack would have fetched for a preview."""
-        people = [
-            User(self.user, "analyst"),
-            User(self.colleague, "colleague"),
-            User(self.stranger, "stranger"),
-            User(self.outsider, "partner", OUTSIDE_TEAM),
-            User(self.other_bot, "deploybot", bot_id="B0OTHERBOT"),
-            User(BOT, "hartline", bot_id=BOT_ID),
-        ]
-        self.users = {user.id: user for user in people}
-        self.channels = {}
         self._next_channel = itertools.cycle([self.add_channel() for _ in range(30)])
-        self._last_microsecond = 0
-        self._newest = []
-        self._tasks = set()
-        self.sockets, self.chat, self.files = Sockets(self), ChatMethods(self), FileMethods(self)
-        self.api = WebApi(self)
-
-    def routes(self):
-        return [
-            web.route("*", "/api/{method}", self.api.serve),
-            web.get("/link/", self.sockets.serve),
-            web.post("/upload/v1/{id}", self.files.receive),
-            web.get(f"/files-pri/{TEAM}-{{id}}/{{path:.+}}", self.files.serve),
-        ]
-
-    async def __aexit__(self, *exc):
-        self.sockets.cut()
-        await super().__aexit__(*exc)
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-
-    @property
-    def env(self):
-        return {
-            "SLACK_BOT_TOKEN": self.bot_token,
-            "SLACK_APP_TOKEN": self.app_token,
-            "SLACK_API_URL": f"{self.url}/api/",
-            "SLACK_ALLOW": f"{self.user},{self.colleague}",
-        }
-
-    @property
-    def connections(self):
-        return len(self.sockets.live)
-
-    def now(self):
-        return time.time() + self.clock_offset
-
-    def spawn(self, coroutine):
-        self._tasks.add(task := asyncio.create_task(coroutine))
-        task.add_done_callback(self._tasks.discard)
-
-    def renew_rates(self):
-        """Forget the calls made so far, as a minute's wait would."""
-        self._windows.clear()
-
-    def add_channel(self, type="public_channel", **options):
-        channel_id = f"C0{len(self.channels):07}"
-        self.channels[channel_id] = Channel(channel_id, type, **options)
-        return channel_id
+        self.newest = None
+        """The newest message that is not the bot's."""
+        self._newest_events = []
 
     async def mention(self, text, *, files=None, user=None, channel=None, thread=""):
         channel = channel or next(self._next_channel)
-        ts = await self.write(channel, f"<@{BOT}> {_typed(text)}".strip(), files=files, user=user, thread=thread)
+        ts = await self.write(channel, _typed(text, mention=True), files=files, user=user, thread=thread)
         return Chat(channel, thread or ts)
 
     async def direct(self, text, *, files=None, user=None):
-        channel = f"D{(user or self.user)[1:]}"
-        self.channels.setdefault(channel, Channel(channel, "im"))
-        await self.write(channel, _typed(text), files=files, user=user)
+        await self.write(channel := self._dm(user), _typed(text), files=files, user=user)
         return Chat(channel)
 
-    async def follow_up(self, chat, text, *, files=None, user=None):
-        await self.write(chat.channel, _typed(text), files=files, user=user, thread=chat.thread)
+    async def follow_up(self, chat, text, *, files=None, user=None, mention=False, broadcast=False):
+        """With `broadcast`, it is also sent to the channel."""
+        subtype = "thread_broadcast" if broadcast else None
+        await self.write(
+            chat.channel, _typed(text, mention), files=files, user=user, thread=chat.thread, subtype=subtype
+        )
 
     async def chatter(self, text, *, user=None):
         await self.write(next(iter(self.channels)), _typed(text), user=user)
 
-    async def write(self, channel, text, *, files=None, user=None, thread="", subtype=None):
-        """Post as a person, in Slack's own markup, and return the message's ts."""
-        stored = [self.files.add(name, len(data), content=data, complete=True) for name, data in (files or {}).items()]
-        message = self._store(self.channels[channel], user or self.user, text, thread, subtype, stored)
-        self._newest = await self._announce(message)
+    async def paste(self, text):
+        """Mention the bot with a text that the client cuts into several messages. Returns the first one's Chat."""
+        first, *rest = re.findall(f".{{1,{PASTE_CHARACTERS}}}", text, re.DOTALL)
+        chat = await self.mention(first)
+        for piece in rest:
+            await self.write(chat.channel, _typed(piece))
+        return chat
+
+    async def discussion(self, text, *, files=None, user=None):
+        channel = next(self._next_channel)
+        return Chat(channel, await self.write(channel, _typed(text), files=files, user=user))
+
+    async def alert(self, title, detail):
+        channel = next(self._next_channel)
+        layout = {
+            "blocks": [{"type": "header", "text": {"type": "plain_text", "text": _typed(title)}}],
+            "attachments": [{"color": "danger", "fields": [{"title": "Detail", "value": _typed(detail)}]}],
+        }
+        return Chat(channel, await self.write(channel, "", user=self.other_bot, **layout))
+
+    async def quote(self, quoted, text):
+        channel = (await self.discussion(quoted, user=self.colleague)).channel
+        text = f"{_typed(text, mention=True)} <{self.newest.permalink}>"
+        return Chat(channel, await self.write(channel, text, attachments=[self.newest.as_attachment()]))
+
+    async def forward(self, text, *, files=None):
+        await self.discussion(text, files=files, user=self.colleague)
+        await self.write(channel := self._dm(), "", attachments=[self.newest.as_attachment(is_share=True)])
+        return Chat(channel)
+
+    async def photo(self, content, caption=""):
+        return await self.direct(caption, files={"IMG_0001.jpg": content})
+
+    async def voice(self, content):
+        await self.write(channel := self._dm(), "", files={"audio_message.m4a": content}, file_subtype="slack_audio")
+        return Chat(channel)
+
+    async def write(
+        self, channel, text, *, files=None, user=None, thread="", subtype=None, file_subtype=None, **layout
+    ):
+        """Post in Slack's own markup, with any `blocks` or `attachments`, and return the message's ts."""
+        stored = [
+            self.files.add(name, len(data), content=data, complete=True, subtype=file_subtype)
+            for name, data in (files or {}).items()
+        ]
+        message = self.newest = self.store(
+            self.channels[channel], user or self.user, text, thread=thread, subtype=subtype, files=stored, layout=layout
+        )
+        self._newest_events = await self.announce(message)
         return message.ts
 
+    async def edit_last(self, text, *, mention=None):
+        message, before = self.newest, self.newest.json(event=True)
+        message.text = _typed(text, f"<@{BOT}>" in message.text if mention is None else mention)
+        message.layout["edited"] = {"user": message.user.id, "ts": self.new_ts()}
+        await self.announce_change(message, before)
+
+    async def unfurl_last(self, url, title):
+        message, before = self.newest, self.newest.json(event=True)
+        message.layout["attachments"] = [{"from_url": url, "title": title, "title_link": url}]
+        await self.announce_change(message, before)
+
+    async def delete_last(self):
+        await self.remove(self.newest)
+
+    async def command(self, chat, name, argument="", *, user=None):
+        """Slack has no commands in threads."""
+        await self.interactions.command(
+            chat.channel, _typed(f"{name} {argument}".strip()), self.users[user or self.user]
+        )
+        return Chat(chat.channel)
+
+    async def click(self, post, label, *, user=None):
+        channel = self.channels[post.chat.channel]
+        message = (channel.messages | channel.deleted)[post.id]
+        return await self.interactions.click(message, label, self.users[user or self.user])
+
+    def tag(self, user):
+        return f"<@{user}>"
+
+    def name_of(self, user):
+        return self.users[user].name
+
     async def redeliver(self):
-        for payload in self._newest:
+        for payload in self._newest_events:
             await self.sockets.deliver(payload, attempt=1)
 
     async def disconnect(self):
         self.sockets.cut()
 
+    async def go_silent(self):
+        self.sockets.silent.update(self.sockets.live)
+
+    def expire_streams(self):
+        """End every open stream, as Slack does after five minutes."""
+        self.streams.expire(float("-inf"))
+
     def delete(self, post):
-        channel = self.channels[post.chat.channel]
-        for file in channel.messages.pop(post.id).files:
-            file.deleted = True
-        self.posts.remove(post)
-        self.spawn(self.announce_change(channel, "message_deleted", deleted_ts=post.id))
+        self.spawn(self.remove(self.channels[post.chat.channel].messages[post.id]))
 
-    async def post_as_bot(self, channel, text, *, thread="", files=(), **fields):
-        message = self._store(channel, BOT, text, thread, None, list(files), **fields)
-        shown = show(text, mrkdwn=message.mrkdwn)
-        contents = {file.name: file.content for file in files}
-        message.post = Post(message.ts, Chat(channel.id, thread), shown.text, contents, pings=list(shown.pings))
-        self.posts.append(message.post)
-        await self._announce(message)
-        return message
-
-    async def announce_change(self, channel, subtype, **fields):
-        event = {"type": "message", "subtype": subtype, "hidden": True, "ts": self._ts(), **fields}
-        await self._publish(channel, [event])
-
-    def _ts(self):
-        self._last_microsecond = max(self._last_microsecond + 1, int(self.now() * 10**6))
-        return "{}.{:06}".format(*divmod(self._last_microsecond, 10**6))
-
-    def _store(self, channel, user, text, thread, subtype, files, **fields):
-        message = Message(channel, self._ts(), self.users[user], text, thread, subtype, files, **fields)
-        channel.messages[message.ts] = message
-        for file in files:
-            visibility = "public" if channel.type == "public_channel" else "private"
-            file.shares = {visibility: {channel.id: [{"ts": message.ts} | ({"thread_ts": thread} if thread else {})]}}
-        return message
-
-    async def _announce(self, message):
-        body = message.json(event=True)
-        events = [{"subtype": "file_share"} | body if message.files else body]
-        if f"<@{BOT}>" in message.text and message.channel.type != "im":
-            events.insert(0 if self.mention_first else 1, body | {"type": "app_mention"})
-            self.mention_first = not self.mention_first
-        return await self._publish(message.channel, events)
-
-    async def _publish(self, channel, events):
-        payloads = []
-        for event in events:
-            name, place = event["type"], {"channel": channel.id, "event_ts": event["ts"]}
-            if name == "message":
-                name, place["channel_type"] = f"message.{FAMILIES[channel.type]}", CHANNEL_TYPES[channel.type]
-            if channel.member and name in self.events and EVENT_SCOPES[name] in self.scopes:
-                payloads.append(self.sockets.payload(event | place, channel.shared))
-                await self.sockets.deliver(payloads[-1])
-        return payloads
+    def _dm(self, user=None):
+        channel = f"D{(user or self.user)[1:]}"
+        return self.channels.setdefault(channel, Channel(channel, "im")).id
 
 
-def _typed(text):
-    return html.escape(text, quote=False)
+def _typed(text, mention=False):
+    """What the client sends. Only a `tag` of one of this workspace's people is a mention."""
+    typed = re.sub(r"&lt;(@U0[A-Z]+)&gt;", r"<\1>", html.escape(text, quote=False))
+    return f"<@{BOT}> {typed}".strip() if mention else typed

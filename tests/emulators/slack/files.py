@@ -6,8 +6,9 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from tests.emulators.slack.chat import decoded
-from tests.emulators.slack.methods import Refusal
+from tests.emulators.markup.slack import show
+from tests.emulators.slack.display import Look
+from tests.emulators.slack.methods import Refusal, decoded
 from tests.emulators.slack.workspace import File
 
 MOST_BYTES = 2**30
@@ -68,7 +69,7 @@ class FileMethods:
 
     async def _share(self, files, channel, thread, comment):
         await asyncio.sleep(self.share_seconds)
-        await self._slack.post_as_bot(channel, comment, thread=thread, files=files)
+        await self._slack.post_as_bot(channel, Look(comment, show(comment)), thread=thread, files=files)
 
     def info(self, args):
         file = self.stored.get(args["file"])
@@ -90,6 +91,11 @@ class FileMethods:
                 raise web.HTTPTooManyRequests(headers={"Retry-After": str(round(fault.seconds))})
             case "hang_before" | "hang_after":
                 await asyncio.Future()
+            case "login_page":
+                return web.Response(text=LOGIN_PAGE, content_type="text/html")
+            case "slow":
+                await asyncio.sleep(fault.seconds)
+                fault = None
         if target := self.redirect_to:
             self.redirect_to = None
             raise web.HTTPFound(target)

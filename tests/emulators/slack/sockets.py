@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from aiohttp import WSMsgType, web
 
+from tests.emulators.base import until
 from tests.emulators.slack.workspace import APP, BOT, TEAM
 
 MOST_SOCKETS = 10
@@ -25,8 +26,8 @@ class Sockets:
         self.sent = []
         """Every envelope that was written to a socket."""
         self.acknowledged = set()
-        self.silent = False
-        """The sockets stay open, and neither events nor pongs come out of them."""
+        self.silent = set()
+        """The sockets that stay open, and let nothing through."""
 
     @property
     def unacknowledged(self):
@@ -50,7 +51,9 @@ class Sockets:
             await socket.send_json(hello)
             self.live[socket] = request.transport
             async for frame in socket:
-                if frame.type is WSMsgType.PING and not self.silent:
+                if socket in self.silent:
+                    continue
+                if frame.type is WSMsgType.PING:
                     await socket.pong(frame.data)
                 elif frame.type is WSMsgType.TEXT:
                     self._acknowledge(json.loads(frame.data).get("envelope_id"))
@@ -92,9 +95,21 @@ class Sockets:
         self.sent.append(envelope)
         if attempt < len(RETRY_AFTER):
             self._slack.spawn(self._retry(envelope))
-        if not self.silent:
+        await self._write(envelope)
+
+    async def ask(self, kind, payload):
+        """Send a command or a click. It is never sent again: unless it is acknowledged in time, it has failed."""
+        assert self.live, "the app did not respond: it has no socket"
+        envelope_id = secrets.token_hex(16)
+        envelope = {"type": kind, "envelope_id": envelope_id, "payload": payload, "accepts_response_payload": True}
+        self.sent.append(envelope)
+        await self._write(envelope)
+        await until(lambda: envelope_id in self.acknowledged, self.ack_seconds, lambda: "an acknowledgement")
+
+    async def _write(self, envelope):
+        if (socket := list(self.live)[next(self._turn) % len(self.live)]) not in self.silent:
             with suppress(ConnectionError):
-                await list(self.live)[next(self._turn) % len(self.live)].send_json(envelope)
+                await socket.send_json(envelope)
 
     async def _retry(self, envelope):
         await asyncio.sleep(self.ack_seconds)

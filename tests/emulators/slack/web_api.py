@@ -7,7 +7,7 @@ from email.utils import formatdate
 
 from aiohttp import web
 
-from tests.emulators.slack.methods import COMMON_ERRORS, MALFORMED, METHODS, PER_MINUTE, Refusal
+from tests.emulators.slack.methods import COMMON_ERRORS, METHODS, PER_MINUTE, Refusal
 from tests.emulators.slack.workspace import APP, BOT, BOT_ID, TEAM
 
 FORBIDDEN = {
@@ -15,13 +15,19 @@ FORBIDDEN = {
     "edit": "posting_to_channel_denied",
     "upload": "posting_to_channel_denied",
     "history": "channel_not_found",
+    "stream": "restricted_action",
+    "whisper": "restricted_action",
+    "signal": "channel_not_found",
     "name": "user_not_found",
     "socket": "forbidden_team",
 }
 
 
 class WebApi:
-    """Faults may also name the calls "name" and "socket", and the kinds "fatal", "server_error" and "firewall"."""
+    """Faults may also name the calls "name", "socket", "whisper" (a click's reply) and "respond" (a command's).
+
+    There are also the kinds "fatal", "server_error" and "firewall".
+    """
 
     def __init__(self, slack):
         self._slack = slack
@@ -34,6 +40,17 @@ class WebApi:
             "apps.connections.open": slack.sockets.open,
             "chat.postMessage": slack.chat.post,
             "chat.update": slack.chat.update,
+            "chat.delete": slack.chat.delete,
+            "chat.postEphemeral": slack.interactions.whisper,
+            "chat.startStream": slack.streams.start,
+            "chat.appendStream": slack.streams.append,
+            "chat.stopStream": slack.streams.stop,
+            "assistant.threads.setStatus": slack.marks.set_status,
+            "reactions.add": slack.marks.react,
+            "reactions.remove": slack.marks.unreact,
+            "conversations.info": slack.chat.info,
+            "usergroups.list": self._groups,
+            "bots.info": self._bot,
             "conversations.history": slack.chat.history,
             "conversations.replies": slack.chat.replies,
             "users.conversations": slack.chat.conversations,
@@ -61,7 +78,7 @@ class WebApi:
         except ConnectionError:
             raise web.HTTPBadRequest from None
         except Refusal as refusal:
-            if refusal.error in MALFORMED and name not in self.withdrawn:
+            if refusal.malformed and name not in self.withdrawn:
                 slack.violations.append(f"{name}: {refusal.error} {refusal.fields or ''}".strip())
             body = {"ok": False, "error": refusal.error, **refusal.fields}
             status, headers = refusal.status, refusal.headers
@@ -78,7 +95,9 @@ class WebApi:
         self.requests.append((name, args))
         if len(scopes := method.scopes.split()) == 1:
             self.need(*scopes)
-        if missing := [field for field in method.required.split() if not args.get(field)]:
+        # An empty status is how one is cleared.
+        given = {field for field, value in args.items() if value or field == "status"}
+        if missing := sorted(set(method.required.split()) - given):
             raise Refusal("invalid_arguments", response_metadata={"messages": [f"missing {missing}"]})
         # Bolt adds team_id to every call, and Slack ignores it for a workspace's token.
         if unknown := set(args) - {"team_id", *method.required.split(), *method.optional.split()}:
@@ -133,6 +152,15 @@ class WebApi:
 
     def _identity(self, args):
         return {"team": "Home", "team_id": TEAM, "user": "hartline", "user_id": BOT, "bot_id": BOT_ID, "app_id": APP}
+
+    def _groups(self, args):
+        return {"usergroups": [{"id": group, "handle": handle} for group, handle in self._slack.groups.items()]}
+
+    def _bot(self, args):
+        for user in self._slack.users.values():
+            if user.bot_id and user.bot_id == args.get("bot"):
+                return {"bot": {"id": user.bot_id, "name": user.name}}
+        raise Refusal("bot_not_found")
 
     def _user(self, args):
         if (user := self._slack.users.get(args["user"])) is None:

@@ -20,6 +20,11 @@ class User:
     team: str = TEAM
     bot_id: str | None = None
 
+    @property
+    def is_webhook(self):
+        """A bot that has no user."""
+        return self.id == self.bot_id
+
 
 @dataclass
 class Channel:
@@ -29,7 +34,9 @@ class Channel:
     """With another organisation."""
     member: bool = True
     archived: bool = False
+    name: str = ""
     messages: dict[str, "Message"] = field(default_factory=dict)
+    deleted: dict[str, "Message"] = field(default_factory=dict)
 
     def replies(self, root):
         return [message for message in self.messages.values() if message.thread == root]
@@ -39,7 +46,7 @@ class Channel:
             return {"id": self.id, "is_im": True, "is_org_shared": False}
         return {
             "id": self.id,
-            "name": self.id.lower(),
+            "name": self.name or self.id.lower(),
             "is_im": False,
             "is_mpim": self.type == "mpim",
             "is_private": self.type != "public_channel",
@@ -58,6 +65,7 @@ class File:
     complete: bool = False
     deleted: bool = False
     shares: dict = field(default_factory=dict)
+    subtype: str | None = None
 
     @property
     def mimetype(self):
@@ -75,7 +83,7 @@ class File:
             "file_access": "visible",
             "url_private": f"{folder}/{name}",
             "url_private_download": f"{folder}/download/{name}",
-        }
+        } | ({"subtype": self.subtype} if self.subtype else {})
 
 
 @dataclass
@@ -88,17 +96,54 @@ class Message:
     subtype: str | None = None
     files: list[File] = field(default_factory=list)
     metadata: dict | None = None
-    mrkdwn: bool = True
+    layout: dict = field(default_factory=dict)
+    """Its blocks, attachments and other such fields."""
     post: Post | None = None
     """For the bot's own: what a person sees."""
+    buttons: dict = field(default_factory=dict)
+    """All that it has ever had, by label."""
+
+    @property
+    def is_rich_text(self):
+        return {block["type"] for block in self.layout.get("blocks", [])} == {"rich_text"}
+
+    def show(self, look, *, unfurling):
+        self.text, self.layout = look.source, {"blocks": look.blocks} if look.blocks else {}
+        self.buttons |= look.buttons
+        look.put_on(self.post, unfurling=unfurling)
+
+    def as_attachment(self, **kind):
+        """As another message carries it, when it is shared or linked to."""
+        return {
+            "from_url": self.permalink,
+            "is_msg_unfurl": True,
+            "ts": self.ts,
+            "channel_id": self.channel.id,
+            "author_id": self.user.id,
+            "author_name": self.user.name,
+            "text": self.text,
+            "fallback": f"{self.user.name}: {self.text}",
+            "footer": "Slack Conversation",
+            **({"files": [file.json() for file in self.files]} if self.files else {}),
+            **kind,
+        }
+
+    @property
+    def permalink(self):
+        return f"https://home.slack.com/archives/{self.channel.id}/p{self.ts.replace('.', '')}"
 
     def json(self, *, event=False, metadata=False):
         """As history lists it. An event says nothing of replies."""
-        body = {"type": "message", "ts": self.ts, "user": self.user.id, **_with_emoji_names(self.text)}
+        body = {"type": "message", "ts": self.ts, "user": self.user.id, **_with_emoji_names(self.text), **self.layout}
         if self.subtype:
             body["subtype"] = self.subtype
         if self.user.bot_id:
             body["bot_id"] = self.user.bot_id
+        if self.user.is_webhook:
+            del body["user"]
+            body["subtype"] = "bot_message"
+        elif self.user.bot_id:
+            body["bot_profile"] = {"id": self.user.bot_id, "name": self.user.name}
         if self.thread:
             body["thread_ts"] = self.thread
         if self.metadata:
@@ -127,6 +172,8 @@ def _with_emoji_names(text):
     def name(emoji):
         return unicodedata.name(emoji).lower().replace(" ", "_")
 
+    if not text:
+        return {"text": ""}
     elements = []
     for index, piece in enumerate(re.split(f"({EMOJI.pattern})", text)):
         if index % 2:
