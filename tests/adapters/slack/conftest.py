@@ -20,3 +20,10 @@ def slack(emulator):
 def csv(tmp_path):
     (path := tmp_path / "blob").write_bytes(b"total\n12\n")
     return File("total.csv", path, path.stat().st_size)
+
+
+@pytest.fixture
+async def question(slack, adapter, inbox):
+    """A mention at the top of a channel."""
+    await slack.mention("add it up")
+    return (await inbox.received(1))[0]

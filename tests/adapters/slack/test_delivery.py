@@ -7,7 +7,7 @@ from aiohttp import web
 from adapters.slack import api, uploads
 from adapters.slack.payloads import SharedFile
 from core.adapter import GiveUp, OutcomeUnknown, RetryAfter
-from core.messages import Attachment, Text
+from core.messages import REPEAT_MARK, Attachment, Button, Text
 from tests.adapters.steps import answer, chunks, die_during
 from tests.emulators.base import Server
 from tests.emulators.markup import Shown
@@ -23,6 +23,16 @@ PAGE = b"<!DOCTYPE html><html><body>Sign in to see the report</body></html>"
 async def asked(slack, adapter, inbox):
     await slack.mention("add it up", files={"page.html": PAGE, "big.csv": b"1,2\n" * 100_000})
     return (await inbox.received(1))[0]
+
+
+@pytest.mark.parametrize("plain", [False, True])
+async def test_a_table_is_native_unless_it_is_sent_plain(slack, adapter, asked, plain):
+    [part] = adapter.render("Totals:\n\n| City | Sum |\n|-|-:|\n| <!here> | [12](https://example.com) |")
+    await adapter.send(answer(asked, part, plain=plain, repeat=True, buttons=(Button("More", "more"),)))
+    [post] = slack.posts
+    assert post.tables == ([] if plain else [[["City", "Sum"], ["<!here>", "12"]]])
+    assert all(words in post.text for words in ("Totals:", "<!here>", REPEAT_MARK))
+    assert (post.buttons, post.pings, post.previews) == (["More"], [], [])
 
 
 async def test_links_are_not_unfurled(slack, adapter, asked):
@@ -164,6 +174,9 @@ async def test_a_login_page_is_not_taken_for_the_file_though_html_is(slack, adap
     assert await chunks(adapter, page) == [PAGE]
     slack.files.redirect_to = SharedFile.model_validate_json(page.ref).url_private
     assert await chunks(adapter, page) == [PAGE]
+    slack.inject("download", "login_page")
+    with pytest.raises(GiveUp, match="login page"):
+        await chunks(adapter, asked.attachments[1])
     slack.scopes.remove("files:read")
     for attachment in asked.attachments:
         with pytest.raises(GiveUp, match=r"login page.*files:read"):

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+from functools import partial
 
 import aiohttp
 import pytest
@@ -11,6 +12,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from tests.emulators.base import until
 from tests.emulators.slack import SlackEmulator, sockets
+from tests.emulators.slack.workspace import TEAM
 
 STOCK_BOLT_APP = """
 import asyncio, os
@@ -116,6 +118,33 @@ async def test_a_short_burst_passes_and_a_long_one_is_told_to_wait(slack, client
         await client.chat_update(channel=channel, ts=slack.posts[0].id, text=str(n))
     limited = await refused(client.chat_update(channel=channel, ts=slack.posts[0].id, text="one more"))
     assert 0 < int(limited.headers["Retry-After"]) <= 60
+
+
+async def test_streams_need_a_recipient_and_can_be_edited_only_once_they_have_ended(slack, client):
+    chat = await slack.mention("hello")
+    start = partial(client.chat_startStream, channel=chat.channel, thread_ts=chat.thread, markdown_text="**one**")
+    assert (await refused(start()))["error"] == "missing_recipient_user_id"
+    stream = {"channel": chat.channel, "ts": (await start(recipient_user_id=slack.user, recipient_team_id=TEAM))["ts"]}
+    await client.chat_appendStream(**stream, markdown_text=" <!here> ![a](https://a.test/1) https:\\/\\/b.test")
+    assert (await refused(client.chat_update(**stream, text="x")))["error"] == "streaming_state_conflict"
+    assert (slack.posts[0].pings, slack.posts[0].previews) == (["here"], ["https://a.test/1", "https://b.test"])
+    slack.clock_offset += 300
+    assert (await refused(client.chat_stopStream(**stream)))["error"] == "message_not_in_streaming_state"
+    section = {"type": "section", "text": {"type": "mrkdwn", "text": "x"}}
+    assert (await refused(client.chat_update(**stream, text="x", blocks=[section])))["error"] == "block_mismatch"
+    await client.chat_update(**stream, text="<https://c.test|c>")
+    assert (slack.posts[0].text, slack.posts[0].previews[-1]) == ("c", "https://c.test")
+
+
+async def test_blocks_are_checked_and_hide_the_text_but_not_its_pings(slack, client):
+    post = partial(client.chat_postMessage, channel=slack.add_channel(), text="<!channel>")
+    button = {"type": "button", "action_id": "a", "value": "v", "text": {"type": "plain_text", "text": "Go"}}
+    for elements in ([button, button], [button | {"text": {"type": "plain_text", "text": "x" * 76}}]):
+        assert (await refused(post(blocks=[{"type": "actions", "elements": elements}])))["error"] == "invalid_blocks"
+    assert len(slack.violations) == 2
+    section = {"type": "section", "text": {"type": "mrkdwn", "text": "*Ready?*"}}
+    await post(blocks=[section, {"type": "actions", "elements": [button]}])
+    assert [(post.text, post.buttons, post.pings) for post in slack.posts] == [("Ready?", ["Go"], ["channel"])]
 
 
 async def test_history_hides_replies_and_metadata_unless_asked(slack, client):

@@ -159,7 +159,8 @@ async def test_twenty_refreshes_leave_one_socket(slack, adapter, inbox):
     assert not inbox.losses
 
 
-async def test_twenty_broken_connections_leave_one_socket_and_each_message_once(slack, adapter, inbox):
+async def test_twenty_broken_connections_leave_one_socket_and_each_message_once(slack, adapter, inbox, monkeypatch):
+    monkeypatch.setattr(socket_mode, "POLL_SECONDS", 0.01)
     for count in range(1, 21):
         await slack.disconnect()
         await until(lambda count=count: len(inbox.names) > count and slack.connections)
