@@ -19,7 +19,7 @@ from adapters.slack.names import Names
 from adapters.slack.payloads import Post, SharedFile
 from adapters.slack.render import render
 from adapters.slack.settings import Settings
-from adapters.slack.signs import RENEW_SECONDS, set_sign, sign_rate
+from adapters.slack.signs import Signs, sign_rate
 from adapters.slack.socket_mode import APP_TOKEN_HELP, listen
 from adapters.slack.streams import Streams
 from adapters.slack.uploads import find_upload, upload
@@ -54,6 +54,7 @@ class Link:
     reader: Reader
     interactions: Interactions
     streams: Streams
+    signs: Signs
 
 
 class SlackAdapter:
@@ -86,7 +87,7 @@ class SlackAdapter:
     async def _serve(self, api: Api, app_token: str, inbox: Inbox) -> None:
         names = Names(api)
         link = self._signed_in = Link(
-            api, inbox, Reader(api, names), Interactions(api, inbox, names), Streams(api, names)
+            api, inbox, Reader(api, names), Interactions(api, inbox, names), Streams(api, names), Signs(api)
         )
         intake = Intake(api, inbox, link.reader)
         catching_up = asyncio.create_task(intake.keep_up())
@@ -160,11 +161,10 @@ class SlackAdapter:
         return None
 
     async def signal(self, conversation: Conversation, message_id: str, *, first: bool) -> float | None:
-        await set_sign(self._link.api, conversation, message_id, shown=True)
-        return RENEW_SECONDS if conversation.thread else None
+        return await self._link.signs.set(conversation, message_id, shown=True)
 
     async def unsignal(self, conversation: Conversation, message_id: str) -> None:
-        await set_sign(self._link.api, conversation, message_id, shown=False)
+        await self._link.signs.set(conversation, message_id, shown=False)
 
     def streams(self, conversation: Conversation, reply_to: str) -> bool:
         return bool(thread_of(conversation, reply_to))

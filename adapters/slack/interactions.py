@@ -50,8 +50,8 @@ class Interactions:
         message_id = COMMAND + hashlib.sha256(command.trigger_id.encode()).hexdigest()[:24]
         is_direct = Channel(id=command.channel_id).is_direct
         conversation = Conversation(PLATFORM, self._api.bot.team_id, command.channel_id)
-        # In a DM, what follows `retry` is an answer, which has to stay in the chat.
-        if not (is_direct and name == "retry"):
+        # In a DM, the words after these are a request, whose answer has to stay in the chat.
+        if not (is_direct and argument and name in ("new", "retry")):
             self._keep(message_id, URL(command.response_url.get_secret_value()))
         await self._inbox.accept(
             Incoming(

@@ -95,10 +95,12 @@ async def test_commands_arrive_as_text(slack, adapter, inbox):
     assert all(name in MANIFEST["features"]["slash_commands"][0]["usage_hint"] for name in COMMANDS)
 
 
-async def test_a_command_in_a_dm_is_in_its_conversation_and_a_retried_answer_stays_there(slack, adapter, inbox):
+async def test_a_command_in_a_dm_is_in_its_conversation_and_the_answer_to_a_request_in_it_stays_there(
+    slack, adapter, inbox
+):
     chat = await slack.direct("hello")
     await slack.command(chat, "status")
-    await slack.command(chat, "retry")
+    await slack.command(chat, "new", "add it up")
     hello, *commands = await inbox.received(3)
     for command in commands:
         assert (command.conversation, command.origin) == (hello.conversation, None)
@@ -175,6 +177,14 @@ async def test_a_sign_of_life_comes_and_goes(slack, adapter, inbox, how, kind, r
     for _ in range(2):
         await adapter.unsignal(message.conversation, message.message_id)
     assert not any(sign.lasting for sign in slack.signs)
+
+
+async def test_once_the_status_line_is_retired_a_thread_gets_a_reaction(slack, adapter, question):
+    slack.api.withdrawn.add("assistant.threads.setStatus")
+    assert await adapter.signal(question.conversation, question.message_id, first=True) is None
+    assert [(sign.kind, sign.lasting) for sign in slack.signs] == [("reaction", True)]
+    await adapter.unsignal(question.conversation, question.message_id)
+    assert not slack.signs[0].lasting
 
 
 async def test_an_app_without_the_newer_scopes_works_without_them(slack, inbox):

@@ -1,15 +1,15 @@
 """What a call's text, blocks or Markdown look like to a person, and what else they set off."""
 
+import json
 import re
-from dataclasses import dataclass, field
-from itertools import groupby
+from dataclasses import dataclass, field, replace
 
 from markdown_it import MarkdownIt
 
 from tests.emulators.markup import BadMarkup, Page, Shown, slack, slack_blocks
 from tests.emulators.slack.methods import Refusal, decoded
 
-MOST_BLOCKS, MARKDOWN_CHARACTERS = 50, 12_000
+MARKDOWN_CHARACTERS = 12_000
 MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 CONTROL = re.compile(r"<[@!][^<>]+>")
 WWW = re.compile(r"\bwww\.\S+", re.IGNORECASE)
@@ -68,25 +68,10 @@ def markdown_look(markdown):
 
 
 def _show_blocks(blocks):
-    if len(blocks) > MOST_BLOCKS:
-        raise BadMarkup("too many blocks")
-    page = Page()
-    for is_rich_text, run in groupby(blocks, lambda block: block.get("type") == "rich_text"):
-        for shown in map(_show_rich_text, run) if is_rich_text else [slack_blocks.show(list(run))]:
-            if shown.text:
-                page.new_line()
-            page.text += shown.text
-            page.pings += shown.pings
-            page.tables += shown.tables
-            page.fetchable += shown.fetchable
-    return page.shown()
-
-
-def _show_rich_text(block):
-    match block:
-        case {"elements": [{"type": "rich_text_section", "elements": [{"type": "text", "text": str(text)}]}]} if text:
-            return Shown(text, fetchable=tuple(slack.ADDRESS.findall(text)))
-    raise BadMarkup(f"rich text that is empty, or that the emulator does not model: {block}")
+    """Whether Slack finds addresses in literal text is not documented, so this assumes that it does."""
+    shown = slack_blocks.show(blocks)
+    literal = [block for block in blocks if block["type"] == "rich_text"]
+    return replace(shown, fetchable=(*shown.fetchable, *slack.ADDRESS.findall(json.dumps(literal, ensure_ascii=False))))
 
 
 def _buttons(blocks):

@@ -37,6 +37,7 @@ class Installation(Emulator):
         self.bot_token, self.app_token = f"xoxb-{secrets.token_hex(12)}", f"xapp-{secrets.token_hex(12)}"
         self.scopes = set(MANIFEST["oauth_config"]["scopes"]["bot"])
         self.events = set(MANIFEST["settings"]["event_subscriptions"]["bot_events"])
+        """The subscriptions. "message" stands for every kind of conversation."""
         self.clock_offset = 0
         """How far Slack's clock is ahead of this machine's. Raise it to let time pass."""
         self.page_size = 200
@@ -166,7 +167,11 @@ class Installation(Emulator):
             name, place = event["type"], {"channel": channel.id, "event_ts": event["ts"]}
             if name == "message":
                 name, place["channel_type"] = f"message.{FAMILIES[channel.type]}", CHANNEL_TYPES[channel.type]
-            if channel.member and name in self.events and EVENT_SCOPES[name] in self.scopes:
+            if (
+                channel.member
+                and (name in self.events or event["type"] in self.events)
+                and EVENT_SCOPES[name] in self.scopes
+            ):
                 payloads.append(self.sockets.payload(event | place, channel.shared))
                 await self.sockets.deliver(payloads[-1])
         return payloads
