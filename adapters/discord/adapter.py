@@ -10,14 +10,19 @@ from discord.http import Route
 
 from adapters.discord.attachments import Downloads
 from adapters.discord.connection import Connection
+from adapters.discord.history import ThreadHistory
+from adapters.discord.incoming import Reception
 from adapters.discord.notes import Notes
 from adapters.discord.posting import Poster
+from adapters.discord.readable import Reader
 from adapters.discord.render import render
+from adapters.discord.replies import Replies, Token
 from adapters.discord.rest import Rest
 from adapters.discord.settings import Settings
+from adapters.discord.signs import Signs
 from adapters.discord.threads import Threads
-from core.adapter import Action, Inbox, Limits, Misconfigured, Rate, RetryAfter
-from core.messages import Attachment, Conversation, Outgoing, Text
+from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, Rate, RetryAfter
+from core.messages import Attachment, Conversation, Document, Incoming, Outgoing, Text
 
 log = structlog.get_logger()
 
@@ -36,6 +41,9 @@ class Online:
     poster: Poster
     threads: Threads
     downloads: Downloads
+    replies: Replies
+    signs: Signs
+    history: ThreadHistory
 
 
 class DiscordAdapter:
@@ -46,12 +54,13 @@ class DiscordAdapter:
         self._settings = settings
         self._message_content = True
         self._online: Online | None = None
+        self._tokens: dict[str, Token] = {}
 
-    def render(self, markdown: str) -> Sequence[Text]:
+    def render(self, markdown: str) -> Sequence[Text | Document]:
         return render(markdown)
 
     def rates(self, conversation: Conversation, action: Action) -> Sequence[Rate]:
-        route = "edit" if action == "edit" else "post"
+        route = "post" if action == "upload" else action
         return (
             # Of Discord's 50 requests a second, the rest is for opening threads and catching up.
             Rate(f"discord:{conversation.account}", 20, 1),
@@ -78,21 +87,29 @@ class DiscordAdapter:
                     "Discord hides messages that do not mention the bot, so follow-ups need a mention. To change "
                     "that, switch on Message Content Intent on the Developer Portal's Bot page, and restart"
                 )
+            except aiohttp.ClientHttpProxyError as error:
+                # Its own words hold the proxy's address, and perhaps a password.
+                raise ConnectionError(f"The proxy refused to connect to Discord, with HTTP {error.status}.") from None
             except (discord.DiscordException, aiohttp.ClientError) as error:
                 raise ConnectionError(f"Could not reach Discord: {error}") from error
 
     async def _run(self, inbox: Inbox) -> None:
         connection = Connection(self._settings, message_content=self._message_content)
-        async with connection, aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as session:
+        session = aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar(), proxy=self._settings.proxy())
+        async with connection, session:
             await connection.login(self._settings.bot_token.get_secret_value())
             assert connection.user
             notes = Notes(inbox, str(connection.user.id))
             rest = Rest(session, self._settings, connection.http.user_agent)
             poster = Poster(rest, notes)
             threads = Threads(rest, notes, poster)
-            self._online = Online(poster, threads, Downloads(session, rest, self._settings.api_url))
+            reception = Reception(notes, threads, Reader(rest))
+            replies = Replies(rest, notes, self._tokens)
+            downloads = Downloads(session, rest, self._settings.api_url)
+            history = ThreadHistory(connection, rest, threads, reception)
+            self._online = Online(poster, threads, downloads, replies, Signs(rest, threads), history)
             try:
-                await connection.listen(notes, threads)
+                await connection.listen(notes, threads, reception, replies)
             finally:
                 self._online = None
 
@@ -103,7 +120,8 @@ class DiscordAdapter:
     async def send(self, message: Outgoing) -> str:
         online = self._connected()
         await online.threads.open(message)
-        return str(await online.poster.post(message, await online.threads.destination(message)))
+        to = await online.threads.destination(message)
+        return str(await online.replies.send(message, to.channel) or await online.poster.post(message, to))
 
     async def edit(self, message: Outgoing, message_id: str) -> None:
         online = self._connected()
@@ -111,8 +129,19 @@ class DiscordAdapter:
 
     async def find(self, message: Outgoing) -> str | None:
         online = self._connected()
+        if await online.replies.may_have_sent(message):
+            raise OutcomeUnknown("Discord cannot be asked whether a command's reply arrived.")
         found = await online.poster.find(message, await online.threads.destination(message))
         return str(found) if found else None
+
+    async def signal(self, conversation: Conversation, message_id: str, *, first: bool) -> float | None:
+        return await self._connected().signs.show(conversation, message_id, first=first)
+
+    async def unsignal(self, conversation: Conversation, message_id: str) -> None:
+        await self._connected().signs.clear(conversation, message_id)
+
+    async def earlier(self, conversation: Conversation, message_id: str, limit: int) -> Sequence[Incoming]:
+        return await self._connected().history.earlier(conversation, message_id, limit)
 
     def _connected(self) -> Online:
         if self._online is None:

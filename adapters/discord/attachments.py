@@ -16,6 +16,7 @@ from core.messages import Attachment
 FILE_HOSTS = ("cdn.discordapp.com", "media.discordapp.net")
 TIMEOUT = aiohttp.ClientTimeout(connect=10, sock_read=30)
 GONE = "Discord no longer has the file, or its link has expired. Please attach it again."
+WEB_PAGE = "A web page, such as a login page, came in place of the file."
 
 
 class Reference(BaseModel):
@@ -34,7 +35,7 @@ def describe(file: discord.Attachment, message: discord.Message | None = None) -
     # Discord reduces a file's name to plain ASCII, and keeps what it was, less the extension, as the title.
     extension = PurePosixPath(file.filename).suffix
     name = file.title.removesuffix(extension) + extension if file.title else file.filename
-    return Attachment(name, reference.model_dump_json(), file.size)
+    return Attachment(name, reference.model_dump_json(), file.size, voice=file.is_voice_message())
 
 
 class Downloads:
@@ -47,11 +48,16 @@ class Downloads:
             response = await self._open(reference.url) or await self._open(await self._renew(reference))
             if response is None:
                 raise GiveUp(GONE)
+            size = 0
             async with response:
                 async for chunk in response.content.iter_chunked(2**16):
+                    size += len(chunk)
                     yield chunk
+            # The file may itself be a web page, so only the size tells.
+            if response.content_type == "text/html" and attachment.size not in (None, size):
+                raise GiveUp(WEB_PAGE)
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise RetryAfter(f"The download from Discord broke off ({type(error).__name__}).") from error
+            raise RetryAfter(f"The download from Discord broke off ({type(error).__name__}).") from None
 
     async def _open(self, address: str) -> aiohttp.ClientResponse | None:
         """The response that holds the file, or None if the address is no longer good."""
@@ -76,7 +82,8 @@ class Downloads:
             )
         except Refused as refusal:
             raise GiveUp(GONE) from refusal
-        for file in message["attachments"]:
+        forwarded = [snapshot["message"] for snapshot in message.get("message_snapshots", ())]
+        for file in (file for each in (message, *forwarded) for file in each["attachments"]):
             if int(file["id"]) == reference.id:
                 return str(file["url"])
         raise GiveUp(GONE)

@@ -1,6 +1,7 @@
-"""The /ask command. Its acknowledgement only reports the commit: the answer goes out like any other."""
+"""Slash commands and clicks. Their responses only report the commit: answers go out like any other."""
 
 import asyncio
+from collections.abc import Awaitable, Coroutine
 from contextlib import suppress
 
 import aiohttp
@@ -9,26 +10,30 @@ import structlog
 from discord import app_commands
 
 from adapters.discord.attachments import describe
-from adapters.discord.incoming import Reception
+from adapters.discord.incoming import Channel, Reception, places_of, sender_of
 from adapters.discord.intake import Intake
-from adapters.discord.render import render
-from core.adapter import Receipt
-from core.messages import Text, literal
+from adapters.discord.render import escape, messages
+from adapters.discord.replies import NOTED, Replies, Response
+from core.adapter import COMMANDS, Inbox, Receipt
+from core.messages import Click, Text, literal
 
 log = structlog.get_logger()
 
 QUOTED = 700
 """Characters of a goal to show. Escaped, they still fit in one message."""
-ON_IT = "On it. The answer will appear in this channel, in a thread if I can open one."
-NOT_ALLOWED = "You are not on this bot's allow-list."
-NOT_SAVED = "I could not save your request. Please try again."
-CANNOT_POST = "I cannot post here. Ask an admin to let me view this channel and send messages in it."
+ON_IT = Response("On it. The answer will appear in this channel, in a thread if I can open one.")
+NOT_ALLOWED = Response("You are not on this bot's allow-list.", final=False)
+NOT_SAVED = Response("I could not save your request. Please try again.")
+CANNOT_POST = Response("I cannot post here. Ask an admin to let me view this channel and send messages in it.")
 
 
 class Commands:
-    def __init__(self, client: discord.Client, intake: Intake, reception: Reception) -> None:
-        self._intake, self._reception = intake, reception
+    def __init__(
+        self, client: discord.Client, inbox: Inbox, intake: Intake, reception: Reception, replies: Replies
+    ) -> None:
+        self._inbox, self._intake, self._reception, self._replies = inbox, intake, reception, replies
         self._in_order = asyncio.Lock()
+        self._responding: set[asyncio.Task[None]] = set()
         self._tree = app_commands.CommandTree(
             client,
             allowed_contexts=app_commands.AppCommandContext(guild=True, dm_channel=True),
@@ -38,44 +43,88 @@ class Commands:
         @self._tree.command(description="Give the agent a goal")
         @app_commands.describe(goal="What you want done", file="A file to work on")
         async def ask(command: discord.Interaction, goal: str, file: discord.Attachment | None = None) -> None:
-            await self._acknowledge(command, *await self._commit(command, goal, file))
+            self._command(command, self._ask(command, goal, file))
+
+        @app_commands.describe(name="The file to send")
+        async def files(command: discord.Interaction, name: str = "") -> None:
+            self._command(command, self._control(command, name))
+
+        async def bare(command: discord.Interaction) -> None:
+            self._command(command, self._control(command, ""))
+
+        for name, description in COMMANDS.items():
+            self._tree.command(name=name, description=description)(files if name == "files" else bare)
 
     async def register(self) -> None:
         try:
             await self._tree.sync()
         except (discord.DiscordException, aiohttp.ClientError, OSError) as error:
-            log.warning("Could not register /ask with Discord. Messages still work; restart to retry", why=str(error))
+            why = str(error) if isinstance(error, discord.DiscordException) else type(error).__name__
+            log.warning("Could not register the slash commands. Messages still work; restart to retry", why=why)
 
-    async def _commit(
-        self, command: discord.Interaction, goal: str, file: discord.Attachment | None
-    ) -> tuple[str, bool]:
-        """Returns what to acknowledge the command with, and whether others may see that."""
-        channel = command.channel
-        if channel is None or not _can_post(command):
-            return CANNOT_POST, False
-        request = _request(command.user.display_name, goal, file)
-        # Messages that came first go first, for as long as the three seconds to acknowledge allow.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._intake.events.join(), 0.5)
-        try:
+    def click(self, click: discord.Interaction) -> None:
+        self._start(self._replies.respond(click, _or_apology(self._click(click))))
+
+    async def close(self) -> None:
+        for task in self._responding:
+            task.cancel()
+        await asyncio.gather(*self._responding, return_exceptions=True)
+
+    def _start(self, responding: Coroutine[None, None, None]) -> None:
+        self._responding.add(task := asyncio.create_task(responding))
+        task.add_done_callback(self._responding.discard)
+
+    def _command(self, command: discord.Interaction, commit: Awaitable[Response | None]) -> None:
+        async def in_its_turn() -> Response | None:
             async with self._in_order:
-                receipt = await self._reception.accept_command(command, channel, goal, file, request)
-        except Exception:
-            log.exception("Could not commit a Discord command")
-            return NOT_SAVED, False
-        if receipt in (Receipt.REFUSED, Receipt.IGNORED):
-            return NOT_ALLOWED, False
-        # In a channel the request is shown when its thread opens, which does not depend on this process living on.
-        return (ON_IT, False) if isinstance(channel, discord.abc.GuildChannel) else (request.body, True)
+                # Messages that came first go first, unless they are slow.
+                with suppress(TimeoutError):
+                    async with asyncio.timeout_at(deadline):
+                        await self._intake.events.join()
+                return await commit
 
-    async def _acknowledge(self, command: discord.Interaction, text: str, public: bool) -> None:
-        try:
-            await command.response.send_message(
-                text, ephemeral=not public, suppress_embeds=True, allowed_mentions=discord.AllowedMentions.none()
-            )
-        except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
-            # The error's own text may hold the command's address, and so its token.
-            log.warning("Could not acknowledge a Discord command", why=type(error).__name__)
+        deadline = asyncio.get_running_loop().time() + 0.5
+        # At the top of a channel a reply concerns one person's thread, which may be a private one.
+        private = isinstance(command.channel, discord.abc.GuildChannel)
+        self._start(self._replies.respond(command, _or_apology(in_its_turn()), private=private))
+
+    async def _ask(self, command: discord.Interaction, goal: str, file: discord.Attachment | None) -> Response:
+        if not _can_post(command):
+            return CANNOT_POST
+        channel = _channel(command)
+        request = _request(command.user.display_name, await self._reception.readable(goal, command.guild), file)
+        if _is_refusal(await self._reception.accept_ask(command, channel, goal, file, request)):
+            return NOT_ALLOWED
+        # In a channel the request is shown when its thread opens, which does not depend on this process living on.
+        return ON_IT if isinstance(channel, discord.abc.GuildChannel) else Response(request.body, private=False)
+
+    async def _control(self, command: discord.Interaction, argument: str) -> Response | None:
+        assert command.command
+        text = f"/{command.command.name} {argument}".strip()
+        receipt = await self._reception.accept_command(command, _channel(command), text)
+        return NOT_ALLOWED if _is_refusal(receipt) else None
+
+    async def _click(self, click: discord.Interaction) -> Response:
+        action = str(dict(click.data or {})["custom_id"])
+        line = await self._inbox.click(Click(action, sender_of(click.user), places_of(_channel(click))))
+        return Response(escape(line[:QUOTED]) or NOTED)
+
+
+async def _or_apology(commit: Awaitable[Response | None]) -> Response | None:
+    try:
+        return await commit
+    except Exception:
+        log.exception("Could not commit a Discord command or click")
+        return NOT_SAVED
+
+
+def _channel(interaction: discord.Interaction) -> Channel:
+    assert interaction.channel, "Discord names the channel of every command and click"
+    return interaction.channel
+
+
+def _is_refusal(receipt: Receipt) -> bool:
+    return receipt in (Receipt.REFUSED, Receipt.IGNORED)
 
 
 def _can_post(command: discord.Interaction) -> bool:
@@ -89,4 +138,4 @@ def _request(name: str, goal: str, file: discord.Attachment | None) -> Text:
     quoted = " ".join(goal.split())
     quoted = quoted if len(quoted) <= QUOTED else quoted[:QUOTED] + "…"
     attached = f" (with {describe(file).name})" if file else ""
-    return render(literal(f"{name} asked: {quoted}{attached}"))[0]
+    return messages(literal(f"{name} asked: {quoted}{attached}"))[0]

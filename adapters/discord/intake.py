@@ -15,15 +15,16 @@ import aiohttp
 import discord
 import structlog
 
+from adapters.discord.ids import SECOND, snowflake
 from adapters.discord.incoming import Channel, Reception
 from adapters.discord.notes import Notes
-from adapters.discord.posting import PAGE, snowflake
+from adapters.discord.posting import PAGE
 from adapters.discord.threads import Threads
 from core.adapter import Receipt
 
 log = structlog.get_logger()
 
-MINUTE = 60_000 << 22
+MINUTE = 60 * SECOND
 """In ids. The floor stays this far behind the newest event, since events of different channels overtake each other."""
 ARCHIVED_THREAD_DAYS = 30
 FIRST_RETRY = 0.5
@@ -46,14 +47,29 @@ class ServerChanged:
     id: int
 
 
+@dataclass(frozen=True)
+class Edit:
+    channel: int
+    message: discord.Message
+
+
+@dataclass(frozen=True)
+class Deletion:
+    channel: int
+    messages: tuple[int, ...]
+
+
+Event = discord.Message | Edit | Deletion
+
+
 @dataclass
 class Gap:
     """A channel that may hold messages beyond its cursor."""
 
     due: float = 0
     failures: int = 0
-    held: list[discord.Message] = field(default_factory=list)
-    """Live messages whose commit failed. History may not show them to the bot."""
+    held: list[Event] = field(default_factory=list)
+    """Live events whose commit failed. History may not show them to the bot."""
 
     def postpone(self) -> None:
         self.due = time.monotonic() + min(FIRST_RETRY * 2 ** min(self.failures, 7), 60)
@@ -62,7 +78,7 @@ class Gap:
 
 class Intake:
     def __init__(self, client: discord.Client, notes: Notes, threads: Threads, reception: Reception) -> None:
-        self.events: asyncio.Queue[discord.Message | NewSession | ServerChanged] = asyncio.Queue()
+        self.events: asyncio.Queue[Event | NewSession | ServerChanged] = asyncio.Queue()
         self._client, self._notes, self._threads, self._reception = client, notes, threads, reception
         self._floor = 0
         self._gaps: dict[int, Gap] = {}
@@ -73,6 +89,7 @@ class Intake:
 
     async def prepare(self) -> None:
         """Load the floor. The very first start lays it, so that older history is never answered."""
+        await self._reception.prepare()
         self._floor = await self._notes.read_id("floor")
         if not self._floor:
             self._floor = snowflake(time.time())
@@ -100,6 +117,8 @@ class Intake:
                     self._unlisted.add(event.id)
                 case discord.Message():
                     await self._take_live(event)
+                case Edit() | Deletion():
+                    await self._take_change(event)
             self.events.task_done()
 
     async def _expect_gaps(self, session: NewSession) -> None:
@@ -138,9 +157,7 @@ class Intake:
                     await self._notes.write(f"cursor:{place}", message.id)
             except Exception:
                 log.exception("Could not commit a Discord message; it will be tried again", channel=place)
-                gap = self._gaps.setdefault(place, Gap())
-                gap.held.append(message)
-                gap.postpone()
+                self._hold(place, message)
         if not self._gaps and not self._unlisted and message.id > self._floor + 2 * MINUTE:
             self._floor = message.id - MINUTE
             try:
@@ -148,6 +165,22 @@ class Intake:
             except Exception:
                 # An older floor costs only a longer catch-up. Ending the session would drop the queued events.
                 log.exception("Could not note how far Discord has been read")
+
+    async def _take_change(self, change: Edit | Deletion) -> None:
+        if (gap := self._gaps.get(change.channel)) and gap.held:
+            # It must not overtake the message that it changes.
+            gap.held.append(change)
+            return
+        try:
+            await self._commit(change)
+        except Exception:
+            log.exception("Could not commit a Discord edit or deletion; it will be tried again", channel=change.channel)
+            self._hold(change.channel, change)
+
+    def _hold(self, place: int, event: Event) -> None:
+        gap = self._gaps.setdefault(place, Gap())
+        gap.held.append(event)
+        gap.postpone()
 
     def _may_follow_a_gap(self, channel: object) -> bool:
         """Whether this is a thread opened on a mention that may still be unread in its parent."""
@@ -169,8 +202,9 @@ class Intake:
                 gap.held.clear()
             except discord.Forbidden:
                 log.warning("Discord refused a channel's history, so it is not caught up", channel=place)
-            for message in gap.held:
-                await self._offer(message)
+            while gap.held:
+                await self._commit(gap.held[0])
+                del gap.held[0]
         except (discord.HTTPException, aiohttp.ClientError, TimeoutError) as error:
             log.warning("Could not read a Discord channel; it will be tried again", channel=place, why=str(error))
             gap.postpone()
@@ -199,13 +233,26 @@ class Intake:
             more = len(page) == PAGE
             await asyncio.sleep(READ_PAUSE)
 
+    async def _commit(self, event: Event) -> None:
+        match event:
+            case discord.Message():
+                await self._offer(event)
+            case Edit():
+                await self._reception.revise(event.message, await self._channel_of(event.message))
+            case Deletion():
+                for id in event.messages:
+                    await self._notes.inbox.withdraw(self._notes.account, str(id))
+
     async def _offer(self, message: discord.Message, *, early: bool = False) -> None:
         """An `early` message overtakes a gap that may hold its mention. If it is ignored, history offers it again."""
         if message.id not in self._offered:
-            channel = message.channel
-            known = await self._channel(channel.id) if isinstance(channel, discord.PartialMessageable) else channel
-            if await self._reception.accept_message(message, known) is not Receipt.IGNORED or not early:
+            receipt = await self._reception.accept_message(message, await self._channel_of(message))
+            if receipt is not Receipt.IGNORED or not early:
                 self._offered.append(message.id)
+
+    async def _channel_of(self, message: discord.Message) -> Channel:
+        channel = message.channel
+        return await self._channel(channel.id) if isinstance(channel, discord.PartialMessageable) else channel
 
     async def _channel(self, id: int) -> Channel:
         if channel := self._client.get_channel(id):

@@ -6,35 +6,33 @@ last confirmed post is this one.
 """
 
 import hashlib
-import re
 import secrets
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from json import dumps
-from typing import TYPE_CHECKING, assert_never
+from typing import TYPE_CHECKING
 
-import aiohttp
-import discord
 from discord.http import Route
 from pydantic import BaseModel
 
+from adapters.discord.ids import moment_of, snowflake
 from adapters.discord.notes import Notes
-from adapters.discord.render import escape, render
+from adapters.discord.payloads import content, submit
 from adapters.discord.rest import Code, Refused, Rest
-from core.adapter import OutcomeUnknown, Reformat, Repost
-from core.messages import REPEAT_MARK, Card, File, Outgoing, Text
+from core.adapter import OutcomeUnknown, PlatformError, Repost, RetryAfter
+from core.messages import Card, File, Outgoing
 
 if TYPE_CHECKING:
     from discord.types.message import Message as Posted
 
 MESSAGES = "/channels/{channel_id}/messages"
+MESSAGE = MESSAGES + "/{message_id}"
 PAGE = 100
 MOST_PAGES = 4
 CLOCK_SLACK = 600
 """Seconds by which Discord's time for a post may differ from ours."""
-QUIETLY = {"allowed_mentions": {"parse": []}, "flags": discord.MessageFlags(suppress_embeds=True).value}
 
 
 @dataclass(frozen=True)
@@ -58,11 +56,6 @@ class Attempt(BaseModel):
     posted: int = 0
 
 
-def snowflake(seconds: float) -> int:
-    """The lowest id that Discord could give out at that time."""
-    return discord.utils.time_snowflake(datetime.fromtimestamp(seconds, UTC))
-
-
 class Poster:
     def __init__(self, rest: Rest, notes: Notes) -> None:
         self._rest, self._notes = rest, notes
@@ -79,23 +72,24 @@ class Poster:
                 elif refusal.code == Code.UNKNOWN_MESSAGE and nonce == message.key:
                     # The nonce still stands for an earlier post, which someone has deleted.
                     nonce = secrets.token_hex(12)
-                elif refusal.code == Code.INVALID_FORM and not isinstance(message.part, File):
-                    raise Reformat(str(refusal)) from refusal
                 else:
                     raise
         await self._notes.write(_lane(message), attempt)
         return attempt.posted
 
     async def edit(self, message: Outgoing, channel: int, message_id: str) -> None:
-        route = Route("PATCH", MESSAGES + "/{message_id}", channel_id=channel, message_id=message_id)
         try:
-            await self._rest.call(route, json={"content": _content(message), **QUIETLY})
+            await submit(self._rest, Route("PATCH", MESSAGE, channel_id=channel, message_id=message_id), message)
         except Refused as refusal:
-            if refusal.code in (Code.UNKNOWN_MESSAGE, Code.TOO_MANY_OLD_EDITS, Code.THREAD_ARCHIVED):
-                raise Repost(str(refusal)) from refusal
-            if refusal.code == Code.INVALID_FORM:
-                raise Reformat(str(refusal)) from refusal
-            raise
+            if refusal.code not in (Code.UNKNOWN_MESSAGE, Code.TOO_MANY_OLD_EDITS, Code.THREAD_ARCHIVED):
+                raise
+            if isinstance(message.part, Card) and refusal.code != Code.UNKNOWN_MESSAGE:
+                # It would say "Working" for ever, beside its successor. Discord lets it be deleted.
+                with suppress(PlatformError):
+                    await self._rest.call(Route("DELETE", MESSAGE, channel_id=channel, message_id=message_id))
+            elif refusal.code == Code.TOO_MANY_OLD_EDITS:
+                raise RetryAfter(str(refusal)) from refusal
+            raise Repost(str(refusal)) from refusal
 
     async def find(self, message: Outgoing, to: Destination) -> int | None:
         attempt = await self._notes.read(_lane(message), Attempt)
@@ -117,8 +111,8 @@ class Poster:
             key=message.key,
             queued_at=message.queued_at,
             at=time.time(),
-            after=max(int(message.conversation.thread or 0), int(message.reply_to or 0)),
-            looks={_look(_content(message), [message.part.size] if isinstance(message.part, File) else [])},
+            after=max(int(message.conversation.thread or 0), moment_of(message.reply_to)),
+            looks={_look(content(message), [message.part.size] if isinstance(message.part, File) else [])},
         )
         if last := await self._notes.read(_lane(message), Attempt):
             attempt.after = max(attempt.after, last.after, last.posted)
@@ -131,18 +125,8 @@ class Poster:
 
     async def _create(self, message: Outgoing, channel: int, nonce: str, reply_to: int) -> int:
         route = Route("POST", MESSAGES, channel_id=channel)
-        payload = {"content": _content(message), "nonce": nonce, "enforce_nonce": True, **QUIETLY}
-        if reply_to:
-            payload["message_reference"] = {"message_id": str(reply_to), "fail_if_not_exists": False}
-        if not isinstance(message.part, File):
-            return int((await self._rest.call(route, json=payload))["id"])
-        # The name goes into a header, and Discord does not undo percent-encoding there.
-        name = re.sub(r'[\x00-\x1f\x7f"\\]', "_", message.part.name)
-        form = aiohttp.FormData(quote_fields=False)
-        form.add_field("payload_json", dumps(payload | {"attachments": [{"id": "0", "filename": name}]}))
-        with message.part.path.open("rb") as file:
-            form.add_field("files[0]", file, filename=name)
-            return int((await self._rest.call(route, data=form))["id"])
+        reference = {"message_id": str(reply_to), "fail_if_not_exists": False} if reply_to else None
+        return await submit(self._rest, route, message, nonce=nonce, enforce_nonce=True, message_reference=reference)
 
     async def _search(self, attempt: Attempt, to: Destination) -> int:
         """The id of the attempt's message in history, or 0 if it is surely not there."""
@@ -180,17 +164,3 @@ def _lane(message: Outgoing) -> str:
 def _look(content: str, file_sizes: Iterable[int]) -> str:
     """A digest of what history will show. Discord trims white space and rewrites file names, so both are left out."""
     return hashlib.sha256(dumps([content.split(), list(file_sizes)]).encode()).hexdigest()[:16]
-
-
-def _content(message: Outgoing) -> str:
-    match part := message.part:
-        case File():
-            return REPEAT_MARK if message.repeat else ""
-        case Card():
-            text = render(part.markdown)[0]
-        case Text():
-            text = part
-        case _:
-            assert_never(part)
-    body = escape(text.plain) if message.plain else text.body
-    return message.marked(body)

@@ -22,11 +22,13 @@ EVERY_ROUTE = "global"
 class Code(IntEnum):
     UNKNOWN_CHANNEL = 10003
     UNKNOWN_MESSAGE = 10008
+    UNKNOWN_WEBHOOK = 10015
     TOO_MANY_OLD_EDITS = 30046
     TOO_LARGE = 40005
     MISSING_ACCESS = 50001
     CANNOT_MESSAGE_USER = 50007
     MISSING_PERMISSIONS = 50013
+    INVALID_WEBHOOK_TOKEN = 50027
     INVALID_FORM = 50035
     THREAD_ARCHIVED = 50083
     REPLY_NEEDS_HISTORY = 160002
@@ -57,34 +59,38 @@ class Refused(GiveUp):
 class Rest:
     def __init__(self, session: aiohttp.ClientSession, settings: Settings, user_agent: str) -> None:
         self._session = session
-        self._headers = {"Authorization": f"Bot {settings.bot_token.get_secret_value()}", "User-Agent": user_agent}
+        self._agent = {"User-Agent": user_agent}
+        self._as_bot = {"Authorization": f"Bot {settings.bot_token.get_secret_value()}"} | self._agent
         self._spent: dict[str, float] = {}
         """When each exhausted rate limit ends. Discord blocks an address that keeps running into them."""
 
     async def call(self, route: Route, **request: Any) -> Any:
         """Make one request, and return its JSON. `request` is aiohttp's `json`, `data` or `params`."""
         bucket = f"{route.key} {route.major_parameters}"
-        if (wait := max(self._spent.get(bucket, 0), self._spent.get(EVERY_ROUTE, 0)) - time.monotonic()) > 0:
+        # An interaction's routes have a token of their own, and are exempt from the bot's overall limit.
+        headers, limits = (self._agent, [bucket]) if route.webhook_token else (self._as_bot, [bucket, EVERY_ROUTE])
+        if (wait := max(self._spent.get(limit, 0) for limit in limits) - time.monotonic()) > 0:
             raise RetryAfter("Discord's rate limit is used up.", wait)
         if self._session.closed:
             raise RetryAfter("Discord is not connected.")
         uncertain = RetryAfter if route.method == "GET" else OutcomeUnknown
         try:
             async with self._session.request(
-                route.method, route.url, headers=self._headers, timeout=TIMEOUT, allow_redirects=False, **request
+                route.method, route.url, headers=headers, timeout=TIMEOUT, allow_redirects=False, **request
             ) as response:
-                body = await json_or_text(response)
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            raise RetryAfter(f"Could not connect to Discord: {error}") from error
+                body = "" if response.status == 204 else await json_or_text(response)
+        # These errors' own words may hold the address, and so a token or the proxy's password.
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
+            raise RetryAfter(f"Could not connect to Discord ({type(error).__name__}).") from None
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise uncertain(f"Discord did not answer ({type(error).__name__}).") from error
+            raise uncertain(f"Discord did not answer ({type(error).__name__}).") from None
 
         if response.headers.get("X-RateLimit-Remaining") == "0":
             self._spend(bucket, float(response.headers.get("X-RateLimit-Reset-After", 1)))
         match response.status, body:
-            case 200 | 201, dict() | list():
+            case (200 | 201, dict() | list()) | (204, _):
                 return body
-            case (_, {"code": Code.TOO_MANY_OLD_EDITS}) | (413, _):
+            case (_, {"code": Code.TOO_MANY_OLD_EDITS | Code.INVALID_WEBHOOK_TOKEN}) | (413, _):
                 raise Refused(discord.HTTPException(response, body))
             case 429, {"retry_after": int(seconds) | float(seconds), **details}:
                 self._spend(EVERY_ROUTE if details.get("global") else bucket, seconds)

@@ -2,6 +2,7 @@
 
 import re
 from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 from pydantic import BaseModel, Field, SecretStr, field_validator
 
@@ -37,6 +38,12 @@ class Settings(BaseModel, frozen=True, hide_input_in_errors=True):
         if url and not re.fullmatch(r"wss?://[^/\s]+\S*", url):
             raise ValueError("must start with wss:// or ws://")
         return url or None
+
+    def proxy(self) -> str | None:
+        """The proxy that the environment names for the API. The gateway and the file hosts go the same way."""
+        api = urlsplit(self.api_url)
+        proxy = None if proxy_bypass(api.netloc) else getproxies().get(api.scheme)
+        return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
     def gateway(self, named_by_api: str) -> str | None:
         """The gateway to use, or None if a token meant for another API would go to Discord's own."""

@@ -13,6 +13,7 @@ import structlog
 from discord.http import Route
 from pydantic import BaseModel
 
+from adapters.discord.ids import message_of
 from adapters.discord.notes import Notes
 from adapters.discord.posting import Destination, Poster
 from adapters.discord.rest import Code, Refused, Rest
@@ -59,13 +60,25 @@ class Threads:
             await self._notes.delete(key)
         return receipt
 
+    async def opening(self, conversation: Conversation) -> Opening | None:
+        """None unless the conversation began at the top of a channel."""
+        return await self._notes.read(_key(conversation), Opening) if conversation.thread else None
+
+    async def rename(self, edited: Incoming) -> None:
+        """Let an edit of a mention name its thread, if that is not open yet."""
+        async with self._locks.setdefault(edited.conversation, asyncio.Lock()):
+            opening = await self.opening(edited.conversation)
+            if opening and not opening.target and str(opening.root) == edited.key:
+                opening.name = thread_name(edited)
+                await self._notes.write(_key(edited.conversation), opening)
+
     async def conversation_in(self, parent: int, thread: int) -> Conversation:
         began_with = await self._notes.read_id(f"asked:{thread}") or thread
         return Conversation("discord", self._notes.account, str(parent), str(began_with))
 
     async def channel_of(self, conversation: Conversation) -> int:
         """The thread or channel that holds the conversation, as far as is known. It opens nothing."""
-        opening = await self._notes.read(_key(conversation), Opening) if conversation.thread else None
+        opening = await self.opening(conversation)
         return (opening and (opening.target or opening.root)) or int(conversation.thread or conversation.channel)
 
     async def destination(self, message: Outgoing) -> Destination:
@@ -74,8 +87,8 @@ class Threads:
         channel = await self.channel_of(conversation)
         if channel != int(conversation.channel):
             return Destination(channel)
-        opening = await self._notes.read(_key(conversation), Opening) if conversation.thread else None
-        return Destination(channel, int(message.reply_to or 0) or (opening.root if opening else 0))
+        opening = await self.opening(conversation)
+        return Destination(channel, message_of(message.reply_to) or (opening.root if opening else 0))
 
     async def open(self, message: Outgoing) -> None:
         """Open the conversation's thread, if it still needs one. Any step may be repeated after a crash."""

@@ -9,6 +9,10 @@ from tests.emulators.discord import Permission
 from tests.platforms import receiving
 
 
+def public(emulator):
+    return [post for post in emulator.posts if not post.private]
+
+
 async def test_ask_in_a_channel_is_answered_in_a_thread_that_follow_ups_continue(emulator, adapter, inbox):
     command = await emulator.ask("sum *it* @everyone", files={"a.csv": b"1,2"})
     await until(lambda: command.response)
@@ -17,7 +21,7 @@ async def test_ask_in_a_channel_is_answered_in_a_thread_that_follow_ups_continue
     assert [chunk async for chunk in adapter.download(message.attachments[0])] == [b"1,2"]
 
     await adapter.send(answer(message))
-    request, done = emulator.posts
+    request, done = public(emulator)
     assert request.text.replace("\u200b", "") == "analyst asked: sum *it* @everyone (with a.csv)"
     assert (request.chat, request.pings) == (Chat(command.channel.id), [])
     assert done.chat == Chat(command.channel.id, request.id)
@@ -55,7 +59,7 @@ async def test_ask_survives_a_death_at_any_step(emulator, inbox, call, kind):
         assert await adapter.find(outgoing) is None
         await adapter.send(outgoing)
     chat = await emulator.chat_of(command)
-    assert texts(emulator.posts) == ["analyst asked: sum it", "Done."]
+    assert texts(public(emulator)) == ["analyst asked: sum it", "Done."]
     assert texts(emulator.posts_in(chat)) == ["Done."]
 
     await emulator.follow_up(chat, "while down")
@@ -87,7 +91,7 @@ async def test_a_refused_ask_is_neither_shown_nor_kept(emulator, adapter, inbox,
     await adapter.send(replace(answer(message, "No."), conversation=message.origin or message.conversation))
     assert command.private
     assert "coin" not in f"{command.response} {emulator.posts} {inbox.notes}"
-    assert (texts(emulator.posts), emulator.threads) == (["No."], [])
+    assert (texts(emulator.posts), public(emulator), emulator.threads) == (["No."], [], [])
 
 
 async def test_an_ask_that_cannot_be_saved_or_answered_says_so(emulator, adapter, inbox):

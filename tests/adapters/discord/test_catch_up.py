@@ -38,9 +38,9 @@ async def test_only_channels_with_news_are_read_in_pages_and_oldest_first(emulat
     async with receiving(emulator, inbox):
         assert texts(await inbox.received(5)) == ["49", "99", "149", "199", "249"]
     async with receiving(emulator, inbox):
-        await emulator.mention("missed, maybe", channel=emulator.voice)
+        await emulator.mention("missed, maybe", channel=emulator.voice_chat)
         await inbox.received(6)
-    assert [read for read in channels_read(emulator) if read != emulator.voice] == [channel] * 3
+    assert [read for read in channels_read(emulator) if read != emulator.voice_chat] == [channel] * 3
 
 
 async def test_a_mention_after_the_session_expired_is_offered_once_through_three_more(emulator, adapter, inbox):

@@ -1,4 +1,5 @@
 import asyncio
+import socket
 from contextlib import asynccontextmanager, suppress
 
 import pytest
@@ -8,7 +9,7 @@ from structlog.testing import capture_logs
 from adapters.discord import connection
 from adapters.discord.settings import ID, Settings
 from core.adapter import Misconfigured, RetryAfter
-from tests.adapters.steps import answer, texts
+from tests.adapters.steps import answer, download, texts
 from tests.emulators.base import until
 from tests.platforms import new_adapter, receiving
 
@@ -53,6 +54,55 @@ async def test_a_broken_connection_is_resumed_without_a_new_identify(emulator, a
     await emulator.direct("a first direct message, which history could not find")
     await inbox.received(1)
     assert (emulator.gateway.identifies, emulator.gateway.resumes) == (1, 1)
+
+
+async def test_a_silent_socket_is_reported_and_replaced_and_a_quiet_one_is_not(emulator, inbox, monkeypatch):
+    emulator.gateway.heartbeat_seconds = 0.6
+    monkeypatch.setattr(connection, "SILENCE_SECONDS", 1.0)
+    async with receiving(emulator, inbox):
+        await until(lambda: emulator.gateway.heartbeats >= 3)
+        assert not inbox.losses
+        await emulator.go_silent()
+        await emulator.direct("a first direct message, which history could not find")
+        await inbox.received(1)
+        await until(lambda: len(inbox.names) == 2)
+        assert (len(inbox.losses), emulator.gateway.open_sockets, emulator.gateway.identifies) == (1, 1, 1)
+
+
+async def test_twenty_forced_reconnects_leave_one_socket_and_each_message_once(emulator, adapter, inbox):
+    channel = emulator.new_channel()
+    for number in range(20):
+        await (emulator.expire_sessions() if number % 5 == 4 else emulator.disconnect())
+        await emulator.mention(str(number), channel=channel)
+        await until(lambda expected=number + 2: len(inbox.names) == expected)
+    await inbox.received(20)
+    assert texts(inbox.offered) == [str(number) for number in range(20)]
+    assert (len(inbox.losses), emulator.gateway.open_sockets) == (20, 1)
+
+
+async def test_everything_goes_through_the_proxy_that_the_environment_names(emulator, inbox, monkeypatch):
+    # A web server takes a proxy's requests as its own, and nothing listens at the addresses that they name.
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        emulator.world.url = unreachable = f"http://127.0.0.1:{unused.getsockname()[1]}"
+        monkeypatch.setenv("http_proxy", emulator.url)
+        monkeypatch.setenv("no_proxy", "")
+        gateway = emulator.gateway.url.replace(emulator.url.removeprefix("http"), unreachable.removeprefix("http"))
+        adapter = new_adapter(emulator, api_url=f"{unreachable}/api/v10", gateway_url=gateway)
+        async with one_receive(adapter, inbox):
+            await until(lambda: inbox.names)
+            await emulator.direct("go", files={"a.csv": b"1"})
+            [message] = await inbox.received(1)
+            await adapter.send(answer(message))
+            assert (await download(adapter, message.attachments[0]), texts(emulator.posts)) == (b"1", ["Done."])
+
+
+def test_discord_itself_is_reached_through_https_proxy_unless_no_proxy_names_it(monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "127.0.0.1:3128")
+    monkeypatch.setenv("no_proxy", "")
+    assert Settings(bot_token="t").proxy() == "http://127.0.0.1:3128"
+    monkeypatch.setenv("no_proxy", "discord.com")
+    assert Settings(bot_token="t").proxy() is None
 
 
 async def test_identifies_are_spaced_as_discord_asks(emulator, inbox, monkeypatch):

@@ -38,3 +38,13 @@ async def test_a_file_on_another_host_is_not_fetched(emulator, adapter, inbox):
     with pytest.raises(GiveUp, match="not one of Discord's file hosts"):
         await chunks(adapter, replace(attachment, ref=json.dumps(reference)))
     assert "download" not in [call for _, call, _ in emulator.calls]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "report.html"])
+async def test_a_login_page_is_not_taken_for_the_file_though_the_file_may_be_a_web_page(emulator, adapter, inbox, name):
+    await emulator.direct("", files={name: b"<html>1,2</html>"})
+    [attachment] = (await inbox.received(1))[0].attachments
+    emulator.inject("download", "login_page")
+    with pytest.raises(GiveUp, match="login page"):
+        await chunks(adapter, attachment)
+    assert await chunks(adapter, attachment) == [b"<html>1,2</html>"]

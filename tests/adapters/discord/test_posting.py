@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from core.adapter import GiveUp, OutcomeUnknown, RetryAfter
+from core.adapter import GiveUp, OutcomeUnknown, Repost, RetryAfter
 from core.messages import Card, File
 from tests.adapters.steps import answer, die_during, texts
 from tests.emulators.discord import Permission
@@ -47,7 +47,7 @@ async def test_a_card_is_found_though_it_has_moved_on_and_an_answer_came_between
 
 async def test_conversations_that_share_a_channel_do_not_claim_each_others_posts(emulator, adapter, inbox):
     for _ in range(2):
-        await emulator.mention("go", channel=emulator.voice)
+        await emulator.mention("go", channel=emulator.voice_chat)
     lost, sent = map(answer, await inbox.received(2))
     await die_during(adapter.send(lost), emulator.inject("post", "hang_before"))
     await adapter.send(sent)
@@ -85,6 +85,20 @@ async def test_a_deleted_card_can_be_posted_again_under_its_key(emulator, adapte
     assert await adapter.send(card) == emulator.posts[0].id != first
 
 
+async def test_at_the_cap_on_old_edits_a_card_makes_way_for_a_new_one_and_a_text_waits(emulator, adapter, message):
+    card, question = answer(message, Card("working", 4)), answer(message, "Which?")
+    card_id, question_id = await adapter.send(card), await adapter.send(question)
+    emulator.pass_time(3700)
+    for _ in range(3):
+        await adapter.edit(card, card_id)
+    with pytest.raises(RetryAfter):
+        await adapter.edit(question, question_id)
+    with pytest.raises(Repost):
+        await adapter.edit(card, card_id)
+    await adapter.send(answer(message, Card("working", 3700)))
+    assert texts(emulator.posts) == ["Which?", "⏳ Working… 61 min 40 s"]
+
+
 async def test_a_spent_rate_limit_is_reported_without_running_into_it(emulator, adapter, message):
     for _ in range(5):
         await adapter.send(answer(message))
@@ -95,11 +109,11 @@ async def test_a_spent_rate_limit_is_reported_without_running_into_it(emulator, 
 
 
 async def test_sends_and_edits_forbid_pings_and_previews_whatever_the_text(emulator, adapter, message):
-    posted = await adapter.send(outgoing := answer(message, f"@everyone <@{emulator.user}>"))
+    posted = await adapter.send(outgoing := answer(message, f"@everyone <@{emulator.user}> https://example.com"))
     stored = emulator.world.channels[message.conversation.thread].messages[posted]
     assert stored.flags == 4
     await adapter.edit(outgoing, posted)
-    assert (emulator.posts[0].pings, stored.flags) == ([], 4)
+    assert (emulator.posts[0].pings, emulator.posts[0].previews, stored.flags) == ([], [], 4)
 
 
 async def test_a_file_keeps_its_name_less_what_would_break_a_header(emulator, adapter, message, tmp_path):

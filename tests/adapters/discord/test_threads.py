@@ -92,9 +92,9 @@ async def test_without_threads_the_answer_is_in_the_channel_and_replies_continue
 
 
 async def test_a_voice_channels_chat_gets_a_reply(emulator, adapter, inbox):
-    chat = await emulator.mention("go", channel=emulator.voice)
+    chat = await emulator.mention("go", channel=emulator.voice_chat)
     posted = await adapter.send(answer(*await inbox.received(1)))
-    assert emulator.world.channels[emulator.voice].messages[posted].reply_to.id == chat.thread
+    assert emulator.world.channels[emulator.voice_chat].messages[posted].reply_to.id == chat.thread
 
 
 async def test_a_deleted_mention_is_still_answered(emulator, adapter, inbox):
@@ -105,7 +105,9 @@ async def test_a_deleted_mention_is_still_answered(emulator, adapter, inbox):
     assert texts(emulator.posts_in(Chat(chat.channel))) == ["Done."]
 
 
-async def test_an_archived_thread_takes_a_new_card_and_a_locked_one_says_so(emulator, adapter, inbox):
+async def test_an_archived_thread_takes_a_new_card_in_place_of_the_old_and_a_locked_one_says_so(
+    emulator, adapter, inbox
+):
     chat = await emulator.mention("go")
     [message] = await inbox.received(1)
     posted = await adapter.send(card := answer(message, Card("working", 4)))
@@ -116,7 +118,7 @@ async def test_an_archived_thread_takes_a_new_card_and_a_locked_one_says_so(emul
     emulator.archive(chat, locked=True)
     with pytest.raises(GiveUp, match="locked"):
         await adapter.send(answer(message))
-    assert len(emulator.posts_in(chat)) == 2
+    assert texts(emulator.posts_in(chat)) == ["✅ Done in 5 s"]
 
 
 async def test_half_an_emoji_in_a_goal_does_not_keep_it_out(emulator, adapter, inbox):

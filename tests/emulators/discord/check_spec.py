@@ -17,7 +17,7 @@ from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
 from core.adapter import PlatformError
-from core.messages import Card, File, Outgoing
+from core.messages import Button, Card, File, Outgoing, Text
 from tests.emulators.base import until
 from tests.emulators.discord import DiscordEmulator
 from tests.emulators.discord.http import PREFIX
@@ -30,27 +30,50 @@ async def exercise(emulator, file):
     async with receiving(emulator, inbox) as adapter:
         chat = await emulator.mention("sum it", files={"売上.csv": b"1,2"})
         private = await emulator.direct("hello")
-        await emulator.mention("no threads here", channel=emulator.voice)
+        await emulator.mention("no threads here", channel=emulator.voice_chat)
         commands = [await emulator.ask("sum it", channel=channel) for channel in (None, private.channel)]
         await until(lambda: all(command.response for command in commands))
         for number, message in enumerate(await inbox.received(5)):
             card = Outgoing(f"card{number}", message.conversation, Card("working", 4), 0, message.message_id)
-            await adapter.edit(card, await adapter.send(card))
+            await adapter.signal(message.conversation, message.message_id, first=True)
+            await adapter.edit(card, await adapter.send(replace(card, buttons=(Button("Stop", "stop", danger=True),))))
+            await adapter.unsignal(message.conversation, message.message_id)
             await adapter.send(replace(card, key=f"file{number}", part=file))
         first = inbox.messages[0]
+        await converse(emulator, adapter, inbox, file)
         emulator.pass_time(2 * 86_400)
         assert [chunk async for chunk in adapter.download(first.attachments[0])] == [b"1,2"]
+        emulator.archive(chat)
+        with suppress(PlatformError):
+            await adapter.edit(Outgoing("card0", first.conversation, Card("done", 5), 0), emulator.posts_in(chat)[0].id)
         emulator.inject("post", "bad_markup")
         emulator.inject("post", "rate_limit")
         for _ in range(2):
             with suppress(PlatformError):
                 await adapter.send(Outgoing("refused", first.conversation, Card("done", 5), 0))
+    before = len(inbox.messages)
     await emulator.follow_up(chat, "missed", files={"a.csv": b"1"})
     await emulator.direct("missed")
-    await emulator.mention("missed", channel=emulator.voice)
+    await emulator.mention("missed", channel=emulator.voice_chat)
     emulator.archive(chat)
     async with receiving(emulator, inbox):
-        await inbox.received(8)
+        await inbox.received(before + 3)
+
+
+async def converse(emulator, adapter, inbox, file):
+    """Clicks, commands' replies, and history with each kind of message in it."""
+    await emulator.click(next(post for post in emulator.posts if post.earlier), "Stop")
+    await emulator.use("files", "total.csv")
+    command = (await inbox.received(6))[-1]
+    for number, part in enumerate((file, Text("There.", "There."), file)):
+        await adapter.send(Outgoing(f"reply{number}", command.origin, part, 0, command.message_id))
+    await emulator.voice(b"OggS")
+    chat = await emulator.alert("Disk full", f"Ask {emulator.tag(emulator.stranger)} or <@1>")
+    await emulator.forward("see this", files={"b.csv": b"2"}, channel=chat.thread)
+    emulator.say(chat.thread, "restarted", user=emulator.world.add_webhook("deploys"))
+    await emulator.follow_up(chat, "why?", mention=True)
+    message = (await inbox.received(8))[-1]
+    assert len(await adapter.earlier(message.conversation, message.message_id, 10)) == 3
 
 
 def mismatches(spec, schema, value):
@@ -83,6 +106,10 @@ def problems(spec, call):
 
 
 async def check(spec):
+    # The specification describes a forward's snapshot, but omits the type of reference that comes with it.
+    reference_types = spec["components"]["schemas"]["MessageReferenceType"]["oneOf"]
+    if all(each["const"] != 1 for each in reference_types):
+        reference_types.append({"const": 1})
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "total.csv")).write_bytes(b"3")
         async with DiscordEmulator() as emulator:

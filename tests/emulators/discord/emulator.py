@@ -2,20 +2,27 @@
 
 import itertools
 import secrets
+from dataclasses import replace
 
 from aiohttp import web
 
 from tests.emulators.base import Chat, Emulator, until
+from tests.emulators.discord import cdn
+from tests.emulators.discord.bodies import HAS_SNAPSHOT, VOICE_MESSAGE
 from tests.emulators.discord.channels import Channels, chat_of
 from tests.emulators.discord.gateway import GUILDS, Gateway
-from tests.emulators.discord.http import Http
+from tests.emulators.discord.http import Http, Refusal
 from tests.emulators.discord.interactions import Interactions
-from tests.emulators.discord.world import DIRECT, FORUM, REPLY, TEXT, VOICE, World
+from tests.emulators.discord.signs import Signs
+from tests.emulators.discord.world import DIRECT, FORUM, REPLY, TEXT, VOICE, World, timestamp
 from tests.emulators.markup.discord import show
+
+LONGEST = 4000
+"""Characters that someone with Nitro can send."""
 
 
 class DiscordEmulator(Emulator):
-    """A Fault may also name the calls "thread", "register", "acknowledge" and "gateway".
+    """A Fault may also name the calls "thread", "delete", "user", "register", "acknowledge" and "gateway".
 
     Its `channel` covers threads too, and its kind may also be "banned" or "firewall".
     """
@@ -29,9 +36,10 @@ class DiscordEmulator(Emulator):
         self.user, self.colleague, self.stranger = map(world.add_user, ("analyst", "colleague", "stranger"))
         self.other_bot = world.add_user("notifier", bot=True)
         self._next_channel = itertools.cycle([world.add_channel(TEXT, f"channel-{n}") for n in range(40)])
-        self.forum, self.voice = world.add_channel(FORUM, "forum").id, world.add_channel(VOICE, "voice").id
+        self.forum, self.voice_chat = world.add_channel(FORUM, "forum").id, world.add_channel(VOICE, "voice").id
         self.http, self.gateway = Http(self), Gateway(self)
-        self.channels, self.interactions = Channels(self), Interactions(self)
+        self.channels = Channels(self)
+        self.interactions, self.reactions = Interactions(self), Signs(self)
         self._newest = None
         self._threads_of_commands = {}
 
@@ -45,13 +53,24 @@ class DiscordEmulator(Emulator):
         me = world.user_json(world.bot) | {"mfa_enabled": False, "locale": "en-US"}
         return [
             route("GET", "/users/@me", lambda _: me, rate=(1000, 1)),
+            route("GET", "/users/{user_id}", self._user_json, rate=(30, 30), fault=lambda _: "user"),
             route("GET", "/oauth2/applications/@me", lambda _: world.application_json(), rate=(1000, 1)),
             route("GET", "/gateway/bot", self._gateway_json, fault=lambda _: "gateway"),
             *self.channels.routes(self.http),
             *self.interactions.routes(self.http),
+            *self.reactions.routes(self.http),
+            web.get(cdn.PATH, self._download),
             web.get("/gateway", self.gateway.serve),
             web.route("*", "/{anything:.*}", self.http.unknown),
         ]
+
+    async def _download(self, request):
+        return await cdn.download(self, request)
+
+    def _user_json(self, call):
+        if (id := call.path["user_id"]) not in self.world.names:
+            raise Refusal(404, 10013, "Unknown User")
+        return self.world.user_json(id)
 
     def _gateway_json(self, _):
         limit = {"total": 1000, "remaining": self.gateway.identifies_left, "reset_after": 3_600_000}
@@ -80,29 +99,100 @@ class DiscordEmulator(Emulator):
 
     def say(self, channel, text, *, files=None, user=None, **fields):
         """Write exactly `text` in the channel or thread with that id, and return the Message."""
-        assert len(text) <= 4000, "nobody can send a message this long"
+        assert len(text) <= LONGEST, "nobody can send a message this long"
         message = self.world.add_message(self.world.channels[channel], user or self.user, text, files, **fields)
         self._newest = self.channels.publish(message)
         return message
 
+    def _type(self, channel, text, files, user, mention=False):
+        """As `say`, through the client, which turns a paste that is too long into a file."""
+        lead = f"{self.tag(self.world.bot)} " if mention else ""
+        if len(lead + text) > LONGEST:
+            text, files = "", {"message.txt": text.encode()} | (files or {})
+        return self.say(channel, lead + text, files=files, user=user)
+
+    def tag(self, user):
+        return f"<@{user}>"
+
+    def name_of(self, user):
+        return self.world.names[user]
+
     async def mention(self, text, *, files=None, user=None, channel=None):
-        message = self.say(channel or self.new_channel(), f"<@{self.world.bot}> {text}", files=files, user=user)
+        message = self._type(channel or self.new_channel(), text, files, user, mention=True)
         chat = chat_of(message.channel)
         return Chat(chat.channel, chat.thread or message.id)
 
     async def direct(self, text, *, files=None, user=None):
-        return chat_of(self.say(self.direct_channel(user), text, files=files, user=user).channel)
+        return chat_of(self._type(self.direct_channel(user), text, files, user).channel)
 
     def direct_channel(self, user=None):
         user, channels = user or self.user, self.world.channels.values()
         known = next((channel for channel in channels if channel.type == DIRECT and channel.owner == user), None)
         return (known or self.world.add_channel(DIRECT, owner=user)).id
 
-    async def follow_up(self, chat, text, *, files=None, user=None):
+    async def follow_up(self, chat, text, *, files=None, user=None, mention=False):
         """If the bot has not opened the thread yet, the person does."""
+        self._type(self._enter(chat, user).id, text, files, user, mention)
+
+    def _enter(self, chat, user=None):
         if chat.thread and chat.thread not in self.world.channels:
             self.channels.open_thread(self.world.channels[chat.channel], chat.thread, "thread", user or self.user)
-        self.say(chat.thread or chat.channel, text, files=files, user=user)
+        return self.world.channels[chat.thread or chat.channel]
+
+    async def discussion(self, text, *, files=None, user=None, **fields):
+        message = self.say(self.new_channel(), text, files=files, user=user, **fields)
+        return chat_of(self._enter(Chat(message.channel.id, message.id), user))
+
+    async def alert(self, title, detail):
+        embed = {"type": "rich", "title": title, "fields": [{"name": "Details", "value": detail, "inline": False}]}
+        return await self.discussion("", user=self.other_bot, embeds=[embed])
+
+    async def quote(self, quoted, text):
+        earlier = self.say(self.new_channel(), quoted, user=self.colleague)
+        text = f"{self.tag(self.world.bot)} {text}"
+        mentions = {f"user:{self.colleague}", *show(text).pings}
+        message = self.say(earlier.channel.id, text, type=REPLY, reply_to=earlier, mentions=mentions)
+        return Chat(message.channel.id, message.id)
+
+    async def forward(self, text, *, files=None, channel=None, **fields):
+        original = self.say(self.new_channel(), text, files=files, user=self.colleague, **fields)
+        message = self.say(channel or self.direct_channel(), "", forwarded=replace(original), flags=HAS_SNAPSHOT)
+        return chat_of(message.channel)
+
+    async def photo(self, content, caption=""):
+        return await self.direct(caption, files={"IMG_0001.jpg": content})
+
+    async def voice(self, content):
+        files = {"voice-message.ogg": content}
+        return chat_of(self.say(self.direct_channel(), "", files=files, flags=VOICE_MESSAGE).channel)
+
+    async def edit_last(self, text):
+        ours = self.tag(self.world.bot)
+        self.edit(self._newest, f"{ours} {text}" if ours in self._newest.content else text)
+
+    def edit(self, message, text):
+        message.content, message.mentions = text, set(show(text).pings)
+        message.edited = timestamp(self.world.new_id())
+        self.gateway.announce("MESSAGE_UPDATE", message)
+
+    def unfurl(self, message, url, title):
+        """Add a link's preview, as Discord does a moment after the message."""
+        message.embeds = [{"type": "rich", "url": url, "title": title}]
+        self.gateway.announce("MESSAGE_UPDATE", message)
+
+    async def delete_last(self):
+        self.delete_message(self._newest.channel.id, self._newest.id)
+
+    async def command(self, chat, name, argument="", *, user=None):
+        """In the thread if it is open, and else at the top of its channel."""
+        channel = chat.thread if chat.thread in self.world.channels else chat.channel
+        return chat_of((await self.use(name, argument, user=user, channel=channel)).channel)
+
+    async def click(self, post, label, *, user=None):
+        message = self.world.channels[post.chat.thread or post.chat.channel].messages[post.id]
+        used = self.interactions.click(message, label, user or self.user)
+        shown = await self.interactions.outcome(used)
+        return shown if used.private else ""
 
     async def reply(self, post, text, *, user=None, ping=True):
         """Use Discord's Reply on one of the bot's posts, which notifies the bot unless that is switched off."""
@@ -121,13 +211,17 @@ class DiscordEmulator(Emulator):
         self.say(self.new_channel(), text, user=user)
 
     async def ask(self, text, *, files=None, user=None, channel=None):
-        """Use /ask, once the bot has registered it, and return the Command. See `chat_of` for where the answer goes.
+        """Use /ask. See `chat_of` for where the answer goes."""
+        return await self.use("ask", text, files=files, user=user, channel=channel)
+
+    async def use(self, name, text="", *, files=None, user=None, channel=None):
+        """Use a slash command, once the bot has registered it, and return the Interaction.
 
         `channel` is the id of a channel, a thread or a `direct_channel()`. With no session, nobody hears it.
         """
-        await until(lambda: "ask" in self.interactions.registered, what=lambda: "/ask to be registered")
+        await until(lambda: name in self.interactions.registered, what=lambda: f"/{name} to be registered")
         place = self.world.channels[channel or self.new_channel()]
-        return self.interactions.use("ask", place, user or self.user, text, files or {})
+        return self.interactions.use(name, place, user or self.user, text, files or {})
 
     async def chat_of(self, command):
         """The Chat of an `ask`. In a channel, this waits for the bot to open a thread on a post that quotes it."""
@@ -154,6 +248,10 @@ class DiscordEmulator(Emulator):
         """The sessions live on, and replay what was missed if they are resumed."""
         self.gateway.cut(resumable=True)
 
+    async def go_silent(self):
+        for socket in self.gateway.sockets:
+            socket.silent = True
+
     async def expire_sessions(self):
         """Break every connection and forget its session, so that what is sent next is only in history."""
         self.gateway.cut(resumable=False)
@@ -164,12 +262,11 @@ class DiscordEmulator(Emulator):
             await site.stop()
 
     def delete(self, post):
-        self.posts.remove(post)
         self.delete_message(post.chat.thread or post.chat.channel, post.id)
 
-    def delete_message(self, channel, id):
-        for file in self.world.channels[channel].messages.pop(id).files:
-            del self.world.uploads[file.id]
+    def delete_message(self, channel, *ids):
+        """Several at once are a moderator's purge."""
+        self.channels.remove(self.world.channels[channel], list(ids))
 
     def deny(self, channel, permission):
         """Take a Permission from the bot in one channel and its threads."""

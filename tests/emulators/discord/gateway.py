@@ -25,6 +25,7 @@ class Socket:
     transport: asyncio.Transport
     frames: asyncio.Queue = field(default_factory=asyncio.Queue)
     session: "Session | None" = None
+    silent: bool = False
 
     def send(self, op, data=None):
         self.frames.put_nowait({"op": op, "d": data, "s": None, "t": None})
@@ -52,6 +53,10 @@ class Gateway:
         self.identify_every = 0
         """Discord's is 5 seconds. It is off unless a test sets it, so that tests can restart at once."""
         self.server_is_up = True
+        self.heartbeat_seconds = 41.25
+        self.heartbeats = 0
+        self.open_sockets = 0
+        """Those that have no session count too."""
 
     @property
     def url(self):
@@ -76,7 +81,9 @@ class Gateway:
         if not is_direct:
             if not (message.channel.permissions and self.server_is_up):
                 return
-            extra |= {"guild_id": world.guild, "member": world.member_json(message.author)}
+            extra |= {"guild_id": world.guild}
+            if message.author not in world.webhooks:
+                extra |= {"member": world.member_json(message.author)}
         for session in self.sessions.values():
             if session.intents & (DIRECT_MESSAGES if is_direct else GUILD_MESSAGES):
                 shown = world.message_json(message, content_intent=bool(session.intents & MESSAGE_CONTENT))
@@ -90,6 +97,13 @@ class Gateway:
         else:
             self.dispatch("GUILD_DELETE", {"id": self._world.guild, "unavailable": True}, GUILDS)
 
+    def announce_deletion(self, channel, ids):
+        is_direct = channel.type == DIRECT
+        if is_direct or (channel.permissions and self.server_is_up):
+            name, which = ("MESSAGE_DELETE", {"id": ids[0]}) if len(ids) == 1 else ("MESSAGE_DELETE_BULK", {"ids": ids})
+            place = {"channel_id": channel.id} | ({} if is_direct else {"guild_id": self._world.guild})
+            self.dispatch(name, which | place, DIRECT_MESSAGES if is_direct else GUILD_MESSAGES)
+
     def cut(self, *, resumable):
         for socket in self.sockets:
             socket.session.socket = None
@@ -98,23 +112,29 @@ class Gateway:
             self.sessions.clear()
 
     async def serve(self, request):
-        ws = web.WebSocketResponse()
+        ws = web.WebSocketResponse(autoclose=False)
         await ws.prepare(request)
         socket = Socket(request.transport)
+        self.open_sockets += 1
         writer = asyncio.create_task(self._write(ws, socket))
         try:
             if request.query.get("v") != "10":
                 raise Close(4012)
-            socket.send(HELLO, {"heartbeat_interval": 41250})
+            socket.send(HELLO, {"heartbeat_interval": round(self.heartbeat_seconds * 1000)})
             while (frame := await ws.receive()).type is WSMsgType.TEXT:
-                self._read(socket, frame.data)
-            if frame.type is WSMsgType.CLOSE and frame.data in (1000, 1001):
+                if not socket.silent:
+                    self._read(socket, frame.data)
+            if socket.silent:
+                # Not even the closing handshake gets through.
+                socket.transport.abort()
+            elif frame.type is WSMsgType.CLOSE and frame.data in (1000, 1001):
                 self.sessions = {id: other for id, other in self.sessions.items() if other is not socket.session}
         except Close as close:
             if close.code not in (4004, 4014):
                 self._emulator.violations.append(f"The gateway closed with {close.code}")
             await ws.close(code=close.code)
         finally:
+            self.open_sockets -= 1
             writer.cancel()
             if socket.session and socket.session.socket is socket:
                 socket.session.socket = None
@@ -123,7 +143,9 @@ class Gateway:
     async def _write(self, ws, socket):
         with suppress(ConnectionError):
             while True:
-                await ws.send_json(await socket.frames.get())
+                frame = await socket.frames.get()
+                if not socket.silent:
+                    await ws.send_json(frame)
 
     def _read(self, socket, text):
         try:
@@ -134,6 +156,7 @@ class Gateway:
         if len(text.encode()) > 4096:
             raise Close(4002)
         if op == HEARTBEAT:
+            self.heartbeats += 1
             socket.send(HEARTBEAT_ACK)
         elif op not in (IDENTIFY, RESUME):
             raise Close(4001 if socket.session else 4003)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 PREFIX = "/api/v10"
-MALFORMED = {40005, 50006, 50035, 50109}
+MALFORMED = {10014, 40005, 50006, 50035, 50109}
 """The error codes that only a faulty client meets."""
 MAX_REQUEST = 25 * 2**20
 
@@ -59,8 +59,11 @@ class Http:
         self._buckets = {}
         self.log = []
 
-    def route(self, method, route, handler, *, rate=(5, 1), fault=None, needs_token=True):
-        """`handler(call)` returns the reply's JSON, or (status, JSON). `fault(call)` names the call for a Fault."""
+    def route(self, method, route, handler, *, rate=(5, 1), bucket=None, fault=None, needs_token=True):
+        """`handler(call)` returns the reply's JSON, or (status, JSON). `fault(call)` names the call for a Fault.
+
+        Routes that name the same `bucket` share their rate.
+        """
 
         async def serve(request):
             self.log.append(call := Call(method, route, dict(request.match_info), dict(request.query)))
@@ -69,7 +72,7 @@ class Http:
                 if needs_token:
                     self._admit(request)
                 await self._read(request, call)
-                self._count(call, rate, headers)
+                self._count(call, bucket or f"{method} {route}", rate, headers)
                 if fault:
                     await self._before(call, fault(call))
                 result = handler(call)
@@ -122,11 +125,10 @@ class Http:
         except ValueError:
             raise Refusal(400, 50109, "The request body contains invalid JSON.") from None
 
-    def _count(self, call, rate, headers):
+    def _count(self, call, name, rate, headers):
         """A bucket is one route in one channel. It refills all at once."""
         (limit, seconds), now = rate, time.monotonic()
-        name = f"{call.method} {call.route}"
-        bucket = name, call.path.get("channel_id") or call.path.get("interaction_id")
+        bucket = name, call.path.get("channel_id") or call.path.get("interaction_id") or call.path.get("webhook_token")
         used, ends = self._buckets.get(bucket, (0, 0))
         if ends <= now:
             used, ends = 0, now + seconds
@@ -143,7 +145,8 @@ class Http:
             raise too_fast(ends - now, "user")
 
     async def _before(self, call, name):
-        channel = self._emulator.world.channels.get(call.path.get("channel_id"))
+        used = self._emulator.interactions.by_token(call.path.get("webhook_token"))
+        channel = used.channel if used else self._emulator.world.channels.get(call.path.get("channel_id"))
         call.fault = self._emulator.take_fault(name, channel and (channel.parent or channel).id)
         await before(call.fault)
 

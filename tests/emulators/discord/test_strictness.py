@@ -40,6 +40,10 @@ async def events(socket):
     return frames
 
 
+def row(ids, label="Go"):
+    return {"type": 1, "components": [{"type": 2, "style": 1, "label": label, "custom_id": id} for id in ids]}
+
+
 @pytest.fixture
 async def emulator():
     async with DiscordEmulator() as emulator:
@@ -62,6 +66,11 @@ async def wire(emulator):
         ({"allowed_mentions": {"parse": ["users"], "users": ["1"]}}, 50035),
         ({"message_reference": {"message_id": "1"}}, 50035),
         ({"attachments": [{"id": "0"}]}, 50035),
+        ({"components": [row("abcdef")]}, 50035),
+        ({"components": [row(id) for id in "abcdef"]}, 50035),
+        ({"components": [row("a"), row("a")]}, 50035),
+        ({"components": [row(["a" * 101])]}, 50035),
+        ({"components": [row("a", label="x" * 81)]}, 50035),
     ],
 )
 async def test_a_malformed_message_is_refused_and_recorded(emulator, wire, body, code):
@@ -92,6 +101,48 @@ async def test_mentions_ping_unless_forbidden_and_an_edit_must_forbid_them_again
     assert [post.pings for post in emulator.posts] == [["everyone"], []]
     await wire.call("PATCH", f"{wire.messages}/{quiet['id']}", {"content": "@everyone!"})
     assert emulator.posts[1].pings == ["everyone"]
+
+
+async def test_a_bare_address_is_previewed_unless_the_flag_is_set_and_an_edit_can_clear_it(emulator, wire):
+    text = "https://a.example/1 <https://b.example> `https://c.example` [d](https://d.example) [e](<https://e.example>)"
+    await wire.post(content=text)
+    path = f"{wire.messages}/{(await wire.post(content=text, flags=4))['id']}"
+    await wire.call("PATCH", path, {"content": "https://f.example"})
+    assert [post.previews for post in emulator.posts] == [["https://a.example/1", "https://d.example"], []]
+    await wire.call("PATCH", path, {"flags": 0})
+    assert emulator.posts[1].previews == ["https://f.example"]
+
+
+async def test_an_edit_keeps_the_buttons_unless_it_names_others(emulator, wire):
+    path = f"{wire.messages}/{(await wire.post(components=[row('a')]))['id']}"
+    await wire.call("PATCH", path, {"content": "new"})
+    assert emulator.posts[0].buttons == ["Go"]
+    await wire.call("PATCH", path, {"components": []})
+    assert emulator.posts[0].buttons == []
+
+
+async def test_adding_and_removing_reactions_share_one_rate(emulator, wire):
+    path = f"{wire.messages}/{(await wire.post())['id']}/reactions/👀/@me"
+    await wire.call("PUT", path)
+    await wire.call("DELETE", path)
+    assert (wire.response.status, [sign.lasting for sign in emulator.signs]) == (429, [True])
+
+
+async def test_a_token_works_after_the_response_and_for_fifteen_minutes(emulator, wire):
+    application = emulator.world.application
+    await wire.call("PUT", f"/applications/{application}/commands", [{"name": "help", "description": "d"}])
+    command = await emulator.use("help", channel=wire.channel)
+
+    async def fill_in():
+        path = f"/webhooks/{application}/{command.token}/messages/@original"
+        return (await wire.call("PATCH", path, {"content": "ok"})).get("code")
+
+    assert await fill_in() == 10015
+    await wire.call("POST", f"/interactions/{command.id}/{command.token}/callback", {"type": 5, "data": {"flags": 64}})
+    assert (command.thinking, await fill_in(), command.thinking, command.private) == (True, None, False, True)
+    assert await wire.call("GET", wire.messages) == []
+    emulator.pass_time(901)
+    assert await fill_in() == 50027
 
 
 async def test_the_sixth_post_in_five_seconds_is_rate_limited(emulator, wire):

@@ -9,15 +9,19 @@ from datetime import UTC, datetime
 from enum import IntFlag
 from pathlib import PurePosixPath
 
+from tests.emulators.discord.bodies import VOICE_MESSAGE
 from tests.emulators.markup.discord import show
 
 EPOCH = 1_420_070_400_000
 TEXT, DIRECT, VOICE, THREAD, FORUM = 0, 1, 2, 11, 15
 DEFAULT, PINNED, REPLY, COMMAND, THREAD_STARTER = 0, 6, 19, 20, 21
 LINK_LIFE = 24 * 3600
+SNAPSHOT = ("type", "content", "embeds", "attachments", "components", "flags", "mentions", "mention_roles")
+"""What a forward shows of a message. Its author is not among these."""
 
 
 class Permission(IntFlag):
+    ADD_REACTIONS = 1 << 6
     VIEW_CHANNEL = 1 << 10
     SEND_MESSAGES = 1 << 11
     ATTACH_FILES = 1 << 15
@@ -61,6 +65,10 @@ class Message:
     flags: int = 0
     edited: str | None = None
     interaction: dict | None = None
+    embeds: list[dict] = field(default_factory=list)
+    components: list[dict] = field(default_factory=list)
+    forwarded: "Message | None" = None
+    """A copy of that message as it was then."""
 
 
 @dataclass
@@ -83,6 +91,10 @@ class Channel:
         denied = (self.parent or self).denied
         return Permission(0) if Permission.VIEW_CHANNEL in denied else GRANTED & ~denied
 
+    @property
+    def is_writable(self):
+        return (Permission.SEND_MESSAGES_IN_THREADS if self.parent else Permission.SEND_MESSAGES) in self.permissions
+
 
 class World:
     def __init__(self):
@@ -92,6 +104,8 @@ class World:
         self.guild, self.bot, self.role, self.application = (str(10**18 + n) for n in range(4))
         self.names = {self.bot: "hartline"}
         self.bots = {self.bot}
+        self.webhooks = set()
+        self.team_role = str(10**18 + 4)
         self.channels = {}
         self.uploads = {}
         self.message_content = True
@@ -110,6 +124,11 @@ class World:
         self.names[id := self.new_id()] = name
         if bot:
             self.bots.add(id)
+        return id
+
+    def add_webhook(self, name):
+        """It writes under a name of its choice, and is no member."""
+        self.webhooks.add(id := self.add_user(name, bot=True))
         return id
 
     def add_channel(self, type, name="", *, id=None, **fields):
@@ -142,7 +161,7 @@ class World:
         roles = [self.role] if id == self.bot else []
         return {"roles": roles, "joined_at": timestamp(self.guild), "deaf": False, "mute": False, "flags": 0}
 
-    def upload_json(self, upload, channel):
+    def upload_json(self, upload, channel, voice=False):
         issued, folder = int(self.now()), "ephemeral-attachments" if upload.ephemeral else "attachments"
         expires = f"{issued + LINK_LIFE:x}"
         query = f"ex={expires}&is={issued:x}&hm={self.signature(upload.id, expires)}&"
@@ -150,6 +169,8 @@ class World:
         data = {"id": upload.id, "filename": upload.filename, "size": len(upload.content), "url": url, "proxy_url": url}
         if upload.filename != upload.name:
             data["title"] = PurePosixPath(upload.name).stem
+        if voice:
+            data |= {"content_type": "audio/ogg", "duration_secs": 1.5, "waveform": "AAECAw=="}
         return data | ({"ephemeral": True} if upload.ephemeral else {})
 
     def message_json(self, message, *, content_intent=None, nested=False):
@@ -159,21 +180,22 @@ class World:
             mentioned[kind].append(id)
         visible = self.message_content if content_intent is None else content_intent
         visible = visible or message.channel.type == DIRECT or self.bot in (message.author, *mentioned["user"])
+        is_voice = bool(message.flags & VOICE_MESSAGE)
         data = {
             "id": message.id,
             "type": message.type,
             "channel_id": message.channel.id,
             "author": self.user_json(message.author),
             "content": message.content if visible else "",
-            "attachments": [self.upload_json(file, message.channel) for file in message.files if visible],
+            "attachments": [self.upload_json(file, message.channel, is_voice) for file in message.files if visible],
             "mentions": [self.user_json(id) for id in mentioned["user"] if id in self.names],
             "mention_roles": mentioned["role"],
             "mention_everyone": bool(mentioned["everyone"]),
             "timestamp": timestamp(message.id),
             "edited_timestamp": message.edited,
             "flags": message.flags,
-            "embeds": [],
-            "components": [],
+            "embeds": message.embeds if visible else [],
+            "components": message.components if visible else [],
             "pinned": False,
             "tts": False,
         }
@@ -183,6 +205,13 @@ class World:
                 exists = earlier.id in earlier.channel.messages
                 shown = self.message_json(earlier, content_intent=content_intent, nested=True)
                 data["referenced_message"] = shown if exists else None
+        if original := message.forwarded:
+            data["message_reference"] = {"type": 1, "channel_id": original.channel.id, "message_id": original.id}
+            whole = self.message_json(original, content_intent=visible, nested=True)
+            shown = {key: whole[key] for key in (*SNAPSHOT, "timestamp", "edited_timestamp")}
+            data["message_snapshots"] = [{"message": shown}]
+        if message.author in self.webhooks:
+            data["webhook_id"] = message.author
         if message.interaction:
             data |= {"interaction_metadata": message.interaction, "webhook_id": self.application}
         return data
@@ -223,6 +252,7 @@ class World:
             "roles": [
                 {"id": self.guild, "name": "@everyone", "permissions": "0", "position": 0},
                 own_role | {"permissions": str(int(GRANTED)), "position": 1},
+                {"id": self.team_role, "name": "on-call", "permissions": "0", "position": 2},
             ],
             "members": [self.member_json(self.bot) | {"user": self.user_json(self.bot)}],
             "channels": [self.channel_json(c) for c in channels if c.type not in (DIRECT, THREAD)],
