@@ -9,7 +9,7 @@ unexport GOAL FILE
 run: export RUN_GOAL := $(call given,GOAL)
 run: export RUN_FILE := $(call given,FILE)
 
-.PHONY: run install test lint lock bench-starter
+.PHONY: run install test lint lock bench-starter bench-busy
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -36,6 +36,9 @@ lint: install
 
 bench-starter: install
 	$(BIN)/python -m tests.benchmarks.starter_goals
+
+bench-busy: install
+	$(BIN)/python -m tests.benchmarks.busy_minute
 
 lock:
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

@@ -88,7 +88,7 @@ class Session:
         finally:
             loop.remove_signal_handler(signal.SIGINT)
         if not waiting.cancelled() and not waiting.exception():
-            return await self._gateway.last_ending(self._conversation) or "failed"
+            return await self._gateway.last_ending(self._conversation) or "done"
         await self._gateway.stop(self._conversation)
         if not waiting.cancelled():
             waiting.result()
@@ -102,7 +102,7 @@ class Session:
             status, since = self._console.status("Working…"), time.monotonic()
             spinner.callback(status.stop)
             while self._conversation in await self._gateway.unsettled(PLATFORM, self._conversation.channel):
-                if working and not self._works_itself and not is_held(server_lock(self._config)):
+                if working and await self._needs_a_worker():
                     status.stop()
                     await self._start_working()
                     since = time.monotonic()
@@ -111,6 +111,12 @@ class Session:
                     status.start()
                 for task in (await asyncio.wait(self._tasks, timeout=POLL_SECONDS, return_when="FIRST_COMPLETED"))[0]:
                     task.result()
+
+    async def _needs_a_worker(self) -> bool:
+        """A command's reply only has to be shown."""
+        if self._works_itself or is_held(server_lock(self._config)):
+            return False
+        return await self._gateway.is_busy(self._conversation)
 
     async def _start_working(self) -> None:
         def say(line: str) -> None:

@@ -14,9 +14,12 @@ from adapters.terminal.adapter import PLATFORM as TERMINAL
 from bots.problem import Problem
 from bots.settings import Configuration
 from core.agent.context import Agent
+from core.attachments import whisper
+from core.attachments.speech import Transcriber
 from core.gateway.gateway import Gateway
+from core.messages import literal
 from core.policy.access import EVERYONE, Access
-from core.settings import ModelSettings, RunSettings
+from core.settings import ModelSettings
 from sandbox.pool import Sandboxes, open_sandboxes
 from storage.database import open_database
 from storage.records import StorageUnavailable
@@ -53,15 +56,22 @@ def make_home(config: Configuration) -> None:
 async def open_gateway(config: Configuration) -> AsyncIterator[Gateway]:
     url = config.settings.database_url
     # Whoever can open the data folder is the operator.
-    access = Access({**config.allowed, TERMINAL: frozenset([EVERYONE])})
+    access = Access({**config.allowed, TERMINAL: frozenset([EVERYONE])}, config.settings.max_bot_turns)
+    folders = Sandboxes(config.settings, config.home.resolve()).folders
     try:
         async with open_database(url.get_secret_value() if url else None, config.home) as database:
-            gateway = Gateway(database, config.home, access)
+            gateway = Gateway(database, config.home, access, folders, _about_the_model(config))
             async with gateway.alive():
                 yield gateway
     except StorageUnavailable as error:
         which = "at HARTLINE_DATABASE_URL" if url else f"in {config.home}"
         raise Problem(f"The database {which} cannot be used: {error}") from None
+
+
+def _about_the_model(config: Configuration) -> str:
+    if config.settings.model:
+        return literal(f"I answer with {config.settings.model}.")
+    return literal(f"I answer with the starter model, {config.settings.starter_model}. It is small, and often wrong.")
 
 
 @asynccontextmanager
@@ -76,8 +86,10 @@ async def open_agent(config: Configuration, console: Console, say: Callable[[str
         )
         stack.push_async_callback(sandboxes.close)
         say(f"Commands run in a {sandboxes.backend} sandbox." if sandboxes.backend else sandboxes.advice)
+        if settings.whisper_model and not whisper.installed():
+            say(f"Voice notes cannot be transcribed: {whisper.MISSING_EXTRA}.")
         model = settings if settings.model else await stack.enter_async_context(_starter(config, console))
-        yield await asyncio.to_thread(_lead_agent, model, settings, sandboxes)
+        yield await asyncio.to_thread(_lead_agent, model, config, sandboxes)
 
 
 @asynccontextmanager
@@ -97,11 +109,18 @@ async def _starter(config: Configuration, console: Console) -> AsyncIterator[Mod
         raise Problem(str(error)) from None
 
 
-def _lead_agent(model: ModelSettings, limits: RunSettings, sandboxes: Sandboxes) -> Agent:
-    # This import takes seconds, so it happens in a thread, while messages are already being accepted.
+def _lead_agent(model: ModelSettings, config: Configuration, sandboxes: Sandboxes) -> Agent:
+    # These imports take seconds, so they happen in a thread, while messages are already being accepted.
     from core.agent.graph import LeadAgent
+    from core.attachments.hosted_speech import HostedTranscriber
 
-    return LeadAgent(model, limits, sandboxes)
+    settings = config.settings
+    transcriber: Transcriber | None = None
+    if settings.transcription_model:
+        transcriber = HostedTranscriber(settings)
+    elif settings.whisper_model:
+        transcriber = whisper.LocalTranscriber(settings.whisper_model, config.cache)
+    return LeadAgent(model, settings, sandboxes, transcriber)
 
 
 @asynccontextmanager

@@ -155,9 +155,13 @@ class Card:
     stopped_by: str = ""
 
     @property
-    def headline(self) -> str:
+    def elapsed(self) -> str:
         minutes, seconds = divmod(self.seconds, 60)
-        elapsed = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+        return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
+    @property
+    def headline(self) -> str:
+        elapsed = self.elapsed
         steps = f", {self.count} step{'s' * (self.count != 1)}" if self.count else ""
         left = sum(todo.status != "completed" for todo in self.plan)
         tally = steps + (f", {left} of {len(self.plan)} planned items not ticked off" if left else "")

@@ -1,12 +1,19 @@
 """Conversations, their threads, the messages linked to them, and the adapters' notes."""
 
 import uuid
+from collections.abc import Collection
+from typing import Any
 
-from sqlalchemy import ColumnElement, delete, insert, or_, select, update
+from sqlalchemy import ColumnElement, Row, delete, insert, or_, select, update
 
-from storage.queries import ADDRESS, Queries
+from storage.queries import ADDRESS, Queries, record
 from storage.records import Address, ConversationRow
 from storage.schema import conversations, inbox, links, notes, outbox, runs, threads
+
+_BUSY = or_(
+    conversations.c.id.in_(select(inbox.c.conversation_id).where(inbox.c.state == "pending")),
+    conversations.c.id.in_(select(runs.c.conversation_id).where(runs.c.state.in_(["queued", "running"]))),
+)
 
 
 class Conversations(Queries):
@@ -18,17 +25,57 @@ class Conversations(Queries):
         linked = conversations.c.id == links.c.conversation_id
         return await self._one(linked, links.c.message_id == message_id, *_matching(address)[:3])
 
+    async def get(self, conversation_id: int) -> ConversationRow:
+        query = select(conversations).where(conversations.c.id == conversation_id)
+        return _record((await self._db.execute(query)).one())
+
+    async def latest(self, address: Address, principal: str) -> ConversationRow | None:
+        """Of those in that address's channel where the person asked something: one at work, or else the newest."""
+        c = conversations.c
+        asked = inbox.c.state.in_(["pending", "taken", "read"])
+        theirs = select(inbox.c.conversation_id).where(inbox.c.principal == principal, asked)
+        query = select(conversations).where(c.id.in_(theirs), *_matching(address)[:3])
+        row = (await self._db.execute(query.order_by(_BUSY.desc(), c.active_at.desc()).limit(1))).first()
+        return _record(row) if row else None
+
     async def _one(self, *conditions: ColumnElement[bool]) -> ConversationRow | None:
-        query = select(conversations.c.id, conversations.c.active_at).where(*conditions).limit(1)
-        row = (await self._db.execute(query)).first()
-        return ConversationRow(row.id, row.active_at is not None) if row else None
+        row = (await self._db.execute(select(conversations).where(*conditions).limit(1))).first()
+        return _record(row) if row else None
 
     async def add(self, address: Address) -> ConversationRow:
         # The update changes nothing, but returns the row that a concurrent transaction added first.
         query = self._insert(conversations).values(address._asdict())
         query = query.on_conflict_do_update(index_elements=ADDRESS, set_={"thread": address.thread})
-        row = (await self._db.execute(query.returning(conversations.c.id, conversations.c.active_at))).one()
-        return ConversationRow(row.id, row.active_at is not None)
+        return _record((await self._db.execute(query.returning(conversations))).one())
+
+    async def set_aside(self, conversation_id: int) -> None:
+        await self._db.execute(update(conversations).where(conversations.c.id == conversation_id).values(aside=True))
+
+    async def start_afresh(self, conversation_id: int) -> None:
+        """The next run gets a new agent thread. The old one is kept, with its files."""
+        query = update(conversations).where(conversations.c.id == conversation_id)
+        await self._db.execute(query.values(thread_id=None))
+        unread = update(inbox).where(inbox.c.conversation_id == conversation_id, inbox.c.state == "overheard")
+        await self._db.execute(unread.values(state="noted"))
+
+    async def move(self, channel: Address, new: str) -> None:
+        """Give that address's channel a new id, and mark every id from before with the old one."""
+        mine, prefix = _matching(channel)[:3], f"{channel.channel}/"
+        moving = select(conversations.c.id).where(*mine)
+        # An edit in flight would write its old id back, so it loses its lease. A post in flight keeps it.
+        edits = update(outbox).where(outbox.c.state == "sending", outbox.c.message_id.is_not(None))
+        await self._db.execute(edits.where(outbox.c.conversation_id.in_(moving)).values(state="pending", owner=None))
+        for column in (links.c.message_id, inbox.c.message_id, runs.c.reply_to, outbox.c.reply_to, outbox.c.message_id):
+            query = update(column.table).where(column.table.c.conversation_id.in_(moving), column != "")
+            await self._db.execute(query.values({column: prefix + column}))
+        await self._db.execute(
+            update(conversations).where(*mine).values(channel=new, thread=prefix + conversations.c.thread)
+        )
+
+    async def busy(self, conversation_ids: Collection[int]) -> set[int]:
+        """Those with a message to read or a run to finish."""
+        query = select(conversations.c.id).where(conversations.c.id.in_(conversation_ids), _BUSY)
+        return set(await self._db.scalars(query))
 
     async def touch(self, conversation_id: int) -> None:
         query = update(conversations).where(conversations.c.id == conversation_id)
@@ -57,13 +104,15 @@ class Conversations(Queries):
     async def unsettled(self, platform: str, channel: str) -> list[Address]:
         """That channel's conversations with a message to read, a run to finish or a part to send."""
         c = conversations.c
-        owed = or_(
-            c.id.in_(select(inbox.c.conversation_id).where(inbox.c.state == "pending")),
-            c.id.in_(select(runs.c.conversation_id).where(runs.c.state.in_(["queued", "running"]))),
-            c.id.in_(select(outbox.c.conversation_id).where(outbox.c.state.in_(["pending", "sending"]))),
-        )
+        sending = select(outbox.c.conversation_id).where(outbox.c.state.in_(["pending", "sending"]))
+        owed = or_(_BUSY, c.id.in_(sending))
         query = select(*ADDRESS).where(c.platform == platform, c.channel == channel, owed).order_by(c.id)
         return [Address(*row) for row in await self._db.execute(query)]
+
+
+def _record(row: Row[*tuple[Any, ...]]) -> ConversationRow:
+    address = Address(row.platform, row.account, row.channel, row.thread)
+    return record(ConversationRow, row, address=address, joined=row.active_at is not None)
 
 
 def _matching(address: Address) -> list[ColumnElement[bool]]:

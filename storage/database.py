@@ -30,6 +30,7 @@ class Work:
     """One transaction. None may span a call to a model, a tool or a platform."""
 
     def __init__(self, connection: AsyncConnection, now: float) -> None:
+        self.now = now
         self.conversations = Conversations(connection, now)
         self.inbox = Inbox(connection, now)
         self.notes = Notes(connection, now)

@@ -1,13 +1,19 @@
-"""The one door in. A row is pending, then taken by a run, then read into its transcript; or it is refused."""
+"""The one door in.
+
+A request is pending, then taken by a run, then read into its transcript. What asks nothing of the bot is overheard,
+then noted in a transcript. A command is obeyed, a stranger's message refused, and a deleted one withdrawn.
+"""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any
 
-from sqlalchemy import and_, exists, or_, select, update
+from sqlalchemy import Select, and_, case, exists, func, or_, select, update
 
-from storage.queries import Queries, record
-from storage.records import Address, InboxRow, Json, Run
-from storage.schema import inbox, runs
+from storage.queries import Queries, record, within
+from storage.records import Address, InboxRow, InboxState, Json, Run, Scope
+from storage.schema import conversations, inbox, runs
+
+_ASKED = inbox.c.state.in_(["pending", "taken", "read"])
 
 
 class Inbox(Queries):
@@ -17,11 +23,13 @@ class Inbox(Queries):
         key: str,
         conversation_id: int,
         *,
-        state: Literal["pending", "refused"],
+        state: InboxState,
         principal: str,
         message_id: str,
         payload: Json,
         sent_at: float,
+        linger: float = 0.0,
+        from_bot: bool = False,
     ) -> bool:
         """Add a message. False means that it was there already."""
         query = self._insert(inbox).values(
@@ -35,6 +43,8 @@ class Inbox(Queries):
             payload=payload,
             sent_at=sent_at,
             received_at=self._now,
+            not_before=self._now + linger if linger else 0,
+            from_bot=from_bot,
         )
         return await self._db.scalar(query.on_conflict_do_nothing().returning(inbox.c.id)) is not None
 
@@ -43,16 +53,68 @@ class Inbox(Queries):
         recent = exists().where(c.principal == principal, c.state == "refused", c.received_at > self._now - seconds)
         return bool(await self._db.scalar(select(recent)))
 
-    async def unread(self, run: Run) -> list[InboxRow]:
-        """The messages that started the run and those that have come since, in the order they were written."""
+    async def find(self, platform: str, account: str, key: str, *, lock: bool = True) -> InboxRow | None:
         c = inbox.c
-        mine = or_(c.state == "pending", and_(c.state == "taken", c.run_id == run.id))
-        query = select(c.id, c.payload, c.sent_at).where(c.conversation_id == run.conversation_id, mine)
-        return [record(InboxRow, row) for row in await self._db.execute(query.order_by(c.sent_at, c.id))]
+        query = select(inbox).where(c.platform == platform, c.account == account, c.key == key)
+        return next(iter(await self._rows(query.with_for_update() if lock else query)), None)
+
+    async def rewrite(self, row: InboxRow, state: InboxState, payload: Json) -> None:
+        await self._db.execute(update(inbox).where(inbox.c.id == row.id).values(state=state, payload=payload))
+
+    async def others_spoke(self, conversation_id: int, principal: str) -> bool:
+        """Whether any other person's words are part of the conversation."""
+        c = inbox.c
+        others = and_(c.principal != principal, ~c.from_bot, c.state.not_in(["refused", "obeyed"]))
+        return bool(await self._db.scalar(select(exists().where(c.conversation_id == conversation_id, others))))
+
+    async def bots_in_a_row(self, conversation_id: int) -> int:
+        """How many requests have come from bots since a person's last."""
+        c = inbox.c
+        requests = and_(c.conversation_id == conversation_id, _ASKED)
+        last = select(func.coalesce(func.max(c.id), 0)).where(requests, ~c.from_bot).scalar_subquery()
+        return await self._db.scalar(select(func.count()).where(requests, c.id > last)) or 0
+
+    async def requests_within(self, principal: str, seconds: float) -> int:
+        c = inbox.c
+        query = select(func.count()).where(c.principal == principal, _ASKED, c.received_at > self._now - seconds)
+        return await self._db.scalar(query) or 0
+
+    async def waiting(self, conversation_id: int) -> list[str]:
+        """The principal of each pending message."""
+        c = inbox.c
+        query = select(c.principal).where(c.conversation_id == conversation_id, c.state == "pending")
+        return list(await self._db.scalars(query))
+
+    async def requests_of(self, run_id: int) -> list[InboxRow]:
+        return await self._rows(select(inbox).where(inbox.c.run_id == run_id, _ASKED).order_by(inbox.c.id))
+
+    async def last_requests(self, conversation_id: int) -> list[InboxRow]:
+        """The newest request, along with the others that its run took."""
+        query = select(inbox).where(inbox.c.conversation_id == conversation_id, _ASKED)
+        newest = await self._rows(query.order_by(inbox.c.id.desc()).limit(1))
+        return await self.requests_of(newest[0].run_id) if newest and newest[0].run_id else newest
+
+    async def unanswered(self, scope: Scope) -> list[InboxRow]:
+        active = select(runs.c.id).where(runs.c.state.in_(["queued", "running"]))
+        owed = or_(inbox.c.state == "pending", and_(_ASKED, inbox.c.run_id.in_(active)))
+        return await self._rows(select(inbox).join(conversations).where(owed, within(scope)).order_by(inbox.c.id))
+
+    async def unread(self, run: Run, *, lock: bool = False) -> list[InboxRow]:
+        """The messages that started the run and all that it has not seen, in the order they were written."""
+        c = inbox.c
+        mine = or_(c.state.in_(["pending", "overheard"]), and_(c.state == "taken", c.run_id == run.id))
+        query = select(inbox).where(c.conversation_id == run.conversation_id, mine)
+        # History is added after the request that it precedes, and some platforms count in whole seconds.
+        query = query.order_by(c.sent_at, c.state != "overheard", c.id)
+        return await self._rows(query.with_for_update() if lock else query)
 
     async def mark_read(self, run: Run, rows: Sequence[InboxRow]) -> None:
-        """The run now answers these, and replies to the last of them."""
-        query = update(inbox).where(inbox.c.id.in_([row.id for row in rows]))
-        await self._db.execute(query.values(state="read", run_id=run.id))
-        last = select(inbox.c.message_id).where(inbox.c.id == rows[-1].id).scalar_subquery()
-        await self._db.execute(update(runs).where(runs.c.id == run.id).values(reply_to=last))
+        """The run now answers the requests among these, and replies to the last of them."""
+        query = update(inbox).where(inbox.c.id.in_([row.id for row in rows]), inbox.c.state != "withdrawn")
+        state = case((inbox.c.state == "overheard", "noted"), else_="read")
+        await self._db.execute(query.values(state=state, run_id=run.id))
+        if requests := [row for row in rows if row.state != "overheard"]:
+            await self._db.execute(update(runs).where(runs.c.id == run.id).values(reply_to=requests[-1].message_id))
+
+    async def _rows(self, query: Select[*tuple[Any, ...]]) -> list[InboxRow]:
+        return [record(InboxRow, row) for row in await self._db.execute(query)]

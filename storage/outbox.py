@@ -10,6 +10,8 @@ from storage.queries import ADDRESS, Queries, record, within
 from storage.records import Address, Head, Json, OutboxRow, PartKind, Scope
 from storage.schema import conversations, outbox, runs
 
+_DUE = case((outbox.c.state == "sending", "sending"), else_="pending")
+
 
 class Outbox(Queries):
     async def add(
@@ -19,41 +21,70 @@ class Outbox(Queries):
         rows = [
             {**common, "key": _key(), "kind": kind, "payload": payload, "state": "pending"} for kind, payload in parts
         ]
-        await self._db.execute(insert(outbox), rows)
+        if rows:
+            await self._db.execute(insert(outbox), rows)
 
     async def card(self, run_id: int) -> Json | None:
         query = select(outbox.c.payload).where(outbox.c.run_id == run_id, outbox.c.kind == "card")
         payload: Json | None = await self._db.scalar(query)
         return payload
 
+    async def find(self, platform: str, key: str) -> OutboxRow | None:
+        query = select(outbox).join(conversations).where(outbox.c.key == key, conversations.c.platform == platform)
+        row = (await self._db.execute(query)).first()
+        return record(OutboxRow, row) if row else None
+
     async def revise_card(self, run_id: int, payload: Json) -> bool:
         """Replace the state of the run's card. False means that it has none."""
+        return await self._revise(_of(run_id, "card"), payload=payload)
+
+    async def revise_preview(self, run_id: int, payload: Json) -> bool:
+        return await self._revise(_of(run_id, "preview"), payload=payload)
+
+    async def finalise_preview(self, run_id: int, text: Json) -> bool:
+        """Make the run's preview the first part of its answer. False means that it has none that is a message."""
         c = outbox.c
-        state = case((c.state == "sent", "pending"), else_=c.state)
-        query = update(outbox).where(c.run_id == run_id, c.kind == "card")
-        return bool(
-            (await self._db.execute(query.values(payload=payload, revision=c.revision + 1, state=state))).rowcount
+        posted = and_(_of(run_id, "preview"), c.message_id.is_not(None))
+        return await self._revise(posted, kind="text", payload=text, state=_DUE, not_before=0, failures=0, doubts=0)
+
+    async def discard_preview(self, run_id: int) -> None:
+        await self._revise(_of(run_id, "preview"), kind="discarded", state=_DUE)
+
+    async def is_asking(self, conversation_id: int) -> bool:
+        return bool(await self._db.scalar(select(exists().where(_questions(conversation_id)))))
+
+    async def close_questions(self, conversation_id: int) -> bool:
+        return await self._revise(_questions(conversation_id), kind="answered")
+
+    async def answer_question(self, row: OutboxRow, text: Json) -> bool:
+        """Close one question, and change what it says. False means that it was closed already."""
+        return await self._revise(
+            and_(outbox.c.id == row.id, outbox.c.kind == "question"), kind="answered", payload=text
         )
+
+    async def _revise(self, which: ColumnElement[bool], **values: object) -> bool:
+        """Change rows, so that those already sent are due again."""
+        c = outbox.c
+        values = {"state": case((c.state == "sent", "pending"), else_=c.state), "revision": c.revision + 1, **values}
+        return bool((await self._db.execute(update(outbox).where(which).values(values))).rowcount)
 
     async def heads(self, scope: Scope) -> list[Head]:
         c = outbox.c
         is_open = c.state.in_(["pending", "sending"])
-        firsts = select(func.min(c.id)).where(is_open)
-        first_answers = firsts.where(c.kind != "card").group_by(c.conversation_id)
-        first_cards = firsts.where(c.kind == "card").group_by(c.conversation_id)
-        interim = and_(c.kind == "card", exists().where(runs.c.id == c.run_id, runs.c.finished_at.is_(None)))
-        facts = {"sending": c.state == "sending", "posted": c.message_id.is_not(None), "interim": interim}
+        in_line = or_(c.kind.in_(["text", "file", "question"]), and_(c.kind == "answered", c.message_id.is_(None)))
+        first_answers = select(func.min(c.id)).where(is_open, in_line).group_by(c.conversation_id)
+        going = exists().where(runs.c.id == c.run_id, runs.c.finished_at.is_(None))
+        facts = {
+            "sending": c.state == "sending",
+            "posted": c.message_id.is_not(None),
+            "in_line": in_line,
+            "interim": and_(c.kind.in_(["card", "preview"]), going),
+        }
+        columns = (c.id, c.conversation_id, c.kind, c.not_before, c.streaming, c.sent_at)
         query = (
-            select(
-                c.id,
-                c.conversation_id,
-                c.kind,
-                c.not_before,
-                *(fact.label(name) for name, fact in facts.items()),
-                *ADDRESS,
-            )
+            select(*columns, *(fact.label(name) for name, fact in facts.items()), *ADDRESS)
             .join(conversations)
-            .where(c.id.in_(first_answers.union_all(first_cards)), within(scope))
+            .where(c.id.in_(first_answers.union_all(select(c.id).where(is_open, ~in_line))), within(scope))
             .order_by(c.id)
         )
         return [record(Head, row, address=Address._make(row[-4:])) for row in await self._db.execute(query)]
@@ -66,12 +97,10 @@ class Outbox(Queries):
         row = (await self._db.execute(query.returning(outbox))).first()
         return record(OutboxRow, row) if row else None
 
-    async def sent(self, row: OutboxRow, message_id: str) -> bool:
-        """Record a delivery. A card that was revised meanwhile is due again."""
-        state = case((outbox.c.revision == row.revision, "sent"), else_="pending")
-        return await self._settle(
-            row, state=state, message_id=message_id, failures=0, doubts=0, unsure=False, error=None
-        )
+    async def sent(self, row: OutboxRow, message_id: str | None) -> bool:
+        cleared = {"failures": 0, "doubts": 0, "unsure": False, "error": None}
+        state = _unless_revised(row, "sent")
+        return await self._settle(row, state=state, message_id=message_id, sent_at=self._now, **cleared)
 
     async def retry(self, row: OutboxRow, wait: float, error: str, *, new_key: bool = False) -> bool:
         """Put the row back in line, with what this attempt has learned about it.
@@ -93,12 +122,13 @@ class Outbox(Queries):
         )
 
     async def close(self, row: OutboxRow, state: Literal["dropped", "failed"], error: str | None = None) -> bool:
-        return await self._settle(row, state=state, error=error)
+        return await self._settle(row, state=_unless_revised(row, state), error=error)
 
     async def _settle(self, row: OutboxRow, **values: object) -> bool:
         """False means that the lease was lost, and nothing was written."""
         query = update(outbox).where(outbox.c.id == row.id, outbox.c.fence == row.fence, outbox.c.state == "sending")
-        return bool((await self._db.execute(query.values(owner=None, lease_until=None, **values))).rowcount)
+        values = {"owner": None, "lease_until": None, "streaming": row.streaming, **values}
+        return bool((await self._db.execute(query.values(values))).rowcount)
 
     async def renew(self, owner: str, row_ids: Collection[int], lease: float) -> None:
         query = update(outbox).where(outbox.c.id.in_(row_ids), outbox.c.owner == owner)
@@ -112,6 +142,19 @@ class Outbox(Queries):
         # Only a post can be doubled. An edit is simply made again.
         query = query.values(state="pending", unsure=c.message_id.is_(None), owner=None, lease_until=None)
         return (await self._db.execute(query)).rowcount
+
+
+def _of(run_id: int, kind: PartKind) -> ColumnElement[bool]:
+    return and_(outbox.c.run_id == run_id, outbox.c.kind == kind)
+
+
+def _questions(conversation_id: int) -> ColumnElement[bool]:
+    return and_(outbox.c.conversation_id == conversation_id, outbox.c.kind == "question")
+
+
+def _unless_revised(row: OutboxRow, state: str) -> ColumnElement[str]:
+    """A row that was revised during its attempt is due again, however that attempt ended."""
+    return case((outbox.c.revision == row.revision, state), else_="pending")
 
 
 def _key() -> str:

@@ -6,7 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 Json = dict[str, Any]
 Ending = Literal["done", "failed", "stopped"]
-PartKind = Literal["text", "file", "card"]
+PartKind = Literal["text", "file", "card", "question", "answered", "preview", "discarded"]
+"""A question becomes answered. A preview becomes the answer's first text, or is discarded."""
+InboxState = Literal["pending", "taken", "read", "overheard", "noted", "obeyed", "refused", "withdrawn"]
 
 
 class Address(NamedTuple):
@@ -27,6 +29,10 @@ class Scope:
 @dataclass(frozen=True)
 class ConversationRow:
     id: int
+    address: Address
+    thread_id: str | None
+    aside: bool
+    """Whether people here also talk among themselves."""
     joined: bool
     """Whether a message was ever accepted here. A refusal alone does not bring the bot into a conversation."""
 
@@ -34,8 +40,13 @@ class ConversationRow:
 @dataclass(frozen=True)
 class InboxRow:
     id: int
+    conversation_id: int
+    run_id: int | None
+    state: InboxState
+    message_id: str
     payload: Json
     sent_at: float
+    not_before: float
 
 
 @dataclass(frozen=True)
@@ -53,14 +64,28 @@ class Run:
     id: int
     thread_id: str
     conversation_id: int
-    platform: str
+    address: Address
     principal: str
+    reply_to: str
+    """As it was at the claim. `Runs.hold` gives the newest."""
     fence: int
     crashes: int
     """How often its process has died since it last finished a tool call."""
     worked: float
     """Seconds spent on it so far, without the time that it lay interrupted."""
     created_at: float
+
+
+@dataclass(frozen=True)
+class RunState:
+    """A run, as someone who does not hold it sees it."""
+
+    id: int
+    state: Literal["queued", "running"] | Ending
+    principal: str
+    reply_to: str
+    created_at: float
+    finished_at: float | None
 
 
 @dataclass(frozen=True)
@@ -88,7 +113,7 @@ class Deliverable:
 
 @dataclass(frozen=True)
 class Head:
-    """The row that is next in line in its conversation, among answers or among cards."""
+    """A row that may go next: the first of its conversation's answers, or one that keeps no place in line."""
 
     id: int
     conversation_id: int
@@ -96,9 +121,13 @@ class Head:
     kind: PartKind
     sending: bool
     posted: bool
+    streaming: bool
+    in_line: bool
+    """It is part of an answer, which keeps its order."""
     interim: bool
-    """It is the card of a run that is still going, so a later state will replace it."""
+    """It shows a run that is still going, so a later state will replace it."""
     not_before: float
+    sent_at: float | None
 
 
 @dataclass(frozen=True)
@@ -121,6 +150,8 @@ class OutboxRow:
     repeat: bool
     plain: bool
     message_id: str | None
+    streaming: bool
+    """Its message is a stream that has not been closed."""
     created_at: float
 
 

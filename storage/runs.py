@@ -5,8 +5,8 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, and_, case, exists, func, or_, select, update
 
 from storage.conversations import Conversations
-from storage.queries import Queries, record, within
-from storage.records import Ending, LeaseLost, Run, Scope, Waiting
+from storage.queries import ADDRESS, Queries, record, within
+from storage.records import Address, Ending, LeaseLost, Run, RunState, Scope, Waiting
 from storage.schema import conversations, inbox, outbox, runs
 
 _ACTIVE = runs.c.state.in_(["queued", "running"])
@@ -45,10 +45,8 @@ class Runs(Queries):
         query = query.values(state="running", owner=owner, lease_until=self._now + lease, fence=runs.c.fence + 1)
         if (row := (await self._db.execute(query)).first()) is None:
             return None
-        platform = await self._db.scalar(
-            select(conversations.c.platform).where(conversations.c.id == row.conversation_id)
-        )
-        return record(Run, row, platform=platform)
+        address = await self._db.execute(select(*ADDRESS).where(conversations.c.id == row.conversation_id))
+        return record(Run, row, address=Address(*address.one()))
 
     async def _create(self, conversation_id: int) -> int | None:
         """Make a run of the pending messages. Taking them now means that a run which fails cannot start again."""
@@ -87,16 +85,23 @@ class Runs(Queries):
     async def finish(self, run: Run, ending: Ending) -> None:
         await self._end(runs.c.id == run.id, ending)
 
-    async def stop(self, conversation_id: int) -> list[int]:
-        """End the conversation's run, whoever holds it, along with the messages that wait behind it."""
-        pending = update(inbox).where(inbox.c.conversation_id == conversation_id, inbox.c.state == "pending")
-        stopped = await self._end(and_(runs.c.conversation_id == conversation_id, _ACTIVE), "stopped")
-        await self._db.execute(pending.values(state="taken"))
-        return stopped
+    async def stop(self, run_id: int) -> bool:
+        """End the run, whoever holds it. False means that it had ended."""
+        return await self._end(and_(runs.c.id == run_id, _ACTIVE), "stopped")
 
-    async def _end(self, which: ColumnElement[bool], ending: Ending) -> list[int]:
+    async def cancel_waiting(self, conversation_id: int, run_id: int | None) -> int:
+        """Keep the conversation's pending messages from starting a run. They count as part of the one given."""
+        pending = update(inbox).where(inbox.c.conversation_id == conversation_id, inbox.c.state == "pending")
+        return (await self._db.execute(pending.values(state="taken", run_id=run_id))).rowcount
+
+    async def _end(self, which: ColumnElement[bool], ending: Ending) -> bool:
         query = update(runs).where(which).values(state=ending, finished_at=self._now, **_RELEASED)
-        return list(await self._db.scalars(query.returning(runs.c.id)))
+        return bool((await self._db.execute(query)).rowcount)
+
+    async def latest(self, conversation_id: int) -> RunState | None:
+        query = select(runs).where(runs.c.conversation_id == conversation_id).order_by(runs.c.id.desc()).limit(1)
+        row = (await self._db.execute(query)).first()
+        return record(RunState, row) if row else None
 
     async def last_ending(self, conversation_id: int) -> Ending | None:
         """How the conversation's last run ended. One whose answer could not all be delivered counts as failed."""

@@ -5,6 +5,8 @@ import importlib
 from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
 
+import pytest
+
 from core.adapter import Receipt
 from tests.emulators.base import until
 
@@ -15,13 +17,22 @@ def new_emulator(platform):
     return getattr(importlib.import_module(f"tests.emulators.{platform}"), f"{platform.title()}Emulator")()
 
 
+def only(*platforms):
+    """Marks a test of something that the other platforms do not have."""
+    return pytest.mark.parametrize("emulator", platforms, indirect=True)
+
+
+def adapter_class(platform):
+    return getattr(importlib.import_module(f"adapters.{platform}.adapter"), f"{platform.title()}Adapter")
+
+
 def new_adapter(emulator, **overrides):
     """The real adapter, set up from the emulator's variables."""
     package, prefix = f"adapters.{emulator.platform}", f"{emulator.platform.upper()}_"
     values = {name.removeprefix(prefix).lower(): value for name, value in emulator.env.items()}
     del values["allow"]
     settings = importlib.import_module(f"{package}.settings").Settings(**values | overrides)
-    return getattr(importlib.import_module(f"{package}.adapter"), f"{emulator.platform.title()}Adapter")(settings)
+    return adapter_class(emulator.platform)(settings)
 
 
 class RecordingInbox:

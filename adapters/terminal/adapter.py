@@ -10,7 +10,7 @@ from typing import assert_never
 
 from adapters.terminal.screen import Screen
 from core.adapter import Action, GiveUp, Inbox, Limits, Rate
-from core.messages import Attachment, Card, Conversation, File, Incoming, Outgoing, Sender, Text
+from core.messages import Attachment, Card, Conversation, File, Incoming, Outgoing, Preview, Sender, Text, literal
 
 PLATFORM = "terminal"
 
@@ -53,7 +53,9 @@ class TerminalAdapter:
     async def send(self, message: Outgoing) -> str:
         match message.part:
             case Text(body):
-                self._screen.text(body)
+                self._screen.text(body + "".join(f"\n- {literal(button.label)}" for button in message.buttons))
+            case Preview():
+                raise GiveUp("the terminal shows no previews")
             case Card():
                 self._screen.card(message.part)
             case File():
@@ -66,7 +68,8 @@ class TerminalAdapter:
         return message.key
 
     async def edit(self, message: Outgoing, message_id: str) -> None:
-        await self.send(message)
+        if isinstance(message.part, Card):
+            await self.send(message)
 
     async def find(self, message: Outgoing) -> str | None:
         """Whatever a process printed before it died, this one's screen does not show it."""

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.markdown import Markdown
 from rich.text import Text
 
-from core.messages import Card, File
+from core.messages import Card, File, Todo
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -24,6 +24,7 @@ class Shown:
     files: list[Path] = field(default_factory=list)
     steps: list[str] = field(default_factory=list)
     step_count: int = 0
+    plan: tuple[Todo, ...] = ()
 
 
 class Screen:
@@ -47,6 +48,10 @@ class Screen:
         new = card.steps[max(0, len(card.steps) - (card.count - self.shown.step_count)) :]
         self.shown.step_count = card.count
         self.shown.steps += new
+        for todo in card.plan:
+            if todo not in self.shown.plan:
+                self._progress.print(Text(f"  {harmless(todo.line)}", style="bold"), soft_wrap=True)
+        self.shown.plan = card.plan
         for step in new:
             self._progress.print(Text(f"  • {harmless(step)}", style="cyan"), soft_wrap=True)
         if card.status != "working":

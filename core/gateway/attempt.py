@@ -1,15 +1,26 @@
 """One attempt to deliver one outbox row, and what follows from each way that it can end."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import structlog
 
-from core.adapter import Adapter, GiveUp, OutcomeUnknown, PlatformError, Reformat, Repost, RetryAfter
+from core.adapter import (
+    Adapter,
+    GiveUp,
+    OutcomeUnknown,
+    PlatformError,
+    Reformat,
+    Repost,
+    RetryAfter,
+    StreamEnded,
+    Streaming,
+)
 from core.gateway import parts
 from core.gateway.pacing import Pacer
 from core.gateway.signals import backoff
-from core.messages import Card, Conversation, Outgoing, literal
+from core.messages import Card, Conversation, Outgoing
 from core.wording import one_line
 from storage.blobs import Blobs
 from storage.database import Database, Work
@@ -19,9 +30,10 @@ log = structlog.get_logger()
 
 CALL_SECONDS = 900.0
 """A last resort. Adapters have shorter timeouts of their own."""
-MAX_DOUBTS = {"card": 4, "file": 7, "text": 20}
+MAX_DOUBTS = {"file": 7, "text": 20, "question": 20}
 """Each attempt with an unknown outcome may leave a copy, and holds up its conversation. So a file is tried for some
 ten minutes, and a text for an hour."""
+OTHER_DOUBTS = 4
 
 
 @dataclass
@@ -34,7 +46,7 @@ class Attempt:
     row: OutboxRow
 
     async def make(self) -> None:
-        outcome: str | PlatformError | None
+        outcome: bool | PlatformError
         try:
             async with asyncio.timeout(CALL_SECONDS):
                 outcome = await self._call()
@@ -48,45 +60,85 @@ class Attempt:
         if isinstance(outcome, RetryAfter) and outcome.seconds:
             self.pacer.pause(self.conversation.channel, outcome.seconds)
         async with self.database.write() as work:
-            if outcome is None:
-                await work.outbox.close(self.row, "dropped")
-            elif isinstance(outcome, PlatformError):
+            if isinstance(outcome, PlatformError):
                 await self._act_on(work, outcome)
-            elif await work.outbox.sent(self.row, outcome) and self.row.run_id is not None:
-                await work.conversations.link(self.row.conversation_id, outcome)
+            elif not outcome:
+                await work.outbox.close(self.row, "dropped")
+            elif await work.outbox.sent(self.row, self.row.message_id):
+                await self._link(work)
 
-    async def _call(self) -> str | None:
-        """Returns the message's id, or None for a card that is no longer worth posting."""
-        if self.row.unsure:
-            try:
-                found = await self.adapter.find(self._message())
-            except (OutcomeUnknown, GiveUp):
-                self.row = replace(self.row, unsure=False, repeat=True)
-            else:
-                if found and self.row.kind != "card":
-                    return found
-                self.row = replace(self.row, unsure=False, message_id=found)
+    async def _link(self, work: Work) -> None:
+        """Let a reply to it find its conversation. A refusal, or a command's reply outside any, has none."""
+        row = self.row
+        if row.message_id and (row.run_id or (await work.conversations.get(row.conversation_id)).joined):
+            await work.conversations.link(row.conversation_id, row.message_id)
+
+    async def _call(self) -> bool:
+        """Bring the platform in line with the row, noting in it what is learned. False if nothing is left to show."""
+        if self.row.unsure and await self._find() and self.row.kind in ("text", "file"):
+            return True
         message = self._message()
+        if isinstance(self.adapter, Streaming):
+            if self.row.kind == "preview" and (self.row.streaming or not self.row.message_id):
+                message_id = await self.adapter.stream(message, self.row.message_id)
+                self.row = replace(self.row, message_id=message_id, streaming=message_id is not None)
+                return True
+            if self.row.kind in ("text", "discarded") and self.row.message_id:
+                return await self._end_preview(self.adapter, message, self.row.message_id)
+        ended = isinstance(message.part, Card) and message.part.status != "working"
         if self.row.message_id:
             await self.adapter.edit(message, self.row.message_id)
-            return self.row.message_id
-        if isinstance(message.part, Card) and message.part.status != "working" and self.adapter.limits.progress_after:
-            return None
-        return await self.adapter.send(message)
+        elif self.row.kind == "discarded" or (ended and self.adapter.limits.progress_after):
+            return False
+        else:
+            self.row = replace(self.row, message_id=await self.adapter.send(message))
+        return True
+
+    async def _find(self) -> bool:
+        previewed = self.row.kind in ("preview", "discarded")
+        try:
+            found = await self.adapter.find(self._message())
+        except (OutcomeUnknown, GiveUp):
+            self.row = replace(self.row, unsure=False, repeat=not previewed)
+            return False
+        self.row = replace(self.row, unsure=False, message_id=found, streaming=previewed and found is not None)
+        return found is not None
+
+    async def _end_preview(self, streams: Streaming, message: Outgoing, message_id: str) -> bool:
+        """Edit it into the answer. Failing that it goes, so that half an answer does not stay beside the whole."""
+        if self.row.streaming:
+            with suppress(GiveUp, Repost):
+                await streams.close(message, message_id)
+            self.row = replace(self.row, streaming=False)
+        if self.row.kind == "text":
+            with suppress(GiveUp, Repost):
+                await self.adapter.edit(message, message_id)
+                return True
+        with suppress(GiveUp, Repost):
+            await streams.delete(message, message_id)
+        if self.row.kind == "text":
+            raise Repost("The preview could not become the answer.")
+        return False
 
     def _message(self) -> Outgoing:
         row = self.row
-        part = parts.load(row, self.blobs)
-        return Outgoing(row.key, self.conversation, part, row.created_at, row.reply_to, row.plain, row.repeat)
+        part, buttons = parts.load(row, self.blobs), parts.buttons(row)
+        return Outgoing(row.key, self.conversation, part, row.created_at, row.reply_to, row.plain, row.repeat, buttons)
 
     async def _act_on(self, work: Work, error: PlatformError) -> None:
         row = self.row
         match error:
             case RetryAfter():
                 row, wait = replace(row, failures=row.failures + 1), error.seconds or backoff(row.failures, longest=15)
-            case OutcomeUnknown() if row.doubts < MAX_DOUBTS[row.kind]:
+            case OutcomeUnknown() if row.doubts < MAX_DOUBTS.get(row.kind, OTHER_DOUBTS):
                 wait = backoff(2 * row.doubts, longest=240)
                 row = replace(row, doubts=row.doubts + 1, unsure=row.message_id is None)
+            case StreamEnded() if row.streaming:
+                row, wait = replace(row, streaming=False), 0
+            case _ if row.kind in ("preview", "discarded") or (row.kind == "answered" and row.message_id):
+                log.info("A message stays as it is", platform=self.adapter.platform, reason=str(error))
+                await work.outbox.close(row, "dropped", one_line(str(error), 500))
+                return
             case Reformat() if row.kind != "file" and not row.plain:
                 row, wait = replace(row, plain=True), 0
             case Repost() if row.message_id:
@@ -108,5 +160,6 @@ class Attempt:
         if await work.outbox.close(row, "failed", reason) and row.kind != "card" and row.run_id is not None:
             what = f"the file “{one_line(row.payload['name'])}”" if row.kind == "file" else "a message of my answer"
             verb = "confirm the delivery of" if isinstance(error, OutcomeUnknown) else "send"
-            notice = self.adapter.render(literal(f"⚠️ I could not {verb} {what}: {reason}"))
-            await work.outbox.add(row.conversation_id, parts.texts(notice), row.reply_to)
+            again = f"\nTo try again, write: !files {row.payload['name']}" if "path" in row.payload else ""
+            notice = parts.warnings(self.adapter, [f"I could not {verb} {what}: {reason}{again}"])
+            await work.outbox.add(row.conversation_id, notice, row.reply_to)

@@ -3,12 +3,13 @@
 import asyncio
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import structlog
 
 from core.adapter import Action, Adapter, Rate
+from core.gateway import pacing
 from core.gateway.attempt import Attempt
 from core.gateway.leases import Leases
 from core.gateway.pacing import Pacer
@@ -31,6 +32,7 @@ class Delivery:
         database: Database,
         blobs: Blobs,
         adapters: Sequence[Adapter],
+        pacers: Mapping[str, Pacer],
         leases: Leases,
         signals: Signals,
         account: str | None,
@@ -38,7 +40,7 @@ class Delivery:
         self._database = database
         self._blobs = blobs
         self._adapters = {adapter.platform: adapter for adapter in adapters}
-        self._pacers = {adapter.platform: Pacer(database.clock) for adapter in adapters}
+        self._pacers = pacers
         self._scope = Scope(tuple(self._adapters), account)
         self._leases = leases
         self._signals = signals
@@ -77,14 +79,15 @@ class Delivery:
             heads = await work.outbox.heads(self._scope)
         busy |= {head.conversation_id for head in heads if head.sending}
         due, waits = [], [math.inf]
-        for head in sorted(heads, key=self._rank):
-            platform, rates = head.address.platform, self._rates(head)
+        for head, rates in sorted(((head, self._rates(head)) for head in heads), key=lambda pair: _rank(*pair)):
+            platform = head.address.platform
             if head.conversation_id in busy or not room[platform]:
                 continue
-            paced = self._pacers[platform].wait(head.address.channel, rates, progress=head.interim)
+            evenly = head.interim and head.sent_at is not None
+            paced = self._pacers[platform].wait(head.address.channel, rates, _share(head), evenly=evenly)
             if (wait := max(paced, head.not_before - self._database.clock())) > 0:
                 waits.append(wait)
-                if head.kind != "card":
+                if head.in_line:
                     busy.add(head.conversation_id)
                 continue
             self._pacers[platform].spend(rates)
@@ -97,13 +100,9 @@ class Delivery:
             pacer.forget_the_past()
         return min(waits)
 
-    def _rank(self, head: Head) -> int:
-        """Where there are rates to compete for: answers, then cards' last states, then the rest of progress."""
-        return 1 + head.interim if head.kind == "card" and self._rates(head) else 0
-
     def _rates(self, head: Head) -> Sequence[Rate]:
-        action: Action = "edit" if head.posted else "upload" if head.kind == "file" else "post"
-        return self._adapters[head.address.platform].rates(Conversation(*head.address), action)
+        adapter, conversation = self._adapters[head.address.platform], Conversation(*head.address)
+        return [rate for action in _actions(head) for rate in adapter.rates(conversation, action)]
 
     async def _start(self, heads: Sequence[Head]) -> None:
         async with self._database.write() as work:
@@ -129,3 +128,28 @@ class Delivery:
     def _forget(self, task: asyncio.Task[None]) -> None:
         self._leases.sends.discard(self._sending.pop(task).id)
         self._signals.delivery.ring()
+
+
+def _actions(head: Head) -> list[Action]:
+    """The calls that an attempt at it will make."""
+    closing: list[Action] = ["close"] if head.streaming else []
+    match head.kind:
+        case "file":
+            return ["upload"]
+        case "preview":
+            return ["append" if head.streaming else "edit" if head.posted else "open"]
+        case "discarded":
+            return [*closing, "delete"] if head.posted else []
+        case "card" if not (head.posted or head.interim):
+            return []
+        case _:
+            return [*closing, "edit" if head.posted else "post"]
+
+
+def _share(head: Head) -> float:
+    return 1.0 if head.in_line else pacing.PROGRESS_SHARE if head.interim else pacing.CLOSING_SHARE
+
+
+def _rank(head: Head, rates: Sequence[Rate]) -> tuple[float, float]:
+    """Where there are rates to compete for: answers, then last states, then the progress that has waited longest."""
+    return (-_share(head), 0 if head.in_line else head.sent_at or 0) if rates else (-1.0, 0)

@@ -3,25 +3,38 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from typing import Literal, assert_never
 
 import structlog
 
-from core.adapter import Adapter
+from core.adapter import Adapter, Streaming
 from core.agent.context import Agent, RunContext, RunFailed
 from core.agent.journal import Journal
 from core.gateway import parts
+from core.gateway.previews import Previews
 from core.gateway.progress import Progress
 from core.gateway.reading import Reader
 from core.gateway.signals import Signals
-from core.messages import literal
+from core.messages import Conversation
+from core.tools.effects import Asked, Presented, Silent
 from core.tools.tool import Workbench
 from storage.blobs import Blobs
 from storage.database import Database
-from storage.records import Ending, LeaseLost, Run, StorageUnavailable
+from storage.records import LeaseLost, Run, StorageUnavailable
 
 log = structlog.get_logger()
 
 MAX_CRASHES = 8
+
+Outcome = str | Asked | Silent | RunFailed
+
+
+@dataclass(frozen=True)
+class _Ending:
+    status: Literal["done", "asked", "failed"]
+    parts: list[parts.Stored]
+    last_words: str = ""
+    """What the transcript gets as the model's last message, where the model wrote none."""
 
 
 @dataclass(frozen=True)
@@ -34,33 +47,42 @@ class Execution:
     """Waits until the model and the sandbox are ready. Messages are accepted long before that."""
 
     async def __call__(self, run: Run) -> None:
-        adapter = self.adapters[run.platform]
-        progress = Progress(self.database, run, adapter.limits, self.signals)
+        adapter = self.adapters[run.address.platform]
+        streams = isinstance(adapter, Streaming) and adapter.streams(Conversation(*run.address), run.reply_to)
+        previews = Previews(self.database, run, self.signals)
+        progress = Progress(self.database, run, adapter.limits, self.signals, previews if streams else None)
         journal = Journal(self.database, run)
-        ending: Ending = "done"
         async with progress.shown():
-            try:
-                answer = await self._answer(adapter, journal, progress)
-            except RunFailed as failure:
-                ending, answer = "failed", str(failure)
-            except (LeaseLost, StorageUnavailable):
-                raise
-            except Exception:
-                log.exception("The run failed")
-                ending, answer = "failed", f"Something went wrong on my side. The log has the details, as run {run.id}."
-        rendered = await asyncio.to_thread(adapter.render, answer if ending == "done" else literal(f"⚠️ {answer}"))
+            outcome = await self._outcome(adapter, journal, progress)
+        ending = await asyncio.to_thread(self._ending, adapter, outcome)
+        # A file that an earlier call could not present has been mended or replaced since.
+        presented = [effect for effect in journal.effects if isinstance(effect, Presented)]
+        withheld = parts.warnings(adapter, presented[-1].problems) if presented else []
         async with self.database.write() as work:
             reply_to = await work.runs.hold(run)
-            if ending == "failed":
-                await journal.append(work, {"role": "assistant", "content": answer})
-            await progress.end(work, ending, reply_to)
+            if ending.last_words:
+                await journal.append(work, {"role": "assistant", "content": ending.last_words})
+            await progress.end(work, ending.status, reply_to)
+            texts = await previews.end(work, ending.parts, is_answer=isinstance(outcome, str))
             files = parts.files(await work.transcript.presented(run))
-            await work.outbox.add(run.conversation_id, [*parts.texts(rendered), *files], reply_to, run.id)
-            await work.runs.finish(run, ending)
+            await work.outbox.add(run.conversation_id, [*texts, *files, *withheld], reply_to, run.id)
+            await work.runs.finish(run, "failed" if ending.status == "failed" else "done")
         self.signals.delivery.ring()
-        log.info(f"Run {ending}", principal=run.principal, turns=journal.step, files=len(files))
+        self.signals.signs.ring()
+        log.info(f"Run {ending.status}", principal=run.principal, turns=journal.step, files=len(files))
 
-    async def _answer(self, adapter: Adapter, journal: Journal, progress: Progress) -> str:
+    async def _outcome(self, adapter: Adapter, journal: Journal, progress: Progress) -> Outcome:
+        try:
+            return await self._answer(adapter, journal, progress)
+        except RunFailed as failure:
+            return failure
+        except (LeaseLost, StorageUnavailable):
+            raise
+        except Exception:
+            log.exception("The run failed")
+            return RunFailed(f"Something went wrong on my side. The log has the details, as run {journal.run.id}.")
+
+    async def _answer(self, adapter: Adapter, journal: Journal, progress: Progress) -> str | Asked | Silent:
         run = journal.run
         if run.crashes >= MAX_CRASHES:
             raise RunFailed(
@@ -71,3 +93,17 @@ class Execution:
         bench = Workbench(run.thread_id, agent.sandboxes, self.blobs, adapter.limits.upload_bytes)
         reader = Reader(self.database, adapter, agent.receiver, bench, journal, self.signals)
         return await agent.answer(RunContext(journal, bench, reader.read, progress))
+
+    def _ending(self, adapter: Adapter, outcome: Outcome) -> _Ending:
+        match outcome:
+            case str():
+                return _Ending("done", parts.answer(adapter, self.blobs, outcome))
+            case Asked():
+                words = "\n- ".join([outcome.question, *outcome.choices])
+                return _Ending("asked", parts.question(adapter, self.blobs, outcome), words)
+            case Silent():
+                return _Ending("done", [], "(I called stay_silent, so nothing was sent.)")
+            case RunFailed():
+                return _Ending("failed", parts.warnings(adapter, [str(outcome)]), str(outcome))
+            case _:
+                assert_never(outcome)

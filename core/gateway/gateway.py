@@ -1,6 +1,7 @@
 """The gateway's parts, joined: what a process calls to receive, to work and to deliver."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -8,15 +9,19 @@ from pathlib import Path
 from core.adapter import Adapter
 from core.agent.context import Agent
 from core.gateway import parts
+from core.gateway.commands import Commands
 from core.gateway.delivery import Delivery
 from core.gateway.execution import Execution
 from core.gateway.intake import Intake
 from core.gateway.leases import Leases
-from core.gateway.progress import mark_stopped
+from core.gateway.pacing import Pacer
 from core.gateway.signals import Signals
+from core.gateway.signs import Signs
+from core.gateway.stopping import stop
 from core.gateway.worker import Worker
 from core.messages import Conversation
 from core.policy.access import Access
+from sandbox.folders import ThreadFolders
 from storage.blobs import Blobs
 from storage.database import Database
 from storage.records import Ending, Scope
@@ -32,12 +37,18 @@ class Gateway:
     With an `account`, they look after that account's conversations alone.
     """
 
-    def __init__(self, database: Database, home: Path, access: Access) -> None:
+    def __init__(
+        self, database: Database, home: Path, access: Access, folders: Callable[[str], ThreadFolders], model: str
+    ) -> None:
+        """`folders` and `model` are for commands, which are answered before the agent is ready."""
         self.blobs = Blobs(home / "blobs")
         self._database = database
         self._access = access
         self._signals = Signals()
         self._leases = Leases(database, home / "processes", self._signals)
+        self._pacers: dict[str, Pacer] = defaultdict(lambda: Pacer(database.clock))
+        self._signs = Signs(database, self._pacers, self._signals)
+        self._commands = Commands(database, self.blobs, folders, model)
 
     @asynccontextmanager
     async def alive(self) -> AsyncIterator[None]:
@@ -51,7 +62,7 @@ class Gateway:
                 await asyncio.wait([heartbeat])
 
     def intake(self, adapter: Adapter) -> Intake:
-        return Intake(adapter, self._database, self._access, self._signals)
+        return Intake(adapter, self._database, self._access, self._signals, self._signs, self._commands)
 
     async def work(
         self,
@@ -77,20 +88,21 @@ class Gateway:
         account: str | None = None,
         poll: float = 1.0,
     ) -> None:
-        delivery = Delivery(self._database, self.blobs, adapters, self._leases, self._signals, account)
+        delivery = Delivery(self._database, self.blobs, adapters, self._pacers, self._leases, self._signals, account)
+        signs = asyncio.create_task(self._signs.keep(adapters), name="signs")
         try:
             await delivery.deliver(poll)
         finally:
             await delivery.drain(SEND_GRACE_SECONDS)
+            signs.cancel()
+            await asyncio.wait([signs])
 
     async def stop(self, conversation: Conversation) -> None:
         """Stop the conversation's run, in whichever process it is."""
         async with self._database.write() as work:
             if row := await work.conversations.find(parts.address(conversation)):
-                for run_id in await work.runs.stop(row.id):
-                    await mark_stopped(work, run_id)
-        self._signals.leases.ring()
-        self._signals.delivery.ring()
+                await stop(work, row.id)
+        self._signals.stopped()
 
     async def unsettled(self, platform: str, channel: str) -> list[Conversation]:
         """That channel's conversations that are still owed something."""
@@ -101,3 +113,9 @@ class Gateway:
         async with self._database.read() as work:
             row = await work.conversations.find(parts.address(conversation))
             return await work.runs.last_ending(row.id) if row else None
+
+    async def is_busy(self, conversation: Conversation) -> bool:
+        """Whether it has a message to read or a run to finish."""
+        async with self._database.read() as work:
+            row = await work.conversations.find(parts.address(conversation))
+            return row is not None and bool(await work.conversations.busy([row.id]))

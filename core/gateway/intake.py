@@ -2,32 +2,43 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import asdict
 
 import structlog
 
 from core.adapter import Adapter, Misconfigured, Receipt
-from core.gateway import parts
+from core.gateway import amending, clicks, hearing, parts, said
+from core.gateway.commands import Commands, parse
+from core.gateway.said import Said
 from core.gateway.signals import Signals, backoff
-from core.messages import Conversation, Incoming, literal
+from core.gateway.signs import Signs
+from core.messages import Click, Conversation, Incoming, literal
 from core.policy.access import Access, allow_setting
 from storage.database import Database, Work
-from storage.records import ConversationRow
+from storage.records import Address, ConversationRow
 
 log = structlog.get_logger()
 
 QUIET_SECONDS = 24 * 3600
 """A stranger is told once, however often they write, and again only after being quiet for this long."""
+LATE_MENTION_SECONDS = 3600
+"""An edit that adds the mention makes a request of a message up to this old."""
+NOT_ALLOWED = "Sorry, you are not on this bot's allow-list. Ask whoever runs it to add your id: {}"
+LAST_BOT_TURN = "This is the last message from a bot that I answer for now, so that we do not go on for ever."
 
 
 class Intake:
     """One adapter's Inbox. Its writes are urgent, since a platform waits only seconds for an acknowledgement."""
 
-    def __init__(self, adapter: Adapter, database: Database, access: Access, signals: Signals) -> None:
+    def __init__(
+        self, adapter: Adapter, database: Database, access: Access, signals: Signals, signs: Signs, commands: Commands
+    ) -> None:
         self._adapter = adapter
+        self._platform = adapter.platform
         self._database = database
         self._access = access
         self._signals = signals
+        self._signs = signs
+        self._commands = commands
         self._failures = 0
 
     async def listen(self) -> None:
@@ -36,92 +47,132 @@ class Intake:
             try:
                 await self._adapter.receive(self)
             except Misconfigured as problem:
-                log.error(f"{self._adapter.platform.title()} is off: {problem}")
+                log.error(f"{self._platform.title()} is off: {problem}")
                 return
             except Exception as error:
-                log.warning("Not connected; will try again", platform=self._adapter.platform, error=repr(error))
+                self.disconnected(repr(error))
                 log.debug("The connection's failure in full", exc_info=True)
             await asyncio.sleep(backoff(self._failures, longest=30))
             self._failures += 1
 
     def connected(self, name: str) -> None:
         self._failures = 0
-        log.info("Connected", platform=self._adapter.platform, bot=name)
+        log.info("Connected", platform=self._platform, bot=name)
+
+    def disconnected(self, reason: str) -> None:
+        log.warning("Not connected; will try again", platform=self._platform, error=reason)
 
     async def accept(self, message: Incoming) -> Receipt:
-        if message.sender.is_bot or not (message.addressed or message.text.strip() or message.attachments):
+        admitted = self._access.admits(self._platform, message.sender, message.places)
+        if message.addressed and not admitted:
+            return Receipt.IGNORED if message.sender.is_bot else await self._refuse(message)
+        if not (message.addressed or ((admitted or message.sender.is_bot) and await self._is_in_our_thread(message))):
             return Receipt.IGNORED
-        if not message.addressed:
-            # Most of a busy channel is not for the bot, and should not queue for the writer.
-            async with self._database.read() as work:
-                known = await _conversation(work, message)
-            if not (known and known.joined):
-                return Receipt.IGNORED
-        if not self._access.admits(message):
-            return await self._refuse(message)
+        if (command := parse(message)) and (receipt := await self._commands.obey(self._adapter, message, command)):
+            self._signals.stopped()
+            self._signals.work.ring()
+            return receipt
         async with self._database.write(urgent=True) as work:
-            address = parts.address(message.conversation)
-            conversation = await _conversation(work, message) or await work.conversations.add(address)
-            if not await _store(work, message, conversation, refused=False):
-                return Receipt.DUPLICATE
-            await work.conversations.touch(conversation.id)
-            if message.message_id:
-                await work.conversations.link(conversation.id, message.message_id)
-        self._signals.work.ring()
+            known = await hearing.conversation_of(work, message)
+            conversation = known or await work.conversations.add(parts.address(message.conversation))
+            receipt = await self._store(work, message, conversation)
+        if receipt is Receipt.ACCEPTED:
+            self._signals.work.ring()
+            self._signs.heard(conversation, message.message_id, part_of_many=bool(message.linger))
+        return receipt
+
+    async def _is_in_our_thread(self, message: Incoming) -> bool:
+        """Most of a busy channel is not for the bot, and should not queue for the writer."""
+        if not (message.text.strip() or message.attachments or message.quotes):
+            return False
+        async with self._database.read() as work:
+            known = await hearing.conversation_of(work, message)
+        return known is not None and known.joined
+
+    async def _store(self, work: Work, message: Incoming, conversation: ConversationRow) -> Receipt:
+        request, turns_left = await hearing.as_request(work, message, conversation), None
+        if request and message.sender.is_bot:
+            turns_left = await hearing.bot_turns_left(work, message, conversation, self._access.bot_turns)
+            if turns_left <= 0:
+                return Receipt.IGNORED
+        kept = request or Said.of(message)
+        if not await said.store(work, message, conversation.id, "pending" if request else "overheard", kept):
+            return Receipt.DUPLICATE
+        if message.message_id:
+            await work.conversations.link(conversation.id, message.message_id)
+        if not request:
+            return Receipt.IGNORED
+        await work.conversations.touch(conversation.id)
+        if conversation.joined and await work.outbox.close_questions(conversation.id):
+            self._signals.delivery.ring()
+        if turns_left == 1:
+            await work.outbox.add(conversation.id, parts.notice(self._adapter, LAST_BOT_TURN), message.message_id)
         return Receipt.ACCEPTED
 
     async def _refuse(self, message: Incoming) -> Receipt:
+        """It leaves its identity, so that it is refused only once, and none of its content."""
         sender = message.sender.id
         async with self._database.write(urgent=True) as work:
-            told = await work.inbox.refused_within(_principal(message), QUIET_SECONDS)
+            told = await work.inbox.refused_within(said.principal(self._platform, message.sender), QUIET_SECONDS)
             conversation = await work.conversations.add(parts.address(message.origin or message.conversation))
-            if not await _store(work, message, conversation, refused=True):
+            if not await said.store(work, message, conversation.id, "refused", None):
                 return Receipt.REFUSED
             if not told:
-                notice = f"Sorry, you are not on this bot's allow-list. Ask whoever runs it to add your id: {sender}"
-                rendered = parts.texts(self._adapter.render(literal(notice)))
-                await work.outbox.add(conversation.id, rendered, message.message_id)
+                notice = parts.notice(self._adapter, literal(NOT_ALLOWED.format(sender)))
+                await work.outbox.add(conversation.id, notice, message.message_id)
         log.warning(
-            f"Refused a message from {sender}. To admit them, add that id to {allow_setting(self._adapter.platform)}",
+            f"Refused a message from {sender}. To admit them, add that id to {allow_setting(self._platform)}",
             or_one_of=",".join(message.places),
         )
         self._signals.delivery.ring()
         return Receipt.REFUSED
 
+    async def revise(self, message: Incoming) -> None:
+        admitted = self._access.admits(self._platform, message.sender, message.places)
+        mentions = message.addressed and admitted and not message.sender.is_bot
+        if await self._is_stored(message.conversation.account, message.key):
+            if admitted or message.sender.is_bot:
+                async with self._database.write(urgent=True) as work:
+                    await amending.revise(work, message, mentions=mentions)
+                self._signals.work.ring()
+        elif mentions and self._database.clock() - message.sent_at < LATE_MENTION_SECONDS:
+            await self.accept(message)
+
+    async def withdraw(self, account: str, key: str) -> None:
+        if await self._is_stored(account, key):
+            async with self._database.write(urgent=True) as work:
+                await amending.withdraw(work, self._platform, account, key)
+            self._signals.stopped()
+
+    async def _is_stored(self, account: str, key: str) -> bool:
+        async with self._database.read() as work:
+            return await work.inbox.find(self._platform, account, key, lock=False) is not None
+
+    async def click(self, click: Click) -> str:
+        if not self._access.admits(self._platform, click.sender, click.places):
+            return NOT_ALLOWED.format(click.sender.id)
+        async with self._database.write(urgent=True) as work:
+            outcome = await clicks.act_on(work, self._adapter, click)
+        self._signals.stopped()
+        self._signals.work.ring()
+        if outcome.continued:
+            self._signs.heard(*outcome.continued)
+        return outcome.reply
+
+    async def moved(self, account: str, old: str, new: str) -> None:
+        async with self._database.write(urgent=True) as work:
+            await work.conversations.move(Address(self._platform, account, old, ""), new)
+        self._signals.delivery.ring()
+
     async def conversations(self, account: str, since: float) -> Sequence[Conversation]:
         async with self._database.read() as work:
-            addresses = await work.conversations.active_since(self._adapter.platform, account, since)
+            addresses = await work.conversations.active_since(self._platform, account, since)
         return [Conversation(*address) for address in addresses]
 
     async def recall(self, key: str) -> str | None:
         async with self._database.read() as work:
-            return await work.notes.get(self._adapter.platform, key)
+            return await work.notes.get(self._platform, key)
 
     async def note(self, key: str, value: str | None) -> None:
         async with self._database.write(urgent=True) as work:
-            await work.notes.set(self._adapter.platform, key, value)
-
-
-async def _conversation(work: Work, message: Incoming) -> ConversationRow | None:
-    address = parts.address(message.conversation)
-    linked = message.continues and await work.conversations.find_by_message(address, message.continues)
-    return linked or await work.conversations.find(address)
-
-
-async def _store(work: Work, message: Incoming, conversation: ConversationRow, *, refused: bool) -> bool:
-    """A refused message leaves its identity, so that it is refused only once, and none of its content."""
-    attachments = [asdict(attachment) for attachment in message.attachments]
-    return await work.inbox.add(
-        parts.address(message.conversation),
-        message.key,
-        conversation.id,
-        state="refused" if refused else "pending",
-        principal=_principal(message),
-        message_id=message.message_id,
-        payload={} if refused else {"name": message.sender.name, "text": message.text, "attachments": attachments},
-        sent_at=message.sent_at,
-    )
-
-
-def _principal(message: Incoming) -> str:
-    return f"{message.conversation.platform}:{message.sender.id}"
+            await work.notes.set(self._platform, key, value)

@@ -16,6 +16,8 @@ from storage.records import StorageUnavailable
 log = structlog.get_logger()
 
 HEARTBEAT_SECONDS = 2.0
+BUSY_HEARTBEAT_SECONDS = 1.0
+"""While there are runs. A beat is also how a stop given to another process is heard."""
 
 
 class Leases:
@@ -48,7 +50,7 @@ class Leases:
                 log.error("The database is unavailable; work waits until it is back", error=str(error))
             except Exception:
                 log.exception("The heartbeat failed, and will be tried again")
-            await self._signals.leases.wait(HEARTBEAT_SECONDS)
+            await self._signals.leases.wait(BUSY_HEARTBEAT_SECONDS if self.runs else HEARTBEAT_SECONDS)
 
     async def _beat(self) -> None:
         dead = [path for path in self._folder.glob("*.lock") if path.stem != self.owner and not is_held(path)]

@@ -9,6 +9,8 @@ from storage.database import Clock
 
 PROGRESS_SHARE = 0.6
 """Progress stops at this share of a rate, so that the rest is always there for answers."""
+CLOSING_SHARE = 0.8
+"""The same for a card's last state, and other tidying up."""
 MARGIN_SECONDS = 0.1
 """The platform counts a call when it arrives, a little after we do."""
 
@@ -19,14 +21,19 @@ class Pacer:
         self._expiries: dict[Rate, deque[float]] = {}
         self._pauses: dict[str, float] = {}
 
-    def wait(self, channel: str, rates: Sequence[Rate], *, progress: bool) -> float:
-        """Seconds until such a call may be made. Zero or less means now."""
-        free_at = self._pauses.get(channel, 0.0)
+    def wait(self, channel: str, rates: Sequence[Rate], share: float = 1.0, *, evenly: bool = False) -> float:
+        """Seconds until such a call may be made, within that share of the rates. Zero or less means now.
+
+        `evenly` allows a small burst and spreads the rest, so that cards do not all freeze for most of a minute.
+        """
+        now, free_at = self._clock(), self._pauses.get(channel, 0.0)
         for rate in rates:
-            allowed = math.ceil(rate.calls * PROGRESS_SHARE) if progress else rate.calls
-            if len(expiries := self._expiries.get(rate, ())) >= allowed:
+            allowed, expiries = math.ceil(rate.calls * share), self._expiries.get(rate) or deque()
+            if len(expiries) >= allowed:
                 free_at = max(free_at, expiries[-allowed])
-        return free_at - self._clock()
+            if evenly and len(expiries) > allowed // 4 and expiries[-1 - allowed // 4] > now:
+                free_at = max(free_at, expiries[-1] - rate.seconds - MARGIN_SECONDS + rate.seconds / allowed)
+        return free_at - now
 
     def spend(self, rates: Sequence[Rate]) -> None:
         for rate in rates:

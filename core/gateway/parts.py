@@ -1,40 +1,95 @@
-"""Messages and parts as the inbox and the outbox store them."""
+"""Parts as the outbox stores them."""
 
-from collections.abc import Iterable
+import io
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import PurePosixPath
 from typing import assert_never
 
-from core.messages import Card, Conversation, File, Part, Text
+from core.adapter import Adapter
+from core.messages import Button, Card, Conversation, Document, File, Part, Preview, Text, Todo, literal
+from core.tools.effects import Asked
+from core.wording import clip, one_line
 from storage.blobs import Blobs
 from storage.records import Address, Deliverable, Json, OutboxRow, PartKind
 
 Stored = tuple[PartKind, Json]
+
+STOP = "stop"
+LABEL_CHARACTERS = 40
+"""Phones cut longer labels short, so such choices are also listed in the question."""
+NOTICE_CHARACTERS = 8000
 
 
 def address(conversation: Conversation) -> Address:
     return Address(conversation.platform, conversation.account, conversation.channel, conversation.thread)
 
 
-def texts(parts: Iterable[Text]) -> list[Stored]:
-    return [("text", asdict(part)) for part in parts]
+def answer(adapter: Adapter, blobs: Blobs, markdown: str) -> list[Stored]:
+    """This blocks, so call it in a thread."""
+    stored: list[Stored] = []
+    for part in adapter.render(markdown):
+        if isinstance(part, Document):
+            blob = blobs.put(io.BytesIO(part.content), len(part.content))
+            stored.append(("file", {"name": part.name, **asdict(blob)}))
+        else:
+            stored.append(("text", asdict(part)))
+    return stored
+
+
+def question(adapter: Adapter, blobs: Blobs, asked: Asked) -> list[Stored]:
+    """As an answer, whose last text has the buttons."""
+    markdown, labels = asked.question, list(asked.choices)
+    if any(len(choice) > LABEL_CHARACTERS for choice in asked.choices):
+        markdown += "\n" + "".join(f"\n{number}. {literal(choice)}" for number, choice in enumerate(labels, 1))
+        labels = [one_line(f"{number}. {choice}", LABEL_CHARACTERS) for number, choice in enumerate(labels, 1)]
+    stored = answer(adapter, blobs, markdown)
+    last = max(index for index, (kind, _) in enumerate(stored) if kind == "text")
+    whole = markdown if len(stored) == 1 else ""
+    stored[last] = "question", {**stored[last][1], "choices": asked.choices, "labels": labels, "markdown": whole}
+    return stored
+
+
+def notice(adapter: Adapter, markdown: str) -> list[Stored]:
+    """A few words of our own."""
+    rendered = adapter.render(clip(markdown, NOTICE_CHARACTERS))
+    return [("text", asdict(part)) for part in rendered if isinstance(part, Text)]
+
+
+def warnings(adapter: Adapter, problems: Sequence[str]) -> list[Stored]:
+    return notice(adapter, "\n\n".join(literal(f"⚠️ {problem}") for problem in problems)) if problems else []
 
 
 def files(deliverables: Iterable[Deliverable]) -> list[Stored]:
-    return [("file", {"name": PurePosixPath(file.path).name, **asdict(file.blob)}) for file in deliverables]
+    return [
+        ("file", {"name": PurePosixPath(file.path).name, "path": file.path, **asdict(file.blob)})
+        for file in deliverables
+    ]
 
 
 def card(payload: Json) -> Card:
-    return Card(payload["status"], payload["seconds"], tuple(payload["steps"]), payload["count"])
+    plan = tuple(Todo(**todo) for todo in payload.get("plan", ()))
+    return Card(**{**payload, "steps": tuple(payload["steps"]), "plan": plan})
 
 
 def load(row: OutboxRow, blobs: Blobs) -> Part:
     match row.kind:
-        case "text":
-            return Text(**row.payload)
+        case "text" | "question" | "answered":
+            return Text(row.payload["body"], row.payload["plain"], row.payload.get("rich", ""))
         case "file":
             return File(row.payload["name"], blobs.path(row.payload["digest"]), row.payload["size"])
         case "card":
             return card(row.payload)
+        case "preview" | "discarded":
+            return Preview(**row.payload)
         case _:
             assert_never(row.kind)
+
+
+def buttons(row: OutboxRow) -> tuple[Button, ...]:
+    """Each names its row by the key, which cannot be guessed, so a click from elsewhere reaches nothing."""
+    if row.kind == "question":
+        return tuple(Button(label, f"{row.key}:{index}") for index, label in enumerate(row.payload["labels"]))
+    if row.kind == "card" and row.payload["status"] == "working":
+        return (Button("Stop", f"{row.key}:{STOP}", danger=True),)
+    return ()

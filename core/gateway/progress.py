@@ -4,25 +4,32 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict, replace
+from typing import Literal
 
 from core.adapter import Limits
 from core.gateway import parts
+from core.gateway.previews import Previews
 from core.gateway.signals import Bell, Signals
-from core.messages import Card
+from core.messages import Card, Todo
 from storage.database import Database, Work
-from storage.records import Ending, LeaseLost, Run, StorageUnavailable
+from storage.records import LeaseLost, Run, StorageUnavailable
 
 KEPT_STEPS = 20
 REFRESH_SECONDS = 15.0
 """How often the elapsed time is brought up to date while nothing else changes."""
+STREAM_ALONE_SECONDS = 15.0
+"""For how long an answer that is being streamed, with no step before it, is progress enough."""
 
 
 class Progress:
-    def __init__(self, database: Database, run: Run, limits: Limits, signals: Signals) -> None:
+    def __init__(
+        self, database: Database, run: Run, limits: Limits, signals: Signals, previews: Previews | None
+    ) -> None:
         self._database = database
         self._run = run
         self._limits = limits
         self._signals = signals
+        self._previews = previews
         self._card = Card("working", 0)
         self._changed = Bell()
 
@@ -31,11 +38,13 @@ class Progress:
         self._card = replace(self._card, steps=steps, count=self._card.count + 1)
         self._changed.ring()
 
-    def plan(self, todos):
-        pass
+    def plan(self, todos: tuple[Todo, ...]) -> None:
+        self._card = replace(self._card, plan=todos)
+        self._changed.ring()
 
-    def write(self, text):
-        pass
+    def write(self, text: str) -> None:
+        if self._previews:
+            self._previews.write(text)
 
     @asynccontextmanager
     async def shown(self) -> AsyncIterator[None]:
@@ -43,19 +52,23 @@ class Progress:
             async with self._database.read() as work:
                 if stored := await work.outbox.card(self._run.id):
                     self._card = parts.card(stored)
-        task = asyncio.create_task(self._keep_current())
+        jobs = [self._keep_current(), *([self._previews.keep_current()] if self._previews else [])]
+        tasks = [asyncio.create_task(job) for job in jobs]
         try:
             yield
         finally:
-            task.cancel()
-            await asyncio.wait([task])
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
 
-    async def end(self, work: Work, ending: Ending, reply_to: str) -> None:
+    async def end(self, work: Work, status: Literal["done", "asked", "failed"], reply_to: str) -> None:
         """Give the card its last state, in the transaction that ends the run."""
-        await self._write(work, replace(self._card, status=ending), reply_to, create=self._is_shown_at_once())
+        await self._write(work, replace(self._card, status=status), reply_to, create=self._is_shown_at_once())
 
     async def _keep_current(self) -> None:
         await asyncio.sleep(self._limits.progress_after)
+        while self._is_streaming_alone():
+            await self._changed.wait(1.0)
         while True:
             if self._limits.progress_after or self._is_shown_at_once():
                 # The run meets these errors too, at its next write, and acts on them.
@@ -66,15 +79,17 @@ class Progress:
                 await asyncio.sleep(self._limits.progress_every)
             await self._changed.wait(REFRESH_SECONDS)
 
+    def _is_streaming_alone(self) -> bool:
+        writing = self._previews is not None and self._previews.is_writing
+        return writing and not (self._card.count or self._card.plan) and self._elapsed() < STREAM_ALONE_SECONDS
+
     def _is_shown_at_once(self) -> bool:
-        return not self._limits.progress_after and bool(self._card.count)
+        return not self._limits.progress_after and bool(self._card.count or self._card.plan)
+
+    def _elapsed(self) -> int:
+        return max(0, round(self._database.clock() - self._run.created_at))
 
     async def _write(self, work: Work, card: Card, reply_to: str, *, create: bool) -> None:
-        payload = asdict(replace(card, seconds=max(0, round(self._database.clock() - self._run.created_at))))
+        payload = asdict(replace(card, seconds=self._elapsed()))
         if not await work.outbox.revise_card(self._run.id, payload) and create:
             await work.outbox.add(self._run.conversation_id, [("card", payload)], reply_to, self._run.id)
-
-
-async def mark_stopped(work: Work, run_id: int) -> None:
-    if stored := await work.outbox.card(run_id):
-        await work.outbox.revise_card(run_id, asdict(replace(parts.card(stored), status="stopped")))

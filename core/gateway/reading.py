@@ -1,28 +1,38 @@
-"""Bringing new messages, and their files, from the inbox into a run."""
+"""Bringing new messages, their files, and what else was said in the thread, from the inbox into a run."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import count, groupby
 
 import structlog
 
-from core.adapter import Adapter
+from core.adapter import Adapter, History, PlatformError, RetryAfter
 from core.agent.journal import Journal
-from core.attachments.receiving import Receiver
-from core.gateway import parts
-from core.gateway.signals import Signals
-from core.messages import Attachment, literal
+from core.attachments.receiving import Received, Receiver
+from core.gateway import parts, said
+from core.gateway.said import Said
+from core.gateway.signals import Signals, backoff
+from core.messages import Attachment, Conversation, Incoming
 from core.tools.tool import Workbench
-from core.wording import one_line
+from core.wording import clip
+from sandbox.folders import WORKSPACE, FolderError
 from storage.database import Database
 from storage.records import InboxRow
 
 log = structlog.get_logger()
 
-DOWNLOAD_PATIENCE = 300.0
-"""Seconds for which one file is waited for, over all attempts."""
+EARLIER_MESSAGES = 100
+EARLIER_FILES = 10
+EARLIER_CHARACTERS = 8000
+"""Of other people's words at one time. If there are more, the model is told of a file that has them all."""
+HISTORY_PATIENCE = 20.0
+MOST_ROUNDS = 20
+"""How often reading starts over because more has come meanwhile. What comes after that waits for the next step."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reader:
     database: Database
     adapter: Adapter
@@ -30,30 +40,103 @@ class Reader:
     bench: Workbench
     journal: Journal
     signals: Signals
+    _received: dict[tuple[Attachment, ...], Received] = field(default_factory=dict)
+    _problems: list[str] = field(default_factory=list)
 
     async def read(self) -> None:
-        """Add what is unread to the transcript. A file that fails is named to the model and to the person."""
+        """Add what is unread to the transcript, as it stands once every download is done and no more is expected."""
         run = self.journal.run
         async with self.database.read() as work:
             rows = await work.inbox.unread(run)
-        if not rows:
-            return
-        problems: list[str] = []
-        messages = [await self._message(row, problems) for row in rows]
-        notice = "\n\n".join(literal(f"⚠️ {problem}") for problem in problems)
-        async with self.journal.transaction() as work:
-            await work.inbox.mark_read(run, rows)
-            for message in messages:
-                await self.journal.append(work, {"role": "user", "content": message})
+        if joining := next((row for row in rows if said.load(row).joins), None):
+            rows = await self._with_history(joining)
+        for round_number in count(1):
+            if not rows:
+                return
+            messages = [message for group in _grouped(rows) for message in await self._messages(group, rows)]
+            await asyncio.sleep(max(0.0, max(row.not_before for row in rows) - self.database.clock()))
+            async with self.journal.transaction() as work:
+                if (now := await work.inbox.unread(run, lock=True)) != rows and round_number < MOST_ROUNDS:
+                    rows = now
+                    continue
+                await work.inbox.mark_read(run, rows)
+                for message, _ in messages:
+                    await self.journal.append(work, {"role": "user", "content": message})
+                problems = [*self._problems, *(problem for _, files in messages for problem in files.problems)]
+                if notice := parts.warnings(self.adapter, list(dict.fromkeys(problems))):
+                    await work.outbox.add(run.conversation_id, notice, await work.runs.hold(run), run.id)
+            self._received, self._problems = {}, []
             if notice:
-                rendered = parts.texts(self.adapter.render(notice))
-                await work.outbox.add(run.conversation_id, rendered, await work.runs.hold(run), run.id)
-        if notice:
-            self.signals.delivery.ring()
+                self.signals.delivery.ring()
+            return
 
-    async def _message(self, row: InboxRow, problems: list[str]) -> str:
-        attachments = [Attachment(**stored) for stored in row.payload["attachments"]]
-        received = await self.receiver.receive(attachments, self.adapter, self.bench)
-        problems += received.problems
-        header = f"[{datetime.fromtimestamp(row.sent_at, UTC):%Y-%m-%d %H:%M} UTC] {one_line(row.payload['name'], 80)}:"
-        return f"{header}\n{row.payload['text']}{received.listing}"
+    async def _with_history(self, joining: InboxRow) -> list[InboxRow]:
+        """Keep the thread's earlier messages as overheard. One that was refused stays so, since its key is taken."""
+        earlier: Sequence[Incoming] = ()
+        try:
+            earlier = await self._earlier(joining.message_id)
+        except PlatformError as error:
+            log.warning("A thread's earlier messages could not be read", reason=str(error))
+            self._problems.append(f"I could not read this thread's earlier messages: {error}")
+        async with self.journal.transaction() as work:
+            for message in earlier:
+                await said.store(
+                    work, replace(message, linger=0), joining.conversation_id, "overheard", Said.of(message)
+                )
+            return await work.inbox.unread(self.journal.run)
+
+    async def _earlier(self, message_id: str) -> Sequence[Incoming]:
+        if not isinstance(self.adapter, History):
+            return ()
+        conversation, waited, failures = Conversation(*self.journal.run.address), 0.0, 0
+        while True:
+            try:
+                return await self.adapter.earlier(conversation, message_id, EARLIER_MESSAGES)
+            except RetryAfter as error:
+                wait = error.seconds or backoff(failures, longest=5)
+                waited, failures = waited + wait, failures + 1
+                if waited > HISTORY_PATIENCE:
+                    raise
+                await asyncio.sleep(wait)
+
+    async def _messages(self, group: Sequence[InboxRow], rows: Sequence[InboxRow]) -> list[tuple[str, Received]]:
+        if group[0].state == "overheard":
+            return [await self._overheard(group)]
+        heard = {(each.name, each.text) for each in (said.load(row) for row in rows if row.state == "overheard")}
+        messages = []
+        for row in group:
+            request = said.load(row)
+            files = await self._receive(request.files)
+            # What it replies to is named in a few words if the thread's messages hold it whole.
+            quotes = [replace(q, text=clip(q.text, 200)) if (q.author, q.text) in heard else q for q in request.quotes]
+            body = replace(request, quotes=tuple(quotes)).body
+            messages.append((f"{request.header(row.sent_at)}\n{body}{files.listing}", files))
+        return messages
+
+    async def _overheard(self, rows: Sequence[InboxRow]) -> tuple[str, Received]:
+        heard = [said.load(row) for row in rows]
+        texts = [_with_file_names(each, row.sent_at) for each, row in zip(heard, rows, strict=True)]
+        whole, note = "\n".join(texts), ""
+        if len(whole) > EARLIER_CHARACTERS:
+            path = f"{WORKSPACE}/thread-messages-{rows[0].id}.txt"
+            with suppress(FolderError):
+                await asyncio.to_thread(self.bench.folders.write, path, whole.encode(errors="replace"))
+                note = f"\n\nAll of it is in {path}"
+        files = await self._receive(tuple(file for each in heard for file in each.files)[-EARLIER_FILES:])
+        return said.overheard(rows[0].sent_at, clip(whole, EARLIER_CHARACTERS)) + note + files.listing, files
+
+    async def _receive(self, attachments: tuple[Attachment, ...]) -> Received:
+        if not attachments:
+            return Received()
+        if attachments not in self._received:
+            self._received[attachments] = await self.receiver.receive(attachments, self.adapter, self.bench)
+        return self._received[attachments]
+
+
+def _grouped(rows: Sequence[InboxRow]) -> list[list[InboxRow]]:
+    return [list(group) for _, group in groupby(rows, lambda row: row.state == "overheard")]
+
+
+def _with_file_names(heard: Said, sent_at: float) -> str:
+    names = "".join(f" [file: {file.name}]" for file in heard.attachments)
+    return f"{heard.header(sent_at)} {heard.body}{names}"

@@ -24,6 +24,12 @@ class Signals:
     work: Bell = field(default_factory=Bell)
     delivery: Bell = field(default_factory=Bell)
     leases: Bell = field(default_factory=Bell)
+    signs: Bell = field(default_factory=Bell)
+
+    def stopped(self) -> None:
+        """A run was ended from outside."""
+        for bell in (self.leases, self.delivery, self.signs):
+            bell.ring()
 
 
 def backoff(failures: int, longest: float) -> float:

@@ -1,9 +1,9 @@
 """Who may talk to the bot."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from core.messages import Incoming
+from core.messages import Sender
 
 EVERYONE = "*"
 
@@ -14,10 +14,13 @@ class Access:
 
     allowed: Mapping[str, frozenset[str]]
     """By platform, the ids of people, channels and servers."""
+    bot_turns: int
+    """How many messages in a row from admitted bots are answered in one conversation."""
 
-    def admits(self, message: Incoming) -> bool:
-        allowed = self.allowed.get(message.conversation.platform, frozenset())
-        return not allowed.isdisjoint((EVERYONE, message.sender.id, *message.places))
+    def admits(self, platform: str, sender: Sender, places: Sequence[str]) -> bool:
+        """Another bot is admitted only by its own id."""
+        names = (sender.id,) if sender.is_bot else (EVERYONE, sender.id, *places)
+        return not self.allowed.get(platform, frozenset()).isdisjoint(names)
 
 
 def allow_setting(platform: str) -> str:

@@ -23,6 +23,7 @@ class Bot:
     async def serving(self, **env):
         config, stopping = load(self.env | env, self.home), asyncio.Event()
         make_home(config)
+        self.config = config
         server = asyncio.create_task(serve_until(config, stopping))
         try:
             await until(lambda: self.chat.connections or server.done())
@@ -44,6 +45,23 @@ class Bot:
 
     async def ask(self, words, **options):
         return await self.answer(await self.chat.mention(words, **options))
+
+    async def says(self, chat, words):
+        found = lambda: [post for post in answers(self.chat, chat) if words in post.text]  # noqa: E731
+        return (await until(found, what=lambda: f"{words!r} in {chat}: {self.chat.posts}"))[0]
+
+    async def open_thread(self):
+        chat = await self.chat.mention("hello")
+        await self.answers(chat)
+        await self.settled()
+        return chat
+
+    async def among_themselves(self, chat, words, **options):
+        """Say something in the thread, and wait until it is overheard."""
+        await self.chat.follow_up(chat, words, **options)
+        await self.until_sql(
+            f"SELECT 1 FROM inbox WHERE state = 'overheard' AND CAST(payload AS TEXT) LIKE '%{words[-7:]}%'"
+        )
 
     def cards(self, chat):
         return [post for post in self.chat.posts_in(chat) if is_card(post)]

@@ -87,6 +87,7 @@ class ScriptedModel(Server):
         self.requests = []
         self.violations = []
         self._ids = count()
+        self._streams = []
 
     @property
     def env(self):
@@ -95,6 +96,11 @@ class ScriptedModel(Server):
             "HARTLINE_MODEL_BASE_URL": f"{self.url}/v1",
             "HARTLINE_MODEL_API_KEY": KEY,
         }
+
+    @property
+    def listening(self):
+        """How many replies are being streamed to a client that is still there."""
+        return sum(not transport.is_closing() for transport in self._streams)
 
     def routes(self):
         return [web.post("/v1/chat/completions", self._complete)]
@@ -112,11 +118,13 @@ class ScriptedModel(Server):
         if isinstance(reply, Failure):
             return _error(reply)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        self._streams += (transports := [http.transport] if http.transport else [])
         try:
             await response.prepare(http)
             await self._stream(http, response, Reply(reply) if isinstance(reply, str) else reply)
         except ConnectionError:
             pass  # The client was stopped or killed.
+        self._streams = [each for each in self._streams if each not in transports]
         return response
 
     async def _stream(self, http, response, reply):

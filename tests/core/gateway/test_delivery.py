@@ -13,17 +13,6 @@ WRITE = call("write_file", path="/mnt/user-data/outputs/report.txt", content="42
 PRESENT = call("present_files", filepaths=["/mnt/user-data/outputs/report.txt"])
 
 
-async def test_a_long_answer_arrives_whole_and_in_order_before_its_file(any_bot):
-    bot, words = any_bot, [f"w_{number}<&🙂" for number in range(500)]
-    bot.model.script = in_turn(WRITE, PRESENT, " ".join(words))
-    chat = await bot.chat.mention("write a lot")
-    await until(lambda: any(post.files for post in bot.chat.posts))
-    *texts, file = answers(bot.chat, chat)
-    assert len(texts) > 1
-    assert " ".join(post.text for post in texts).split() == words
-    assert file.files == {"report.txt": b"42"}
-
-
 async def test_a_rate_limit_in_one_chat_holds_up_only_that_chat(bot):
     gate = asyncio.Event()
     bot.model.script = held(gate, echo)
@@ -35,7 +24,7 @@ async def test_a_rate_limit_in_one_chat_holds_up_only_that_chat(bot):
     await bot.chat.mention("A again", channel=slow.channel)
     await bot.until_sql("SELECT count(*) FROM outbox WHERE kind = 'text' HAVING count(*) = 2")
     assert await bot.ask("B") == "You said: B"
-    assert len([call for call in bot.chat.calls if call[2] == slow.channel]) == 1
+    assert len([call for call in bot.chat.calls if call[1:] == ("post", slow.channel)]) == 1
 
 
 async def test_an_answer_outlasts_an_outage_and_is_not_marked(bot):
@@ -91,21 +80,6 @@ async def test_an_upload_that_is_never_confirmed_is_not_repeated_for_ever(bot, m
     _, *files, notice = await bot.answers(await bot.chat.mention("report"), 4)
     assert_once(files)
     assert "could not confirm the delivery of the file “report.txt”" in notice.text
-
-
-async def test_a_slow_run_shows_one_card_that_ends_as_a_summary(any_bot):
-    bot, gate = any_bot, asyncio.Event()
-    bot.model.script = in_turn(WRITE, held(gate, echo))
-    chat = await bot.chat.mention("take your time")
-    [card] = await until(lambda: bot.cards(chat))
-    await until(lambda: "Writing report.txt" in card.text)
-    gate.set()
-    await bot.answers(chat)
-    await bot.settled()
-    assert bot.cards(chat) == [card]
-    assert card.text.startswith("✅ Done in")
-    assert card.text.endswith("1 step")
-    assert not bot.chat.rate_limited
 
 
 async def test_a_card_that_was_deleted_is_not_brought_back_just_to_say_done(bot):

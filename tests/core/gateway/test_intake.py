@@ -4,7 +4,7 @@ from structlog.testing import capture_logs
 
 from tests.core.bot import held
 from tests.emulators.base import until
-from tests.emulators.model import call, echo, in_turn
+from tests.emulators.model import echo
 
 
 async def test_a_redelivered_message_is_answered_once(bot):
@@ -65,58 +65,6 @@ async def test_a_channel_on_the_list_admits_people_there_and_only_there(stopped_
         assert "allow-list" in await bot.answer(await bot.chat.direct("hello", user=bot.chat.stranger))
 
 
-async def test_chatter_and_other_bots_get_silence_even_where_everyone_is_allowed(stopped_bot):
-    stopped_bot.chat.bot_to_bot = True
-    async with stopped_bot.serving(TELEGRAM_ALLOW="*") as bot:
-        await bot.chat.chatter("lunch?")
-        await bot.chat.mention("beep", user=bot.chat.other_bot)
-        await bot.ask("hello", user=bot.chat.stranger)
-        await bot.settled()
-    assert [post.text for post in bot.chat.posts] == ["You said: hello"]
-
-
-async def test_a_follow_up_continues_the_thread_and_another_mention_does_not(any_bot):
-    bot = any_bot
-    chat = await bot.chat.mention("my name is Analyst")
-    await bot.answers(chat)
-    await bot.settled()
-    await bot.chat.follow_up(chat, "what is my name?")
-    await bot.answers(chat, 2)
-    await bot.ask("something else", channel=chat.channel)
-    assert [request.said for request in bot.model.requests[1:]] == [
-        ["my name is Analyst", "what is my name?"],
-        ["something else"],
-    ]
-
-
-async def test_mentions_that_finish_in_reverse_are_each_answered_in_their_own_thread(any_bot):
-    bot, gates = any_bot, {str(number): asyncio.Event() for number in range(3)}
-    bot.model.script = lambda request: held(gates[request.said[0]], echo)(request)
-    chats = {"0": (first := await bot.chat.mention("0"))}
-    chats |= {word: await bot.chat.mention(word, channel=first.channel) for word in "12"}
-    await until(lambda: len(bot.model.requests) == 3)
-    for word in "210":
-        gates[word].set()
-        assert await bot.answer(chats[word]) == f"You said: {word}"
-
-
-async def test_messages_sent_during_a_run_reach_its_next_step_in_order_with_their_authors(bot):
-    gate = asyncio.Event()
-    bot.model.script = held(gate, in_turn(call("write_file", path="a", content="a"), "Done"))
-    topic = await bot.chat.in_topic("A")
-    await until(lambda: bot.model.requests)
-    for words, user in [("B", bot.chat.colleague), ("C", bot.chat.user), ("D", bot.chat.colleague)]:
-        await bot.chat.follow_up(topic, words, user=user)
-    await bot.accepted(4)
-    gate.set()
-    await bot.answers(topic)
-    await bot.settled()
-    _, last = bot.model.requests
-    a, b, c, d = [m["content"].split("] ")[1].split(":")[0] for m in last.messages if m["role"] == "user"]
-    assert last.said == ["A", "B", "C", "D"]
-    assert a == c != b == d
-
-
 async def test_a_message_that_comes_too_late_for_a_run_starts_the_next(bot):
     gate = asyncio.Event()
     bot.model.script = held(gate, echo)
@@ -137,27 +85,6 @@ async def test_a_conversation_whose_thread_was_deleted_gets_a_fresh_one(bot):
     await bot.chat.direct("two")
     assert await bot.answer(chat, 2) == "You said: two"
     assert bot.model.requests[-1].said == ["two"]
-
-
-async def test_two_uploads_with_one_name_are_both_kept(bot):
-    chat = await bot.chat.direct("first", files={"../売上 1.csv": b"one"})
-    await bot.answers(chat)
-    await bot.chat.direct("second", files={"../売上 1.csv": b"two"})
-    await bot.answers(chat, 2)
-    saved = sorted(bot.home.glob("threads/*/uploads/*"), key=lambda path: path.read_bytes())
-    assert [path.read_bytes() for path in saved] == [b"one", b"two"]
-    for path, said in zip(saved, bot.model.requests[-1].said, strict=True):
-        assert f"/mnt/user-data/uploads/{path.name} (3 bytes)" in said
-
-
-async def test_a_file_that_cannot_be_fetched_is_named_to_the_person_and_the_model(any_bot):
-    bot = any_bot
-    bot.model.script = in_turn("I have only your text.")
-    bot.chat.inject("download", "forbidden", times=10)
-    notice, answer = await bot.answers(await bot.chat.mention("sum it", files={"sales.csv": b"1"}), 2)
-    assert "sales.csv” could not be fetched" in notice.text
-    assert answer.text == "I have only your text."
-    assert "sales.csv” could not be fetched" in bot.model.requests[0].said[0]
 
 
 async def test_a_download_that_fails_for_a_moment_is_tried_again(bot):

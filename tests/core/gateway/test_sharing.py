@@ -1,9 +1,10 @@
 """Sharing what is scarce: places for runs among people, and a platform's rates between answers and progress."""
 
 import asyncio
+from itertools import pairwise
 
 from core.adapter import Rate
-from core.gateway.pacing import Pacer
+from core.gateway.pacing import CLOSING_SHARE, PROGRESS_SHARE, Pacer
 from tests.core.bot import held
 from tests.emulators.base import until
 from tests.emulators.model import echo
@@ -31,14 +32,25 @@ def test_progress_leaves_part_of_a_rate_to_answers():
     now, rates = 100.0, [Rate("group", 20, 60)]
     pacer = Pacer(lambda: now)
 
-    def calls_allowed(progress):
+    def calls_allowed(share):
         for made in range(100):
-            if pacer.wait("group", rates, progress=progress) > 0:
+            if pacer.wait("group", rates, share) > 0:
                 return made
             pacer.spend(rates)
         return None
 
-    assert (calls_allowed(progress=True), calls_allowed(progress=False)) == (12, 8)
+    assert [calls_allowed(share) for share in (PROGRESS_SHARE, CLOSING_SHARE, 1)] == [12, 4, 4]
     now += 61
     pacer.forget_the_past()
-    assert calls_allowed(progress=False) == 20
+    assert calls_allowed(1) == 20
+
+
+def test_many_cards_share_a_minutes_edits_without_a_long_freeze():
+    now, rates, edits = 0.0, [Rate("edits", 50, 60)], []
+    pacer = Pacer(lambda: now)
+    while now < 300:
+        now += max(pacer.wait("any", rates, PROGRESS_SHARE, evenly=True), 0.01)
+        pacer.spend(rates)
+        edits.append(now)
+    assert max(sum(start <= edit <= start + 60 for edit in edits) for start in edits) == 30
+    assert max(later - earlier for earlier, later in pairwise(edits)) < 16

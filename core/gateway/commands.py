@@ -1,0 +1,176 @@
+"""Chat commands. They are carried out as they come in, so they wait for no run and keep their place among messages."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from core.adapter import COMMANDS, Adapter, Receipt
+from core.gateway import hearing, parts, said
+from core.gateway.said import Said
+from core.gateway.stopping import stop
+from core.gateway.thread_files import Offer, offer
+from core.messages import Card, Incoming, literal
+from core.wording import duration
+from sandbox.folders import ThreadFolders
+from storage.blobs import Blobs
+from storage.database import Database, Work
+from storage.records import ConversationRow
+
+_COMMAND = re.compile(r"[/!]([a-z]+)(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
+_BARE = re.compile(r"(stop|help)[.!?]*", re.IGNORECASE)
+
+HELP = f"""\
+I am Hartline. Tell me what you need, and attach any files. I work on it in this thread's sandbox, show my progress, \
+and post the result here. Write again while I work to steer me.
+
+{chr(10).join(f"- `!{name}` {description}" for name, description in COMMANDS.items())}
+
+These also work with `/` in place of `!`, and from the chat's own command menu."""
+NO_THREAD = "You have no thread with me here yet. Mention me with a request to start one."
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    argument: str = ""
+    bare: bool = False
+    """It was a plain word, which could also be the answer to a question."""
+
+
+def parse(message: Incoming) -> Command | None:
+    if message.sender.is_bot or (message.to_others and not message.addressed):
+        return None
+    text = message.text.strip()
+    if (match := _COMMAND.fullmatch(text)) and match[1].lower() in COMMANDS:
+        return Command(match[1].lower(), match[2] or "")
+    if (match := _BARE.fullmatch(text)) and (match[1].lower() == "stop" or _is_only_a_word(message)):
+        return Command(match[1].lower(), bare=True)
+    return None
+
+
+def _is_only_a_word(message: Incoming) -> bool:
+    """With a file, a quote or a thread before it, "help" is a request."""
+    return message.addressed and not (message.attachments or message.quotes or message.midway)
+
+
+@dataclass(frozen=True)
+class Commands:
+    database: Database
+    blobs: Blobs
+    folders: Callable[[str], ThreadFolders]
+    model: str
+    """What the `model` command says, in Markdown."""
+
+    async def obey(self, adapter: Adapter, message: Incoming, command: Command) -> Receipt | None:
+        """None means that it is no command after all."""
+        files = await self._files(adapter, message, command.argument) if command.name == "files" else None
+        async with self.database.write(urgent=True) as work:
+            own, target = await _conversations(work, message)
+            if command.bare and own and await work.outbox.is_asking(own.id):
+                return None
+            place = own or await work.conversations.add(parts.address(message.origin or message.conversation))
+            if not await said.store(work, message, place.id, "obeyed", None):
+                return Receipt.DUPLICATE
+            if own and message.message_id:
+                await work.conversations.link(own.id, message.message_id)
+            reply = files.reply if files else await self._reply(work, message, command, own, target)
+            await work.outbox.add(place.id, parts.notice(adapter, reply), message.message_id)
+            if files and files.deliverables and target and (run := await work.runs.latest(target.id)):
+                await work.outbox.add(target.id, parts.files(files.deliverables), run.reply_to, run.id)
+            await _keep_the_rest(work, message, command, own)
+        return Receipt.OBEYED
+
+    async def _reply(
+        self,
+        work: Work,
+        message: Incoming,
+        command: Command,
+        own: ConversationRow | None,
+        target: ConversationRow | None,
+    ) -> str:
+        match command.name:
+            case "help":
+                return HELP
+            case "model":
+                return self.model + ("\n\nNo other model is set up to choose from." if command.argument else "")
+            case "new" if own:
+                stopped = await stop(work, own.id, message.sender.name)
+                await work.conversations.start_afresh(own.id)
+                return "Stopped. " * stopped + "Starting afresh: I no longer see the earlier messages and files."
+            case "new":
+                return "Your next message to me here starts afresh. To clear a thread, write `!new` in it."
+            case "stop" if not (target and await stop(work, target.id, message.sender.name)):
+                return "There is nothing to stop."
+            case "stop":
+                return "Stopped." if own else "Stopped your latest request here."
+        if not target:
+            return NO_THREAD
+        reply = await _status(work, target) if command.name == "status" else await _retry(work, message, target)
+        return reply if own else f"In your latest thread here:\n{reply}"
+
+    async def _files(self, adapter: Adapter, message: Incoming, name: str) -> Offer:
+        async with self.database.read() as work:
+            _, target = await _conversations(work, message)
+        if not (target and target.thread_id):
+            return Offer("There are no files here yet.")
+        folders, limit = self.folders(target.thread_id), adapter.limits.upload_bytes
+        return await asyncio.to_thread(offer, folders, self.blobs, name, limit)
+
+
+async def _conversations(work: Work, message: Incoming) -> tuple[ConversationRow | None, ConversationRow | None]:
+    """The bot's conversation that the command was given in, if any, and the one that it applies to.
+
+    Outside any thread, that is the person's latest in the channel. Some native commands can be given nowhere else.
+    """
+    own = await hearing.conversation_of(work, message)
+    if own and own.joined:
+        return own, own
+    who = said.principal(message.conversation.platform, message.sender)
+    return None, None if message.midway else await work.conversations.latest(parts.address(message.conversation), who)
+
+
+async def _keep_the_rest(work: Work, message: Incoming, command: Command, own: ConversationRow | None) -> None:
+    """Words after `new` or `retry` are a request, and so are files that came with any command."""
+    text = command.argument if command.name in ("new", "retry") else ""
+    if not (text or message.attachments) or (not own and message.origin == message.conversation):
+        return
+    conversation = own or await work.conversations.add(parts.address(message.conversation))
+    rest = replace(message, key=f"{message.key}#rest", text=text, sent_at=work.now)
+    await said.store(work, rest, conversation.id, "pending", Said.of(rest))
+    await work.conversations.touch(conversation.id)
+
+
+async def _status(work: Work, conversation: ConversationRow) -> str:
+    run, waiting = await work.runs.latest(conversation.id), len(await work.inbox.waiting(conversation.id))
+    if run and run.finished_at is None:
+        stored = await work.outbox.card(run.id)
+        card = replace(parts.card(stored) if stored else Card("working", 0), seconds=round(work.now - run.created_at))
+        unread = [f"{waiting} more message{'s' * (waiting != 1)} will reach me at my next step."] * bool(waiting)
+        return literal("\n".join([f"I have been working for {card.elapsed}.", *card.lines, *unread]))
+    if waiting:
+        return "Your request is waiting for its turn, behind other work."
+    if await work.outbox.is_asking(conversation.id):
+        return "I am waiting for an answer to my question."
+    if not (run and run.finished_at):
+        return "Nothing is running."
+    ending = {"done": "was done", "stopped": "was stopped"}.get(
+        await work.runs.last_ending(conversation.id) or "", "failed"
+    )
+    ago = work.now - run.finished_at
+    when = f"{duration(round(ago) if ago < 60 else ago // 60 * 60)} ago" if ago < 7200 else "some hours ago"
+    return f"Nothing is running. The last request {ending} {when}."
+
+
+async def _retry(work: Work, message: Incoming, conversation: ConversationRow) -> str:
+    """The model still sees the earlier attempt, so that it does not blindly repeat what that one did."""
+    if await work.conversations.busy([conversation.id]):
+        return "I am still working. Write `!stop` first."
+    if not (rows := await work.inbox.last_requests(conversation.id)):
+        return "There is nothing to try again."
+    for row in rows:
+        again = replace(message, key=f"{message.key}#{row.id}", message_id=row.message_id, sent_at=work.now)
+        await said.store(work, again, conversation.id, "pending", replace(said.load(row), remark="asked again"))
+    await work.conversations.touch(conversation.id)
+    await work.outbox.close_questions(conversation.id)
+    return "Trying again."

@@ -1,0 +1,54 @@
+"""Whom a message is for: the bot, or the other people in its thread."""
+
+from dataclasses import replace
+
+from core.gateway import parts
+from core.gateway.said import Said, principal
+from core.messages import Incoming
+from storage.database import Work
+from storage.records import ConversationRow
+
+BOT_TURNS_AN_HOUR = 60
+"""For one bot in all threads, since two bots can also answer each other in ever new ones."""
+
+
+async def conversation_of(work: Work, message: Incoming) -> ConversationRow | None:
+    address = parts.address(message.conversation)
+    linked = message.continues and await work.conversations.find_by_message(address, message.continues)
+    return linked or await work.conversations.find(address)
+
+
+async def as_request(work: Work, message: Incoming, conversation: ConversationRow) -> Said | None:
+    """The message as a request to the bot, or None if it is only to be overheard."""
+    said, who = Said.of(message), principal(message.conversation.platform, message.sender)
+    if message.addressed:
+        if message.midway and not conversation.joined:
+            await work.conversations.set_aside(conversation.id)
+            return replace(said, joins=True)
+        return said
+    if message.sender.is_bot:
+        return None
+    if message.to_others:
+        await work.conversations.set_aside(conversation.id)
+        return None
+    if not await work.inbox.others_spoke(conversation.id, who):
+        return said
+    if conversation.aside and not await _is_working_for(work, conversation.id, who):
+        return None
+    return replace(said, remark="no mention of you")
+
+
+async def _is_working_for(work: Work, conversation_id: int, who: str) -> bool:
+    """Whether that person's request is waiting or running, or has ended with a question that is still open."""
+    if who in await work.inbox.waiting(conversation_id):
+        return True
+    run = await work.runs.latest(conversation_id)
+    if run is None or run.principal != who:
+        return False
+    return run.finished_at is None or await work.outbox.is_asking(conversation_id)
+
+
+async def bot_turns_left(work: Work, message: Incoming, conversation: ConversationRow, in_a_row: int) -> int:
+    who = principal(message.conversation.platform, message.sender)
+    here = in_a_row - await work.inbox.bots_in_a_row(conversation.id)
+    return min(here, BOT_TURNS_AN_HOUR - await work.inbox.requests_within(who, 3600))

@@ -1,0 +1,27 @@
+"""Ending a run from outside. Its worker learns of it as a lost lease, so it works from any process."""
+
+from dataclasses import asdict, replace
+
+from core.gateway import parts
+from core.wording import one_line
+from storage.database import Work
+from storage.records import RunState
+
+
+async def stop(work: Work, conversation_id: int, by: str = "") -> bool:
+    """Stop the conversation's run, the messages that wait behind it, and its question. False if there was none."""
+    run = await work.runs.latest(conversation_id)
+    stopped = run is not None and await stop_run(work, run, by)
+    waiting = await work.runs.cancel_waiting(conversation_id, run.id if run and stopped else None)
+    return await work.outbox.close_questions(conversation_id) or stopped or bool(waiting)
+
+
+async def stop_run(work: Work, run: RunState, by: str = "") -> bool:
+    if not await work.runs.stop(run.id):
+        return False
+    await work.outbox.discard_preview(run.id)
+    if stored := await work.outbox.card(run.id):
+        seconds = max(0, round(work.now - run.created_at))
+        card = replace(parts.card(stored), status="stopped", seconds=seconds, stopped_by=one_line(by, 40))
+        await work.outbox.revise_card(run.id, asdict(card))
+    return True
