@@ -88,13 +88,16 @@ class Commands:
         private = isinstance(command.channel, discord.abc.GuildChannel)
         self._start(self._replies.respond(command, _or_apology(in_its_turn()), private=private))
 
-    async def _ask(self, command: discord.Interaction, goal: str, file: discord.Attachment | None) -> Response:
+    async def _ask(self, command: discord.Interaction, goal: str, file: discord.Attachment | None) -> Response | None:
         if not _can_post(command):
             return CANNOT_POST
         channel = _channel(command)
         request = _request(command.user.display_name, await self._reception.readable(goal, command.guild), file)
-        if _is_refusal(await self._reception.accept_ask(command, channel, goal, file, request)):
+        receipt = await self._reception.accept_ask(command, channel, goal, file, request)
+        if _is_refusal(receipt):
             return NOT_ALLOWED
+        if receipt is Receipt.OBEYED:
+            return None
         # In a channel the request is shown when its thread opens, which does not depend on this process living on.
         return ON_IT if isinstance(channel, discord.abc.GuildChannel) else Response(request.body, private=False)
 

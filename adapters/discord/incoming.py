@@ -51,10 +51,7 @@ class Reception:
 
     async def accept_message(self, message: discord.Message, channel: Channel) -> Receipt:
         incoming = await self._incoming(message, channel)
-        opening = None
-        if isinstance(channel, discord.abc.GuildChannel) and self._is_addressed(message):
-            opening = _opening(incoming, channel, root=message.id)
-        receipt = await self._threads.accept(incoming, opening)
+        receipt = await self._threads.accept(incoming, self._thread_for(message, incoming, channel))
         if incoming.linger and receipt in (Receipt.ACCEPTED, Receipt.DUPLICATE):
             await self._pastes.expect_more(message, incoming)
         return receipt
@@ -67,8 +64,7 @@ class Reception:
         if not (self.may_concern_us(message) or (began_a_thread and not is_empty(message))):
             return
         incoming = await self._incoming(message, channel)
-        await self._inbox.revise(incoming)
-        await self._threads.rename(incoming)
+        await self._threads.revise(incoming, self._thread_for(message, incoming, channel))
         self._revised.append((message.id, message.edited_at))
 
     async def accept_ask(
@@ -121,6 +117,11 @@ class Reception:
                 continues=piece.continues,
             )
         return replace(incoming, linger=pastes.LINGER if pastes.is_full(message) else 0)
+
+    def _thread_for(self, message: discord.Message, incoming: Incoming, channel: Channel) -> Opening | None:
+        if isinstance(channel, discord.abc.GuildChannel) and self._is_addressed(message):
+            return _opening(incoming, channel, root=message.id)
+        return None
 
     async def _command(self, command: discord.Interaction, channel: Channel, text: str) -> Incoming:
         incoming = Incoming(

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from adapters.discord.ids import message_of
 from adapters.discord.notes import Notes
-from adapters.discord.posting import Destination, Poster
+from adapters.discord.posting import CLOCK_SLACK, Destination, Poster
 from adapters.discord.rest import Code, Refused, Rest
 from core.adapter import OutcomeUnknown, Receipt, RetryAfter
 from core.messages import Conversation, Incoming, Outgoing, Text
@@ -64,13 +64,19 @@ class Threads:
         """None unless the conversation began at the top of a channel."""
         return await self._notes.read(_key(conversation), Opening) if conversation.thread else None
 
-    async def rename(self, edited: Incoming) -> None:
-        """Let an edit of a mention name its thread, if that is not open yet."""
-        async with self._locks.setdefault(edited.conversation, asyncio.Lock()):
-            opening = await self.opening(edited.conversation)
-            if opening and not opening.target and str(opening.root) == edited.key:
-                opening.name = thread_name(edited)
-                await self._notes.write(_key(edited.conversation), opening)
+    async def revise(self, edited: Incoming, opening: Opening | None) -> None:
+        """Commit an edit. It renames a thread that is not open yet, and needs one noted if it adds the mention."""
+        inbox, key = self._notes.inbox, _key(edited.conversation)
+        if opening:
+            async with self._locks.setdefault(edited.conversation, asyncio.Lock()):
+                noted = await self._notes.read(key, Opening)
+                if not (noted and noted.target):
+                    await self._notes.write(key, opening)
+        await inbox.revise(edited)
+        if opening and not noted:
+            active = await inbox.conversations(self._notes.account, edited.sent_at - CLOCK_SLACK)
+            if edited.conversation not in active:
+                await self._notes.delete(key)
 
     async def conversation_in(self, parent: int, thread: int) -> Conversation:
         began_with = await self._notes.read_id(f"asked:{thread}") or thread

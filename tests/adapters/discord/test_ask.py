@@ -94,6 +94,18 @@ async def test_a_refused_ask_is_neither_shown_nor_kept(emulator, adapter, inbox,
     assert (texts(emulator.posts), public(emulator), emulator.threads) == (["No."], [], [])
 
 
+async def test_an_ask_whose_goal_is_a_command_gets_that_commands_reply(emulator, adapter, inbox, monkeypatch):
+    async def obey(message):
+        inbox.messages.append(message)
+        return Receipt.OBEYED
+
+    monkeypatch.setattr(inbox, "accept", obey)
+    command = await emulator.ask("help")
+    [message] = await inbox.received(1)
+    await adapter.send(replace(answer(message, "Commands: …"), conversation=message.origin))
+    assert (command.response, public(emulator), emulator.threads) == ("Commands: …", [], [])
+
+
 async def test_an_ask_that_cannot_be_saved_or_answered_says_so(emulator, adapter, inbox):
     inbox.failures = 1
     unsaved = await emulator.ask("one")

@@ -130,6 +130,19 @@ async def test_an_edit_is_handed_over_once_and_names_the_thread_and_a_preview_is
     assert [thread.name for thread in emulator.threads] == ["average it"]
 
 
+async def test_a_mention_that_is_edited_in_gets_a_thread_or_if_it_is_not_taken_leaves_nothing(
+    emulator, adapter, inbox, monkeypatch
+):
+    ours, channel = emulator.tag(emulator.world.bot), emulator.new_channel()
+    emulator.edit(emulator.say(channel, "buy", user=emulator.stranger), f"{ours} buy my coin")
+    await until(lambda: inbox.revised)
+    monkeypatch.setattr(inbox, "revise", inbox.accept)
+    emulator.edit(sent := emulator.say(channel, "sum it"), f"{ours} sum it")
+    await adapter.send(answer(*await inbox.received(1)))
+    assert texts(emulator.posts_in(Chat(channel, sent.id))) == ["Done."]
+    assert "coin" not in str(inbox.notes)
+
+
 async def test_deletions_are_handed_over_singly_and_in_bulk(emulator, adapter, inbox):
     await emulator.direct("one")
     await emulator.delete_last()
