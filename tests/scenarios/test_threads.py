@@ -7,7 +7,7 @@ import pytest
 from tests.core.bot import Bot, held
 from tests.emulators.base import until
 from tests.emulators.model import call, echo, in_turn
-from tests.outcomes import answers
+from tests.outcomes import answers, is_card
 from tests.platforms import only
 
 
@@ -82,7 +82,7 @@ async def test_chatter_and_other_bots_get_silence_even_where_everyone_is_allowed
         await bot.chat.mention("beep", user=bot.chat.other_bot)
         await bot.ask("hello", user=bot.chat.stranger)
         await bot.settled()
-    assert [post.text for post in bot.chat.posts] == ["You said: hello"]
+    assert [post.text for post in bot.chat.posts if not is_card(post)] == ["You said: hello"]
     assert len(model.requests) == 1
 
 

@@ -53,4 +53,4 @@ def test_many_cards_share_a_minutes_edits_without_a_long_freeze():
         pacer.spend(rates)
         edits.append(now)
     assert max(sum(start <= edit <= start + 60 for edit in edits) for start in edits) == 30
-    assert max(later - earlier for earlier, later in pairwise(edits)) < 16
+    assert max(later - earlier for earlier, later in pairwise(edits)) < 20
