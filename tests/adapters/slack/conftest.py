@@ -1,7 +1,28 @@
 import pytest
+from aiohttp import web
 
 from core.messages import File
+from tests.emulators.base import Server
 from tests.emulators.slack import SlackEmulator
+
+
+class Elsewhere(Server):
+    """A server that is not Slack."""
+
+    visits = 0
+
+    def routes(self):
+        return [web.route("*", "/{path:.*}", self.serve)]
+
+    async def serve(self, request):
+        self.visits += 1
+        return web.Response(text="ok")
+
+
+@pytest.fixture
+async def elsewhere():
+    async with Elsewhere() as server:
+        yield server
 
 
 @pytest.fixture

@@ -4,13 +4,12 @@ import asyncio
 from dataclasses import replace
 
 import pytest
-from aiohttp import web
 from structlog.testing import capture_logs
 
 from core.adapter import COMMANDS, OutcomeUnknown, Repost, RetryAfter
 from core.messages import Button, Card, Click, Conversation, Sender, Todo
 from tests.adapters.steps import answer, texts
-from tests.emulators.base import Chat, Server, until
+from tests.emulators.base import Chat, until
 from tests.emulators.slack.installation import MANIFEST
 from tests.emulators.slack.workspace import OUTSIDE_TEAM
 from tests.platforms import receiving
@@ -147,23 +146,11 @@ async def test_a_private_reply_waits_out_a_rate_and_is_never_declared_missing(sl
     assert [post.private for post in slack.posts] == [True]
 
 
-class Elsewhere(Server):
-    visits = 0
-
-    def routes(self):
-        return [web.post("/{path:.*}", self.serve)]
-
-    async def serve(self, request):
-        self.visits += 1
-        return web.Response(text="ok")
-
-
-async def test_a_reply_goes_to_no_other_server(slack, adapter, inbox):
-    async with Elsewhere() as elsewhere:
-        slack.interactions.response_host = elsewhere.url
-        await slack.command(Chat(slack.add_channel()), "help")
-        await adapter.send(answer(inbox.messages[0]))
-        assert (elsewhere.visits, texts(slack.posts)) == (0, ["Done."])
+async def test_a_reply_goes_to_no_other_server(slack, adapter, inbox, elsewhere):
+    slack.interactions.response_host = elsewhere.url
+    await slack.command(Chat(slack.add_channel()), "help")
+    await adapter.send(answer(inbox.messages[0]))
+    assert (elsewhere.visits, texts(slack.posts)) == (0, ["Done."])
 
 
 @pytest.mark.parametrize(("how", "kind", "renewed"), [("mention", "status", True), ("direct", "reaction", False)])

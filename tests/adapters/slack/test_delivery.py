@@ -2,14 +2,12 @@ from dataclasses import replace
 
 import aiohttp
 import pytest
-from aiohttp import web
 
 from adapters.slack import api, uploads
 from adapters.slack.payloads import SharedFile
 from core.adapter import GiveUp, OutcomeUnknown, RetryAfter
 from core.messages import REPEAT_MARK, Attachment, Button, Text
 from tests.adapters.steps import answer, chunks, die_during
-from tests.emulators.base import Server
 from tests.emulators.markup import Shown
 from tests.emulators.slack import SlackEmulator
 from tests.emulators.slack.display import Look
@@ -189,26 +187,14 @@ async def test_a_file_in_a_shared_channel_is_looked_up(slack, adapter, inbox):
     assert await chunks(adapter, message.attachments[0]) == [b"1"]
 
 
-class Elsewhere(Server):
-    visits = 0
-
-    def routes(self):
-        return [web.get("/file", self.serve)]
-
-    async def serve(self, request):
-        self.visits += 1
-        return web.Response(text="1")
-
-
-async def test_no_other_server_is_asked_for_a_file(slack, adapter, asked):
-    async with Elsewhere() as elsewhere:
-        url = f"{elsewhere.url}/file"
-        with pytest.raises(GiveUp, match="not stored in Slack"):
-            await chunks(adapter, Attachment("a", SharedFile(id="F1", url_private=url).model_dump_json()))
-        slack.files.redirect_to = url
-        with pytest.raises(GiveUp, match="not one of its file hosts"):
-            await chunks(adapter, asked.attachments[0])
-        assert elsewhere.visits == 0
+async def test_no_other_server_is_asked_for_a_file(slack, adapter, asked, elsewhere):
+    url = f"{elsewhere.url}/file"
+    with pytest.raises(GiveUp, match="not stored in Slack"):
+        await chunks(adapter, Attachment("a", SharedFile(id="F1", url_private=url).model_dump_json()))
+    slack.files.redirect_to = url
+    with pytest.raises(GiveUp, match="not one of its file hosts"):
+        await chunks(adapter, asked.attachments[0])
+    assert elsewhere.visits == 0
 
 
 async def test_posts_are_paced_by_channel_and_edits_by_workspace(adapter, asked):
