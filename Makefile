@@ -9,7 +9,7 @@ unexport GOAL FILE
 run: export RUN_GOAL := $(call given,GOAL)
 run: export RUN_FILE := $(call given,FILE)
 
-.PHONY: run install test lint lock bench-starter bench-busy
+.PHONY: run install voice test lint lock bench-starter bench-busy
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -21,9 +21,12 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Hartline needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
 	@echo "Installing Hartline into .venv"
 	@test -x $(BIN)/uv || PYTHON="$(PYTHON)" sh deploy/make-venv.sh
-	@$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --requirements requirements.lock
-	@$(UV) pip install --quiet --python $(BIN)/python --no-deps --editable .
+	@$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock \
+		--editable '.[starter,dev]'
 	@touch $@
+
+voice: install
+	@$(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock --editable '.[voice]'
 
 test: install
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)

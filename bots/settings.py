@@ -16,11 +16,11 @@ from bots.problem import Problem
 from bots.sources import Sources
 from bots.starter.settings import StarterSettings
 from core.policy.access import EVERYONE, allow_setting
-from core.settings import ModelSettings, RunSettings
+from core.settings import ModelSettings, RunSettings, SpeechSettings
 from sandbox.settings import SandboxSettings
 
 
-class Settings(ModelSettings, RunSettings, SandboxSettings, StarterSettings):
+class Settings(ModelSettings, SpeechSettings, RunSettings, SandboxSettings, StarterSettings):
     """Each field is the variable HARTLINE_<FIELD>, and the key <field> in config.yaml."""
 
     database_url: SecretStr | None = Field(None, description="A PostgreSQL URL. By default, SQLite in the data folder.")
@@ -56,6 +56,10 @@ def load(environment: Mapping[str, str] = os.environ, folder: Path = Path()) -> 
     settings = sources.build(Settings, "HARTLINE")
     if settings.model is None and (settings.model_base_url or settings.model_api_key):
         raise Problem("A model's address or key is set, but HARTLINE_MODEL is not. Set it, for example to openai/NAME.")
+    if settings.transcription_model is None and (settings.transcription_base_url or settings.transcription_api_key):
+        raise Problem("A transcription address or key is set, but HARTLINE_TRANSCRIPTION_MODEL is not. Set it too.")
+    if settings.transcription_model and settings.whisper_model:
+        raise Problem("Both HARTLINE_TRANSCRIPTION_MODEL and HARTLINE_WHISPER_MODEL are set. Keep one of them.")
     passwords = re.findall(r"://[^:/@]*:(.+)@", sources.get("HARTLINE_DATABASE_URL"))
     secrets = [*sources.secrets(), *passwords, *map(unquote, passwords)]
     config = Configuration(settings, sources.home, platformdirs.user_cache_path("hartline"), secrets)

@@ -103,6 +103,7 @@ async def _starter(config: Configuration, console: Console) -> AsyncIterator[Mod
                 model_base_url=HttpUrl(endpoint.base_url),
                 model_api_key=SecretStr(endpoint.api_key),
                 model_context_tokens=endpoint.context_tokens,
+                model_vision=False,
                 model_timeout_seconds=config.settings.model_timeout_seconds,
             )
     except StarterUnavailable as error:

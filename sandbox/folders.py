@@ -100,6 +100,12 @@ class ThreadFolders:
                         break
         return f"{UPLOADS}/{candidate}"
 
+    def discard(self, path: str) -> None:
+        """Remove a file, if it is there."""
+        *parents, name = _names(path)
+        with suppress(OSError), self._folder(parents, create=False) as folder:
+            os.unlink(name, dir_fd=folder)
+
     def listing(self, area: str) -> list[tuple[str, int]]:
         """The sandbox path and size of each regular file in one of AREAS. Of too many, the deepest are left out."""
         found, waiting, budget = [], deque([area]), MAX_LISTED

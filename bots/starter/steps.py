@@ -3,13 +3,13 @@
 import json
 import shlex
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from bots.starter.scripts.reports import Outcome, Profile, clip
 from bots.starter.wire import Function
+from sandbox.programs import copy_package
 
 BASH = "bash"
 PRESENT_FILES = "present_files"
@@ -57,9 +57,7 @@ class _Bash(BaseModel):
 
 def describe(paths: tuple[str, ...]) -> Function:
     """Copy the scripts into the workspace, and profile the tables."""
-    scripts = sorted((file for file in files("bots.starter.scripts").iterdir() if file.name.endswith(".py")), key=str)
-    copies = [f"printf %s {shlex.quote(file.read_text('utf-8'))} > {PACKAGE}/{file.name}" for file in scripts]
-    command = " && ".join([f"mkdir -p {PACKAGE}", *copies, shlex.join([*DESCRIBE, *paths])])
+    command = f"{copy_package('bots.starter.scripts', PACKAGE)} && {shlex.join([*DESCRIBE, *paths])}"
     return _bash(command, "Looking at the table, then writing code" if paths else "Getting ready")
 
 

@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 
 from bots.starter.steps import Described, Executed, Presented, Unfinished, read_step
 from bots.starter.wire import Message
+from core.attachments.listing import ATTACHED, FAILED, SPOKEN, VOICE_NOTE
 
 HEADER = re.compile(r"\A\[\d{4}-[^\]\n]*\] [^\n]*:(\n|\Z)")
-FAILED_ATTACHMENTS = re.compile(r"(?:\A|\n)Failed attachments:\n- ")
-ATTACHMENTS = re.compile(r"(?:\A|\n)Attached files:((?:\n- [^\n]*)+)\s*\Z")
+OVERHEARD = re.compile(r"\A\[\d{4}-[^\]\n]*\] Other people's words[^\n]*:\n>")
+QUOTATION = re.compile(r"^[^\n]* \(quoted words\):(\n>[^\n]*)*$", re.MULTILINE)
+FAILED_ATTACHMENTS = re.compile(rf"(?:\A|\n){FAILED}\n- ")
+ATTACHMENTS = re.compile(rf"(?:\A|\n){ATTACHED}((?:\n[- ] [^\n]*)+)\s*\Z")
 ATTACHMENT = re.compile(r"^- (/.+) \([^()]*\)$", re.MULTILINE)
+VOICE = re.compile(rf"^- [^\n]*\n  {re.escape(VOICE_NOTE)}$", re.MULTILINE)
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 
@@ -45,9 +49,16 @@ class Job:
 
     def hear(self, message: str) -> None:
         text, *failures = FAILED_ATTACHMENTS.split(HEADER.sub("", message))
-        self.lost_a_file |= bool(failures)
-        if (listing := ATTACHMENTS.search(text)) and (paths := ATTACHMENT.findall(listing[1])):
-            text = text[: listing.start()]
+        paths = []
+        if (listing := ATTACHMENTS.search(text)) and ATTACHMENT.search(listing[1]):
+            text, paths = text[: listing.start()], ATTACHMENT.findall(VOICE.sub("", listing[1]))
+        # A model this small would take other people's words for the request. Their tables may be what it is about.
+        if OVERHEARD.match(message):
+            text, paths = "", [path for path in paths if path.lower().endswith(TABLE_SUFFIXES)]
+        else:
+            text = QUOTATION.sub("", text).replace(SPOKEN, "")
+            self.lost_a_file |= bool(failures)
+        if paths:
             self.attached += paths
             self.tables = self.attached_tables or self.tables
             self.described = None

@@ -15,10 +15,14 @@ from core.agent.journal import Call
 from core.agent.middleware import MODEL_CHAIN, TOOL_CHAIN, ModelRequest, ToolRequest, chain
 from core.agent.model import Model
 from core.agent.prompt import system_prompt
+from core.agent.sight import Sight
+from core.attachments.preparing import Preparer
 from core.attachments.receiving import Receiver
+from core.attachments.speech import Transcriber
 from core.settings import ModelSettings, RunSettings
 from core.tools.effects import Asked, Silent
 from core.tools.files import PresentFiles, ReadFile, StrReplace, WriteFile
+from core.tools.images import ViewImage
 from core.tools.shell import Bash
 from core.tools.talk import AskClarification, StaySilent, WriteTodos
 from core.tools.tool import Tool, ToolResult, Toolset
@@ -35,17 +39,21 @@ class State(TypedDict, total=False):
 
 
 class LeadAgent:
-    def __init__(self, model: ModelSettings, limits: RunSettings, sandboxes: Sandboxes) -> None:
+    def __init__(
+        self, model: ModelSettings, limits: RunSettings, sandboxes: Sandboxes, transcriber: Transcriber | None
+    ) -> None:
         self.sandboxes = sandboxes
-        self.receiver = Receiver()
         self._model = Model(model)
+        self.receiver = Receiver(Preparer(self._model.sees, transcriber), self._model.window)
         self._limits = limits
         shell: list[type[Tool]] = [Bash] if sandboxes.backend else []
         files: list[type[Tool]] = [ReadFile, WriteFile, StrReplace, PresentFiles]
-        self._tools = Toolset([*shell, *files, WriteTodos, AskClarification, StaySilent])
+        images: list[type[Tool]] = [ViewImage] if self._model.sees else []
+        self._tools = Toolset([*shell, *files, *images, WriteTodos, AskClarification, StaySilent])
         self._system = {"role": "system", "content": system_prompt(shell=bool(shell))}
         self._fixed_tokens = history.tokens([self._system, self._tools.schemas])
-        self._call_model = chain(MODEL_CHAIN, self._ask)
+        self._sight = Sight(sees=self._model.sees)
+        self._call_model = chain((self._sight.do_without_refused, *MODEL_CHAIN), self._ask)
         self._call_tool = chain(TOOL_CHAIN, _invoke)
 
         graph = StateGraph(State, context_schema=RunContext)
@@ -91,7 +99,7 @@ class LeadAgent:
 
     async def _ask(self, request: ModelRequest) -> Json:
         budget = request.window - min(request.window // 4, REPLY_TOKENS) - self._fixed_tokens
-        messages = history.fit(request.context.journal.entries, budget)
+        messages = await self._sight.messages(request.context, budget)
         return await self._model.reply([self._system, *messages], self._tools.schemas, request.context.watcher.write)
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from itertools import groupby
 
+from core.attachments.listing import without_excerpts
 from core.wording import clip
 from storage.records import Entry, Json
 
@@ -58,8 +59,15 @@ def _with_valid_arguments(call: Json) -> Json:
 
 
 def _shorten(messages: list[Json], budget: int) -> list[Json]:
-    """Clip tool results, then leave out whole steps, oldest first. What people wrote and the last step always stay."""
+    """Drop excerpts of files, clip tool results, then leave out whole steps, each oldest first.
+
+    What people wrote and the last step always stay.
+    """
     excess = tokens(messages) - budget
+    for index, message in enumerate(messages):
+        if excess > 0 and message["role"] == "user":
+            messages[index] = {**message, "content": without_excerpts(message["content"])}
+            excess -= tokens(message) - tokens(messages[index])
     for index, message in enumerate(messages):
         if excess > 0 and message["role"] == "tool":
             length = max(200, len(message["content"]) - excess * BYTES_PER_TOKEN - 100)

@@ -1,26 +1,14 @@
 """One streamed call to the model, through LiteLLM, and its failures in plain words."""
 
-import os
 from collections.abc import AsyncIterable, Callable, Sequence
 from typing import Any
 
 import structlog
 
 from core.agent.context import RunFailed
+from core.llm import address, exceptions, litellm, openai
 from core.settings import ModelSettings
 from storage.records import Json
-
-# LiteLLM reads these as it is imported. Without them it downloads tables, and loads any .env that it can find.
-for _table in ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES"):
-    os.environ.setdefault(f"LITELLM_LOCAL_{_table}", "True")
-os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
-
-import litellm  # noqa: E402
-import openai  # noqa: E402
-from litellm import exceptions  # noqa: E402
-
-litellm.suppress_debug_info = True
-litellm.disable_hf_tokenizer_download = True
 
 log = structlog.get_logger()
 
@@ -45,13 +33,11 @@ class Overflow(RunFailed):
 class Model:
     def __init__(self, settings: ModelSettings) -> None:
         self._name = name = settings.model or ""
-        base_url = str(settings.model_base_url).rstrip("/") if settings.model_base_url else None
-        key = settings.model_api_key.get_secret_value() if settings.model_api_key else None
-        if base_url and not key and name.startswith("openai/") and "OPENAI_API_KEY" not in os.environ:
-            key = "unused"  # A local server needs none, but the client will not call without one.
-        self._options: Json = {"api_base": base_url, "api_key": key, "timeout": settings.model_timeout_seconds}
+        self._options = address(name, settings.model_base_url, settings.model_api_key)
+        self._options["timeout"] = settings.model_timeout_seconds
         known = litellm.model_cost.get(name) or litellm.model_cost.get(name.partition("/")[2], {})
         self.window: int = settings.model_context_tokens or known.get("max_input_tokens") or UNKNOWN_WINDOW
+        self.sees = bool(known.get("supports_vision")) if settings.model_vision is None else settings.model_vision
         if name.startswith("ollama") and settings.model_context_tokens:
             self._options["num_ctx"] = settings.model_context_tokens
 

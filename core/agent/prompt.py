@@ -22,9 +22,9 @@ something failed or is unchecked, say so.
 """
 
 _WITH_SHELL = """
-bash runs in an isolated sandbox with no network. Its python has pandas, numpy, scipy, matplotlib and openpyxl. \
-Look at a file's first lines before you rely on its layout, and compute every figure with code. Give charts a \
-title and labelled axes, and save them as PNG.
+bash runs in an isolated sandbox with no network. Its python has pandas, numpy, scipy, matplotlib, openpyxl, pillow, \
+pdfplumber and python-pptx. Look at a file's first lines before you rely on its layout, and compute every figure \
+with code. Give charts a title and labelled axes, and save them as PNG.
 """
 
 _WITHOUT_SHELL = """

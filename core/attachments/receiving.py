@@ -1,25 +1,35 @@
-"""Bringing one message's files into the thread's folder."""
+"""Bringing one message's files into the thread's folder, and telling the model and the person how that went."""
 
 import asyncio
+import posixpath
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 import structlog
 
-from core.adapter import Adapter, GiveUp, PlatformError, RetryAfter
-from core.gateway.signals import backoff
+from core.adapter import Adapter, PlatformError
+from core.attachments.fetching import fetch
+from core.attachments.listing import Prepared, listing
+from core.attachments.preparing import Preparer
 from core.messages import Attachment
 from core.tools.tool import Workbench
-from core.wording import one_line, size
+from core.wording import one_line
 from sandbox.folders import FolderError
 
 log = structlog.get_logger()
 
-DOWNLOAD_PATIENCE = 300.0
-"""Seconds for which one file is waited for, over all attempts."""
+MOST_FILES = 20
+DOWNLOADS_AT_ONCE = 4
+READINGS_AT_ONCE = 2
+"""They share the sandbox's memory."""
+EXCERPT_BYTES = 30_000
+SLOW_SECONDS = 2.0
+"""What takes longer than this is shown as a step."""
+
+Step = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -31,51 +41,69 @@ class Received:
 
 
 class Receiver:
-    async def receive(self, attachments: Sequence[Attachment], adapter: Adapter, bench: Workbench) -> Received:
-        """Doing this again after a crash does no harm."""
-        saved, failed = [], []
-        for attachment in attachments:
+    def __init__(self, preparer: Preparer, window: int) -> None:
+        self._preparer = preparer
+        # About a quarter of the window.
+        self._budget = min(EXCERPT_BYTES, window * 3 // 4)
+
+    async def receive(
+        self, attachments: Sequence[Attachment], adapter: Adapter, bench: Workbench, step: Step = lambda _: None
+    ) -> Received:
+        """The words of a `voice` attachment count as the sender's. Doing this again after a crash does no harm."""
+        saved, failures = await _save_all(attachments[:MOST_FILES], adapter, bench, step)
+        if surplus := attachments[MOST_FILES:]:
+            names = one_line(", ".join(f"“{one_line(attachment.name)}”" for attachment in surplus), 500)
+            failures.append(f"I take {MOST_FILES} files at a time, so these were not fetched: {names}")
+        # Only now that every upload has its name may a copy take one.
+        slots = asyncio.Semaphore(READINGS_AT_ONCE)
+
+        async def prepare(attachment: Attachment, file: Prepared) -> Prepared:
+            name = one_line(posixpath.basename(file.path), 60)
+            async with slots:
+                with _if_slow(step, "Listening to the voice note" if attachment.voice else f"Reading {name}"):
+                    return await self._preparer.prepare(file, bench, voice=attachment.voice)
+
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(prepare(*each)) for each in saved]
+        files = [task.result() for task in tasks]
+        problems = (*failures, *(file.problem for file in files if file.problem))
+        return Received(listing(files, failures, self._budget), problems)
+
+
+async def _save_all(
+    attachments: Sequence[Attachment], adapter: Adapter, bench: Workbench, step: Step
+) -> tuple[list[tuple[Attachment, Prepared]], list[str]]:
+    slots = asyncio.Semaphore(DOWNLOADS_AT_ONCE)
+    saved, failures = [], []
+
+    async def save(attachment: Attachment, previous: Sequence[asyncio.Task[None]]) -> None:
+        async with slots:
             try:
-                saved.append(await _save(attachment, adapter, bench))
-            except (PlatformError, FolderError) as error:
-                failed.append(f"The file “{one_line(attachment.name)}” could not be fetched: {error}")
+                with tempfile.TemporaryDirectory(prefix="hartline-") as folder:
+                    copy = Path(folder, "download")
+                    with _if_slow(step, f"Fetching {one_line(attachment.name, 60)}"):
+                        await fetch(attachment, adapter, copy)
+                    # In the message's order, which decides between files of one name.
+                    if previous:
+                        await asyncio.wait(previous)
+                    path = await asyncio.to_thread(bench.folders.add_upload, attachment.name, copy)
+                    saved.append((attachment, Prepared(path, copy.stat().st_size)))
+            except (PlatformError, FolderError, OSError) as error:
+                reason = error.strerror if isinstance(error, OSError) else error
+                failures.append(f"The file “{one_line(attachment.name)}” could not be fetched: {reason}")
                 log.warning("A file could not be fetched", name=attachment.name, reason=str(error))
-        return Received(_listing("Attached files", saved) + _listing("Failed attachments", failed), tuple(failed))
+
+    tasks: list[asyncio.Task[None]] = []
+    async with asyncio.TaskGroup() as group:
+        for attachment in attachments:
+            tasks.append(group.create_task(save(attachment, tuple(tasks))))
+    return saved, failures
 
 
-async def _save(attachment: Attachment, adapter: Adapter, bench: Workbench) -> str:
-    with tempfile.TemporaryDirectory(prefix="hartline-") as folder:
-        copy = Path(folder, "download")
-        await _fetch(attachment, adapter, copy)
-        path = await asyncio.to_thread(bench.folders.add_upload, attachment.name, copy)
-        return f"{path} ({size(copy.stat().st_size)})"
-
-
-async def _fetch(attachment: Attachment, adapter: Adapter, copy: Path) -> None:
-    reason = "the download took too long"
+@contextmanager
+def _if_slow(step: Step, description: str) -> Iterator[None]:
+    timer = asyncio.get_running_loop().call_later(SLOW_SECONDS, step, description)
     try:
-        async with asyncio.timeout(DOWNLOAD_PATIENCE):
-            for failures in count():
-                try:
-                    return await _download(attachment, adapter, copy)
-                except RetryAfter as wait:
-                    reason = str(wait)
-                    await asyncio.sleep(wait.seconds or backoff(failures, longest=10))
-    except TimeoutError:
-        raise GiveUp(reason) from None
-
-
-async def _download(attachment: Attachment, adapter: Adapter, copy: Path) -> None:
-    limit = adapter.limits.download_bytes
-    too_large = GiveUp(f"it is larger than the {size(limit)} that I can take here")
-    if (attachment.size or 0) > limit:
-        raise too_large
-    with copy.open("wb") as file:
-        async for chunk in adapter.download(attachment):
-            if file.tell() + len(chunk) > limit:
-                raise too_large
-            await asyncio.to_thread(file.write, chunk)
-
-
-def _listing(title: str, lines: Sequence[str]) -> str:
-    return f"\n\n{title}:" + "".join(f"\n- {line}" for line in lines) if lines else ""
+        yield
+    finally:
+        timer.cancel()

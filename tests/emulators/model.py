@@ -1,6 +1,7 @@
 """A scripted model behind OpenAI's chat-completions protocol, as strict about the history as real servers are."""
 
 import asyncio
+import base64
 import inspect
 import json
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from aiohttp import web
 from tests.emulators.base import Server
 
 KEY = "sk-scripted-model-key"
+AUDIO_SUFFIXES = (".flac", ".mp3", ".mp4", ".mpeg", ".mpga", ".m4a", ".ogg", ".wav", ".webm")
+IMAGE_SIGNATURES = {"png": b"\x89PNG", "jpeg": b"\xff\xd8", "gif": b"GIF8", "webp": b"RIFF"}
 
 
 @dataclass
@@ -47,7 +50,13 @@ class Request:
     @property
     def said(self):
         """What people have written, without the line that says who and when."""
-        return [message["content"].partition("\n")[2] for message in self.messages if message["role"] == "user"]
+        contents = [message["content"] for message in self.messages if message["role"] == "user"]
+        return [content.partition("\n")[2] for content in contents if isinstance(content, str)]
+
+    @property
+    def images(self):
+        """The bytes of each image that the model is shown."""
+        return [base64.b64decode(url.partition(",")[2]) for message in self.messages for url in _image_urls(message)]
 
     @property
     def results(self):
@@ -86,6 +95,10 @@ class ScriptedModel(Server):
         self.script = echo
         self.requests = []
         self.violations = []
+        self.transcript = "Words."
+        """What a recording says: text or a Failure."""
+        self.recordings = []
+        """The name and bytes of each."""
         self._ids = count()
         self._streams = []
 
@@ -102,8 +115,31 @@ class ScriptedModel(Server):
         """How many replies are being streamed to a client that is still there."""
         return sum(not transport.is_closing() for transport in self._streams)
 
+    @property
+    def transcription_env(self):
+        return {
+            "HARTLINE_TRANSCRIPTION_MODEL": "openai/whisper-1",
+            "HARTLINE_TRANSCRIPTION_BASE_URL": f"{self.url}/v1",
+            "HARTLINE_TRANSCRIPTION_API_KEY": KEY,
+        }
+
     def routes(self):
-        return [web.post("/v1/chat/completions", self._complete)]
+        return [
+            web.post("/v1/chat/completions", self._complete),
+            web.post("/v1/audio/transcriptions", self._transcribe),
+        ]
+
+    async def _transcribe(self, http):
+        if http.headers.get("Authorization") != f"Bearer {KEY}":
+            return _error(Failure(401, f"Incorrect API key provided: {http.headers.get('Authorization')}"))
+        upload = (await http.post())["file"]
+        with upload.file:
+            self.recordings.append((upload.filename, upload.file.read()))
+        if not upload.filename.endswith(AUDIO_SUFFIXES):
+            return _error(Failure(400, "Invalid file format."))
+        if isinstance(self.transcript, Failure):
+            return _error(self.transcript)
+        return web.json_response({"text": self.transcript})
 
     async def _complete(self, http):
         if http.headers.get("Authorization") != f"Bearer {KEY}":
@@ -171,6 +207,12 @@ def fault_in(messages):
             return f"These calls have no result: {owed}"
         if not message.get("content") and not message.get("tool_calls"):
             return "A message is empty"
+        for url in _image_urls(message):
+            kind, _, data = url.removeprefix("data:image/").partition(";base64,")
+            if message["role"] != "user":
+                return "Only a user's message may hold an image"
+            if kind not in IMAGE_SIGNATURES or not base64.b64decode(data).startswith(IMAGE_SIGNATURES[kind]):
+                return "An image is not of the type that it claims"
         for each in message.get("tool_calls") or ():
             if each["id"] in seen:
                 return f"The id {each['id']} is used twice"
@@ -181,6 +223,11 @@ def fault_in(messages):
             seen.add(each["id"])
             owed.append(each["id"])
     return f"These calls have no result: {owed}" if owed else None
+
+
+def _image_urls(message):
+    parts = message["content"] if isinstance(message.get("content"), list) else ()
+    return [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
 
 
 def _halves(text):

@@ -1,0 +1,1 @@
+../../../core/attachments/scripts/columns.py

@@ -1,0 +1,29 @@
+"""LiteLLM, set up to contact nothing but the models that it is given. Importing it takes seconds."""
+
+import os
+
+from pydantic import HttpUrl, SecretStr
+
+from storage.records import Json
+
+# LiteLLM reads these as it is imported. Without them it downloads tables, and loads any .env that it can find.
+for _table in ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES"):
+    os.environ.setdefault(f"LITELLM_LOCAL_{_table}", "True")
+os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+
+import litellm  # noqa: E402
+import openai  # noqa: E402
+from litellm import exceptions  # noqa: E402
+
+__all__ = ["address", "exceptions", "litellm", "openai"]
+
+litellm.suppress_debug_info = True
+litellm.disable_hf_tokenizer_download = True
+
+
+def address(model: str, base_url: HttpUrl | None, api_key: SecretStr | None) -> Json:
+    """The arguments that say where a model is."""
+    key = api_key.get_secret_value() if api_key else None
+    if base_url and not key and model.startswith("openai/") and "OPENAI_API_KEY" not in os.environ:
+        key = "unused"  # A local server needs none, but the client will not call without one.
+    return {"api_base": str(base_url).rstrip("/") if base_url else None, "api_key": key}
