@@ -51,14 +51,18 @@ class TelegramAdapter:
         self._seen = Seen()
         self._privacy_explained = False
         self._has_drafts = True
+        self._without_reactions: set[str] = set()
 
     def render(self, markdown: str) -> Sequence[Text | Document]:
         return render(markdown)
 
     def rates(self, conversation: Conversation, action: Action) -> Sequence[Rate]:
         chat = conversation.channel
+        if action == "signal" and is_group(conversation) and chat not in self._without_reactions:
+            # Telegram names no rate for reactions. This one lets a group's whole minute of requests have one at once.
+            return [Rate(f"telegram:reactions:{chat}", 40, 10)]
         if action not in ("post", "upload", "edit"):
-            # Typing and drafts share these, and are not messages. Telegram names no rate for reactions.
+            # Typing and drafts share these, and are not messages.
             return [Rate(f"telegram:typing:{chat}", 20, 5), Rate(f"telegram:typing-longer:{chat}", 40, 30)]
         # A chat's one call a second allows short bursts, so it is counted over five.
         rates = [Rate("telegram", 30, 1), Rate(f"telegram:chat:{chat}", 5, 5)]
@@ -124,14 +128,17 @@ class TelegramAdapter:
             if first and is_group(conversation) and message_id.isdigit():
                 with suppress(BadRequest):
                     await bot.set_message_reaction(conversation.channel, int(message_id), ReactionEmoji.EYES)
+                    self._without_reactions.discard(conversation.channel)
                     return None
+            if is_group(conversation):
+                self._without_reactions.add(conversation.channel)
             await bot.send_chat_action(conversation.channel, ChatAction.TYPING, topic_of(conversation))
         return TYPING_SECONDS
 
     async def unsignal(self, conversation: Conversation, message_id: str) -> None:
         if is_group(conversation) and message_id.isdigit():
             async with self._calling(conversation) as connection:
-                with suppress(BadRequest):
+                with suppress(BadRequest, ChatMigrated):
                     await connection.transport.bot.set_message_reaction(conversation.channel, int(message_id))
 
     def streams(self, conversation: Conversation, reply_to: str) -> bool:

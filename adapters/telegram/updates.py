@@ -61,8 +61,12 @@ class Updates:
         self._seen.add(message, self._me, placed=parts[-1])
         for part in parts:
             async with self._moves.placed(message.chat, await self._across_a_move(message, part)) as placed:
-                if await self._inbox.accept(placed) is Receipt.REFUSED:
+                receipt = await self._inbox.accept(placed)
+                if receipt is Receipt.REFUSED:
                     self._acts.drop(message)
+                elif receipt is Receipt.DUPLICATE and part.key != incoming.key:
+                    # It may have been taken for talk among others, before the part with the mention came.
+                    await self._inbox.revise(placed)
 
     async def _edit(self, message: Message) -> None:
         # A live location is edited at every step that its sender takes.

@@ -39,6 +39,7 @@ async def test_a_group_without_reactions_shows_typing_in_the_topic(telegram, ada
     [message] = await inbox.received(1)
     assert await adapter.signal(message.conversation, message.message_id, first=True)
     assert telegram.signs == [Sign(topic, "typing")]
+    assert [(rate.calls, rate.seconds) for rate in adapter.rates(message.conversation, "signal")] == [(20, 5), (40, 30)]
 
 
 async def test_signs_and_drafts_count_against_no_rate_of_the_answers(telegram, adapter):
@@ -47,8 +48,8 @@ async def test_signs_and_drafts_count_against_no_rate_of_the_answers(telegram, a
         buckets = {
             action: {rate.bucket for rate in adapter.rates(where, action)} for action in ("post", "signal", "open")
         }
-        assert buckets["signal"] == buckets["open"] != set()
-        assert not buckets["signal"] & buckets["post"]
+        assert (buckets["signal"] == buckets["open"] != set()) == room.private
+        assert not (buckets["signal"] | buckets["open"]) & buckets["post"]
 
 
 async def test_a_draft_grows_in_its_topic_and_only_in_private(telegram, adapter, inbox):
