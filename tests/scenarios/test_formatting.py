@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from tests.emulators.base import until
 from tests.emulators.model import call, in_turn
 from tests.outcomes import answers
 from tests.platforms import adapter_class
@@ -15,10 +16,11 @@ OUT = "/mnt/user-data/outputs"
 WORDS = [f"w{number}" for number in range(900)]
 
 
-async def posts_for(bot, *replies):
+async def posts_for(bot, *replies, at_least=1):
+    """Slack shows a file only some time after it has taken it, so a test that expects one gives a count."""
     bot.model.script = in_turn(*replies)
     chat = await bot.chat.mention("go")
-    await bot.answers(chat)
+    await bot.answers(chat, at_least)
     await bot.settled()
     assert not [post for post in bot.chat.posts if post.chat != chat or post.pings or post.previews]
     return answers(bot.chat, chat)
@@ -39,7 +41,10 @@ async def test_9000_characters_with_signs_and_emoji_are_shown_as_written_before_
         call("write_file", path=f"{OUT}/a.txt", content="42"),
         call("present_files", filepaths=[f"{OUT}/a.txt"]),
     )
-    *texts, file = await posts_for(any_bot, write, present, " ".join(words))
+    await posts_for(any_bot, write, present, " ".join(words))
+    file = await until(lambda: next((post for post in any_bot.chat.posts if post.files), None))
+    *texts, last = answers(any_bot.chat, file.chat)
+    assert last is file
     assert " ".join(post.text for post in texts).split() == words
     assert file.files == {"a.txt": b"42"}
 
@@ -58,7 +63,7 @@ async def test_a_table_is_native_or_aligned(any_bot):
 async def test_a_huge_table_comes_as_a_file(any_bot):
     rows = [["n", "square", "name"], *([str(n), str(n * n), f"row {n}"] for n in range(400))]
     head, *body = (f"| {' | '.join(row)} |" for row in rows)
-    text, file = await posts_for(any_bot, "\n".join([head, "|-|-|-|", *body]))
+    text, file = await posts_for(any_bot, "\n".join([head, "|-|-|-|", *body]), at_least=2)
     [(name, content)] = file.files.items()
     assert name in text.text
     assert "row 0" in text.text
@@ -67,7 +72,7 @@ async def test_a_huge_table_comes_as_a_file(any_bot):
 
 async def test_a_huge_answer_comes_as_its_opening_and_a_file(any_bot):
     answer = "\n\n".join(f"Paragraph {number}. " + "Some words. " * 30 for number in range(200))
-    text, file = await posts_for(any_bot, answer)
+    text, file = await posts_for(any_bot, answer, at_least=2)
     assert text.text.startswith("Paragraph 0.")
     assert file.files["answer.md"].decode().strip() == answer.strip()
 

@@ -27,6 +27,20 @@ async def test_an_upload_with_no_text_is_a_run_with_the_file(any_bot):
     assert "/mnt/user-data/uploads/a.txt" in await any_bot.answer(await any_bot.chat.direct("", files={"a.txt": b"1"}))
 
 
+@only("slack")
+async def test_a_reply_that_is_also_sent_to_the_channel_is_a_run_with_its_file(any_bot):
+    chat = await any_bot.open_thread()
+    await any_bot.chat.follow_up(chat, "and this", files={"a.txt": b"1"}, broadcast=True)
+    assert "/mnt/user-data/uploads/a.txt" in await any_bot.answer(chat, 2)
+
+
+@only("slack")
+async def test_a_paste_that_slack_split_is_one_turn(any_bot):
+    await any_bot.answers(await any_bot.chat.paste("a" * 4000 + "b" * 900))
+    await any_bot.settled()
+    assert [request.said for request in any_bot.model.requests] == [["a" * 4000, "b" * 900]]
+
+
 async def test_five_mentions_that_finish_in_reverse_are_each_answered_in_their_own_thread(any_bot):
     bot, gates = any_bot, {word: asyncio.Event() for word in "01234"}
     bot.model.script = lambda request: held(gates[request.said[0]], echo)(request)
