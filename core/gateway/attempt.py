@@ -1,6 +1,7 @@
 """One attempt to deliver one outbox row, and what follows from each way that it can end."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -45,7 +46,7 @@ class Attempt:
     conversation: Conversation
     row: OutboxRow
 
-    async def make(self) -> None:
+    async def make(self, returned: Callable[[], None]) -> None:
         outcome: bool | PlatformError
         try:
             async with asyncio.timeout(CALL_SECONDS):
@@ -57,6 +58,7 @@ class Attempt:
         except Exception:
             log.exception("Delivery failed unexpectedly", platform=self.adapter.platform, outbox=self.row.id)
             outcome = OutcomeUnknown("something went wrong on my side")
+        returned()
         if isinstance(outcome, RetryAfter) and outcome.seconds:
             self.pacer.pause(self.conversation.channel, outcome.seconds)
         async with self.database.write() as work:

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 import structlog
@@ -90,10 +90,9 @@ class Delivery:
                 if head.in_line:
                     busy.add(head.conversation_id)
                 continue
-            self._pacers[platform].spend(rates)
             busy.add(head.conversation_id)
             room[platform] -= 1
-            due.append(head)
+            due.append((head, self._pacers[platform].spend(rates)))
         if due:
             await self._start(due)
         for pacer in self._pacers.values():
@@ -104,23 +103,23 @@ class Delivery:
         adapter, conversation = self._adapters[head.address.platform], Conversation(*head.address)
         return [rate for action in _actions(head) for rate in adapter.rates(conversation, action)]
 
-    async def _start(self, heads: Sequence[Head]) -> None:
+    async def _start(self, due: Sequence[tuple[Head, Callable[[], None]]]) -> None:
         async with self._database.write() as work:
-            rows = [await work.outbox.claim(head.id, self._leases.owner, LEASE_SECONDS) for head in heads]
-        for head, row in zip(heads, rows, strict=True):
+            rows = [await work.outbox.claim(head.id, self._leases.owner, LEASE_SECONDS) for head, _ in due]
+        for (head, returned), row in zip(due, rows, strict=True):
             if row:
-                task = asyncio.create_task(self._attend(head, row), name=f"send-{row.id}")
+                task = asyncio.create_task(self._attend(head, row, returned), name=f"send-{row.id}")
                 self._sending[task] = head
                 self._leases.sends.add(row.id)
                 task.add_done_callback(self._forget)
 
-    async def _attend(self, head: Head, row: OutboxRow) -> None:
+    async def _attend(self, head: Head, row: OutboxRow, returned: Callable[[], None]) -> None:
         platform, conversation = head.address.platform, Conversation(*head.address)
         attempt = Attempt(
             self._database, self._blobs, self._adapters[platform], self._pacers[platform], conversation, row
         )
         try:
-            await attempt.make()
+            await attempt.make(returned)
         except Exception as error:
             unexpected = not isinstance(error, StorageUnavailable)
             log.error("A delivery was not recorded, and will be settled when its lease runs out", exc_info=unexpected)

@@ -1,8 +1,8 @@
 """Staying within a platform's rates, with answers ahead of progress."""
 
 import math
-from collections import deque
-from collections.abc import Sequence
+from bisect import bisect, insort
+from collections.abc import Callable, Sequence
 
 from core.adapter import Rate
 from storage.database import Clock
@@ -11,14 +11,16 @@ PROGRESS_SHARE = 0.6
 """Progress stops at this share of a rate, so that the rest is always there for answers."""
 CLOSING_SHARE = 0.8
 """The same for a card's last state, and other tidying up."""
-MARGIN_SECONDS = 0.1
-"""The platform counts a call when it arrives, a little after we do."""
+FLIGHT_SECONDS = 5.0
+"""A platform counts a call when it arrives, which is some time before it returns. So we count from its return, or
+from this long after its start if it hangs."""
 
 
 class Pacer:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._expiries: dict[Rate, deque[float]] = {}
+        self._arrivals: dict[Rate, list[float]] = {}
+        """The latest that each call can have arrived, in order."""
         self._pauses: dict[str, float] = {}
 
     def wait(self, channel: str, rates: Sequence[Rate], share: float = 1.0, *, evenly: bool = False) -> float:
@@ -28,22 +30,32 @@ class Pacer:
         """
         now, free_at = self._clock(), self._pauses.get(channel, 0.0)
         for rate in rates:
-            allowed, expiries = math.ceil(rate.calls * share), self._expiries.get(rate) or deque()
-            if len(expiries) >= allowed:
-                free_at = max(free_at, expiries[-allowed])
-            if evenly and len(expiries) > allowed // 4 and expiries[-1 - allowed // 4] > now:
-                free_at = max(free_at, expiries[-1] - rate.seconds - MARGIN_SECONDS + rate.seconds / allowed)
+            allowed, arrivals = math.ceil(rate.calls * share), self._arrivals.get(rate, [])
+            if len(arrivals) >= allowed:
+                free_at = max(free_at, arrivals[-allowed] + rate.seconds)
+            if evenly and len(arrivals) > allowed // 4 and arrivals[-1 - allowed // 4] + rate.seconds > now:
+                free_at = max(free_at, min(arrivals[-1], now) + rate.seconds / allowed)
         return free_at - now
 
-    def spend(self, rates: Sequence[Rate]) -> None:
+    def spend(self, rates: Sequence[Rate]) -> Callable[[], None]:
+        """Count a call that starts now. Call the result when it has returned."""
+        latest = self._clock() + FLIGHT_SECONDS
         for rate in rates:
-            expiries = self._expiries.setdefault(rate, deque(maxlen=rate.calls))
-            expiries.append(self._clock() + rate.seconds + MARGIN_SECONDS)
+            insort(self._arrivals.setdefault(rate, []), latest)
+
+        def returned() -> None:
+            for rate in rates:
+                if latest in (arrivals := self._arrivals.get(rate, [])):
+                    arrivals.remove(latest)
+                    insort(arrivals, min(self._clock(), latest))
+
+        return returned
 
     def pause(self, channel: str, seconds: float) -> None:
         self._pauses[channel] = max(self._pauses.get(channel, 0.0), self._clock() + seconds)
 
     def forget_the_past(self) -> None:
         now = self._clock()
-        self._expiries = {rate: expiries for rate, expiries in self._expiries.items() if expiries[-1] > now}
+        recent = ((rate, times[bisect(times, now - rate.seconds) :]) for rate, times in self._arrivals.items())
+        self._arrivals = {rate: times for rate, times in recent if times}
         self._pauses = {channel: until for channel, until in self._pauses.items() if until > now}

@@ -19,6 +19,7 @@ from storage.records import ConversationRow, Scope, StorageUnavailable
 log = structlog.get_logger()
 
 POLL_SECONDS = 1.0
+RECHECK_SECONDS = 0.25
 ATTEMPTS = 6
 
 
@@ -111,16 +112,20 @@ class Signs:
         rates = self._adapters[conversation.platform].rates(conversation, "signal")
         for failures in range(ATTEMPTS):
             while (wait := pacer.wait(conversation.channel, rates, share)) > 0:
-                if await _is_set_within(over, wait):
+                # The wait shrinks as calls in flight return.
+                if await _is_set_within(over, min(wait, RECHECK_SECONDS)):
                     return None
-            pacer.spend(rates)
+            returned = pacer.spend(rates)
             try:
                 return await call()
             except RetryAfter as error:
-                if await _is_set_within(over, error.seconds or backoff(failures, longest=15)):
-                    break
+                wait = error.seconds or backoff(failures, longest=15)
             except PlatformError as error:
                 log.debug("A sign of life was refused", platform=conversation.platform, reason=str(error))
+                break
+            finally:
+                returned()
+            if await _is_set_within(over, wait):
                 break
         return None
 

@@ -36,7 +36,7 @@ def test_progress_leaves_part_of_a_rate_to_answers():
         for made in range(100):
             if pacer.wait("group", rates, share) > 0:
                 return made
-            pacer.spend(rates)
+            pacer.spend(rates)()
         return None
 
     assert [calls_allowed(share) for share in (PROGRESS_SHARE, CLOSING_SHARE, 1)] == [12, 4, 4]
@@ -50,7 +50,17 @@ def test_many_cards_share_a_minutes_edits_without_a_long_freeze():
     pacer = Pacer(lambda: now)
     while now < 300:
         now += max(pacer.wait("any", rates, PROGRESS_SHARE, evenly=True), 0.01)
-        pacer.spend(rates)
+        pacer.spend(rates)()
         edits.append(now)
-    assert max(sum(start <= edit <= start + 60 for edit in edits) for start in edits) == 30
+    assert max(sum(start <= edit < start + 59.99 for edit in edits) for start in edits) == 30
     assert max(later - earlier for earlier, later in pairwise(edits)) < 20
+
+
+def test_a_call_that_was_slow_to_arrive_counts_from_its_return():
+    now, rates = 0.0, [Rate("channel", 1, 1)]
+    pacer = Pacer(lambda: now)
+    returned = pacer.spend(rates)
+    now = 2.0
+    assert pacer.wait("any", rates) > 0
+    returned()
+    assert pacer.wait("any", rates) == 1
