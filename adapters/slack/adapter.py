@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import aclosing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import SecretStr
 
@@ -22,9 +22,9 @@ from adapters.slack.settings import Settings
 from adapters.slack.signs import Signs, sign_rate
 from adapters.slack.socket_mode import APP_TOKEN_HELP, listen
 from adapters.slack.streams import Streams
-from adapters.slack.uploads import find_upload, upload
-from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, Rate, Repost, RetryAfter
-from core.messages import Attachment, Conversation, Document, File, Incoming, Outgoing, Preview, Text
+from adapters.slack.uploads import Sharing, find_upload, upload
+from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, Rate, Reformat, Repost, RetryAfter
+from core.messages import Attachment, Card, Conversation, Document, File, Incoming, Outgoing, Preview, Text
 
 LIMITS = Limits(upload_bytes=10**9, download_bytes=10**9)
 PER_MINUTE: dict[Action, int] = {
@@ -55,6 +55,7 @@ class Link:
     interactions: Interactions
     streams: Streams
     signs: Signs
+    sharing: Sharing
 
 
 class SlackAdapter:
@@ -86,8 +87,9 @@ class SlackAdapter:
 
     async def _serve(self, api: Api, app_token: str, inbox: Inbox) -> None:
         names = Names(api)
+        interactions = Interactions(api, inbox, names)
         link = self._signed_in = Link(
-            api, inbox, Reader(api, names), Interactions(api, inbox, names), Streams(api, names), Signs(api)
+            api, inbox, Reader(api, names), interactions, Streams(api, names), Signs(api), Sharing(api)
         )
         intake = Intake(api, inbox, link.reader)
         catching_up = asyncio.create_task(intake.keep_up())
@@ -108,12 +110,27 @@ class SlackAdapter:
 
     async def send(self, message: Outgoing) -> str:
         link, part = self._link, message.part
+        if isinstance(part, Text | File):
+            await link.sharing.wait(message.conversation)
+            # The wait may have outlasted the connection.
+            link = self._link
         if isinstance(part, File):
-            return await upload(link.api, link.inbox, message, part)
+            link.sharing.began(message.conversation, file_id := await upload(link.api, link.inbox, message, part))
+            return file_id
         if isinstance(part, Text) and await link.interactions.respond(message, part):
             return f"ephemeral-{message.key}"
+        try:
+            return await self._post(message, part)
+        except Reformat:
+            if not (message.plain and message.buttons and isinstance(part, Text)):
+                raise
+        # Buttons need blocks even when the text is plain. A question can also be answered in words.
+        words = "\n".join([part.plain, *(f"• {button.label}" for button in message.buttons)])
+        return await self._post(replace(message, buttons=()), replace(part, plain=words))
+
+    async def _post(self, message: Outgoing, part: Text | Card | Preview) -> str:
         with self._settling(message), attempting("the message", visible=True):
-            response = await link.api.client.chat_postMessage(
+            response = await self._link.api.client.chat_postMessage(
                 channel=message.conversation.channel,
                 thread_ts=thread_of(message.conversation, message.reply_to) or None,
                 mrkdwn=not message.plain,

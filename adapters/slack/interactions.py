@@ -1,6 +1,5 @@
 """Slash commands and clicks, and the replies that only their sender sees."""
 
-import asyncio
 import hashlib
 import time
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from http import HTTPStatus
 import structlog
 from yarl import URL
 
+from adapters.background import Background
 from adapters.slack.api import Api
 from adapters.slack.content import content, literal
 from adapters.slack.errors import attempting, failure
@@ -41,7 +41,7 @@ class Interactions:
     def __init__(self, api: Api, inbox: Inbox, names: Names) -> None:
         self._api, self._inbox, self._names = api, inbox, names
         self._responders: dict[str, Responder] = {}
-        self._telling: set[asyncio.Task[None]] = set()
+        self._telling = Background()
 
     async def command(self, command: Command) -> None:
         names = await self._names.of([command.user_id, *unlabelled_ids(command.text)])
@@ -93,17 +93,14 @@ class Interactions:
 
     async def click(self, click: BlockActions) -> None:
         user = click.user
-        name = (await self._names.get(user.id)).shown_name or user.username or user.id
-        places = (click.container.channel_id, *filter(None, [user.team_id]))
+        named = await self._names.get(user.id)
+        name = named.shown_name or user.username or user.id
+        places = (click.channel_id, *filter(None, [user.team_id or named.team_id]))
         if reply := await self._inbox.click(Click(click.actions[0].value, Sender(user.id, name), places)):
-            # Neither the acknowledgement nor the next event waits for this.
-            self._telling.add(task := asyncio.create_task(self._tell(click, reply)))
-            task.add_done_callback(self._telling.discard)
+            self._telling.start(self._tell(click, reply))
 
     async def aclose(self) -> None:
-        for task in self._telling:
-            task.cancel()
-        await asyncio.gather(*self._telling, return_exceptions=True)
+        await self._telling.aclose()
 
     def _keep(self, message_id: str, url: URL) -> None:
         if not self._api.owns(url, RESPONSE_HOSTS):
@@ -117,8 +114,8 @@ class Interactions:
         try:
             with attempting("the reply to a click"):
                 await self._api.client.chat_postEphemeral(
-                    channel=click.container.channel_id,
-                    thread_ts=click.container.thread_ts,
+                    channel=click.channel_id,
+                    thread_ts=click.thread_ts,
                     user=click.user.id,
                     text=escape(inert_text(reply)),
                     blocks=[literal(inert_text(reply))],

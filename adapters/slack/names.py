@@ -17,6 +17,9 @@ log = structlog.get_logger()
 LOOKUP_SECONDS = 1.0
 KEEP_SECONDS = 3600
 PAUSE_SECONDS = 30
+MOST_AT_ONCE = 20
+"""Slack gives 100 names a minute, which one pasted list should not use up."""
+REMEMBERED = 5000
 
 Lookup = Callable[[str], Awaitable[object]]
 
@@ -29,7 +32,7 @@ class Names:
 
     async def of(self, ids: Iterable[str]) -> dict[str, str]:
         """The names that Slack gives in time, by id."""
-        distinct = list(dict.fromkeys(ids))
+        distinct = list(dict.fromkeys(ids))[:MOST_AT_ONCE]
         found = await asyncio.gather(*map(self.get, distinct))
         return {each: named.shown_name for each, named in zip(distinct, found, strict=True) if named.shown_name}
 
@@ -51,6 +54,8 @@ class Names:
             self._paused_until[lookup] = now + PAUSE_SECONDS
             return named
         self._known[slack_id] = named, now + KEEP_SECONDS
+        if len(self._known) > REMEMBERED:
+            del self._known[next(iter(self._known))]
         return named
 
     async def _user(self, user_id: str) -> object:

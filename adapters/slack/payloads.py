@@ -1,7 +1,7 @@
 """The fields of Slack's JSON that the adapter reads."""
 
 import structlog
-from pydantic import BaseModel, ConfigDict, Field, OnErrorOmit, SecretStr, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, OnErrorOmit, SecretStr, ValidationError
 
 log = structlog.get_logger()
 
@@ -176,11 +176,6 @@ class Clicker(BaseModel):
     team_id: str | None = None
 
 
-class Container(BaseModel):
-    channel_id: str
-    thread_ts: str | None = None
-
-
 class Pressed(BaseModel):
     value: str
 
@@ -191,5 +186,10 @@ class BlockActions(BaseModel):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     user: Clicker
-    container: Container
+    channel_id: str = Field(
+        validation_alias=AliasChoices(AliasPath("container", "channel_id"), AliasPath("channel", "id"))
+    )
+    thread_ts: str | None = Field(
+        None, validation_alias=AliasChoices(AliasPath("container", "thread_ts"), AliasPath("message", "thread_ts"))
+    )
     actions: list[Pressed] = Field(min_length=1)

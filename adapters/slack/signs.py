@@ -1,16 +1,17 @@
 """Signs of life.
 
 A thread has a status line, which needs no scope of its own, may be set often, and fades if the process dies. A DM has
-no thread to put one in, so there the message gets a reaction.
+no thread to put one in, so there the message gets a reaction, as it does wherever the status line is refused.
 """
 
 import warnings
+from collections import deque
 from contextlib import suppress
 
 import structlog
 
 from adapters.slack.api import Api
-from adapters.slack.errors import Refused, attempting
+from adapters.slack.errors import Intercepted, Refused, attempting
 from adapters.slack.incoming import ts_of
 from core.adapter import Rate, Repost
 from core.messages import Conversation
@@ -38,11 +39,15 @@ class Signs:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._has_status = True
+        self._reacted: deque[tuple[Conversation, str]] = deque(maxlen=1000)
+        """The messages in threads that got a reaction, although others may get a status line."""
 
     async def set(self, conversation: Conversation, message_id: str, *, shown: bool) -> float | None:
         """Returns the seconds until the sign needs renewing, if it does."""
-        if conversation.thread and self._has_status and await self._set_status(conversation, STATUS if shown else ""):
-            return RENEW_SECONDS
+        if conversation.thread and self._has_status and (conversation, message_id) not in self._reacted:
+            if await self._set_status(conversation, STATUS if shown else ""):
+                return RENEW_SECONDS
+            self._reacted.append((conversation, message_id))
         if (ts := ts_of(message_id)) and "reactions:write" not in self._api.missing:
             await self._react(conversation.channel, ts, shown)
         return None
@@ -53,12 +58,12 @@ class Signs:
                 await self._api.client.assistant_threads_setStatus(
                     channel_id=conversation.channel, thread_ts=conversation.thread, status=status
                 )
-        except Refused as error:
-            if error.code not in RETIRED:
-                raise
-            log.warning("Slack threads get a reaction in place of a status line", reason=str(error))
-            self._has_status = False
-        return self._has_status
+        except (Refused, Intercepted) as error:
+            if isinstance(error, Refused) and error.code in RETIRED:
+                log.warning("Slack threads get a reaction in place of a status line", reason=str(error))
+                self._has_status = False
+            return False
+        return True
 
     async def _react(self, channel: str, ts: str, shown: bool) -> None:
         react = self._api.client.reactions_add if shown else self._api.client.reactions_remove

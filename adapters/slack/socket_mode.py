@@ -5,6 +5,7 @@ import json
 import logging
 import re
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, suppress
 from functools import partial
@@ -61,14 +62,20 @@ class Socket(SocketModeClient):
         """Leave the queue to `frames`."""
 
     async def frames(self) -> AsyncIterator[dict[str, Any]]:
-        while not self.message_queue.empty() or await self.is_connected():
-            try:
-                async with asyncio.timeout(POLL_SECONDS):
-                    frame = await self.message_queue.get()
-            except TimeoutError:
+        """Clicks go first: one that waits three seconds shows an error, and Stop should act at once."""
+        queue = self.message_queue
+        clicks: deque[dict[str, Any]] = deque()
+        others: deque[dict[str, Any]] = deque()
+        while clicks or others or not queue.empty() or await self.is_connected():
+            if queue.empty() and (waiting := clicks or others):
+                yield waiting.popleft()
                 continue
-            if frame.startswith("{"):
-                yield json.loads(frame)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(POLL_SECONDS):
+                    text = await queue.get()
+                if text.startswith("{"):
+                    frame = json.loads(text)
+                    (clicks if frame.get("type") == "interactive" else others).append(frame)
 
     async def aclose(self) -> None:
         await self.close()  # type: ignore[no-untyped-call]

@@ -1,9 +1,13 @@
 """Sharing a file, and finding out afterwards whether it was shared."""
 
+import asyncio
 import time
 import zlib
+from collections import deque
+from collections.abc import Mapping
 from functools import partial
 from http import HTTPStatus
+from typing import Any
 
 from pydantic import BaseModel
 from yarl import URL
@@ -12,8 +16,8 @@ from adapters.slack.api import Api, once
 from adapters.slack.downloads import FILE_HOSTS, TIMEOUT
 from adapters.slack.errors import Refused, attempting, failure
 from adapters.slack.incoming import thread_of
-from core.adapter import GiveUp, Inbox, OutcomeUnknown, RetryAfter
-from core.messages import REPEAT_MARK, File, Outgoing
+from core.adapter import GiveUp, Inbox, OutcomeUnknown, PlatformError, RetryAfter
+from core.messages import REPEAT_MARK, Conversation, File, Outgoing
 
 SLOTS = 4096
 """An adapter never learns that a delivery was recorded, so no note is safe to delete. Uploads reuse this many."""
@@ -21,12 +25,53 @@ COMPLETE_SECONDS = 3
 """How long a call to complete an upload may still be on its way."""
 SHARE_SECONDS = 60
 """How long Slack may take to share a completed upload."""
+LOOKS_AFTER = (0.3, 1.0, 2.0, 4.0, 8.0)
+"""Seconds from an upload until each look at whether it is shared. After the last, what follows it goes anyway."""
+LOOKS_PER_MINUTE = 60
+"""Of the 100 that Slack allows. Downloads and searches need the rest."""
 
 
 class Attempt(BaseModel):
     key: str
     file_id: str
     at: float
+
+
+class Sharing:
+    """Slack shares a file some time after its upload, so what follows it has to wait, or it would appear first."""
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._newest: dict[Conversation, tuple[str, float]] = {}
+        self._looks: deque[float] = deque(maxlen=LOOKS_PER_MINUTE)
+
+    def began(self, conversation: Conversation, file_id: str) -> None:
+        now = time.monotonic()
+        self._newest = {where: last for where, last in self._newest.items() if last[1] + LOOKS_AFTER[-1] > now}
+        self._newest[conversation] = file_id, now
+
+    async def wait(self, conversation: Conversation) -> None:
+        if conversation not in self._newest:
+            return
+        file_id, since = self._newest.pop(conversation)
+        age = time.monotonic() - since
+        ahead = [seconds for seconds in LOOKS_AFTER if seconds > age]
+        for seconds in [age, *ahead] if ahead and age >= LOOKS_AFTER[0] else ahead:
+            await asyncio.sleep(since + seconds - time.monotonic())
+            if await self._is_over(conversation.channel, file_id):
+                return
+
+    async def _is_over(self, channel: str, file_id: str) -> bool:
+        """Also true where Slack will not say."""
+        now = time.monotonic()
+        if len(self._looks) == LOOKS_PER_MINUTE and self._looks[0] > now - 60:
+            return False
+        self._looks.append(now)
+        try:
+            info = await once("the look at a file", partial(self._api.client.files_info, file=file_id))
+        except PlatformError:
+            return True
+        return "shares" not in info["file"] or _is_shared(info["file"], channel)
 
 
 async def upload(api: Api, inbox: Inbox, message: Outgoing, file: File) -> str:
@@ -82,11 +127,15 @@ async def find_upload(api: Api, inbox: Inbox, message: Outgoing) -> str | None:
         if age < COMPLETE_SECONDS:
             raise RetryAfter("Slack may still be completing the upload.", COMPLETE_SECONDS - age) from None
         return None
-    if any(message.conversation.channel in channels for channels in info["file"].get("shares", {}).values()):
+    if _is_shared(info["file"], message.conversation.channel):
         return attempt.file_id
     if age < SHARE_SECONDS:
         raise RetryAfter("Slack has the file, and has not shared it yet.", max(0.5, age / 2))
     raise OutcomeUnknown("Slack has the file, but does not show it as shared.")
+
+
+def _is_shared(file: Mapping[str, Any], channel: str) -> bool:
+    return any(channel in channels for channels in (file.get("shares") or {}).values())
 
 
 def _slot(api: Api, message: Outgoing) -> str:

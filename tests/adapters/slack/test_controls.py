@@ -185,3 +185,52 @@ async def test_an_app_without_the_newer_scopes_works_without_them(slack, inbox):
     assert (texts(inbox.messages), slack.signs) == (["hello", "ask @S0ONCALL"], [])
     [warning] = [entry for entry in logs if entry["log_level"] == "warning"]
     assert warning["missing"] == ["commands", "reactions:write", "usergroups:read"]
+
+
+@pytest.mark.parametrize("kind", ["forbidden", "firewall"])
+async def test_a_thread_whose_status_line_is_refused_gets_a_reaction_that_goes_again(slack, adapter, question, kind):
+    slack.inject("signal", kind)
+    await adapter.signal(question.conversation, question.message_id, first=True)
+    assert [(sign.kind, sign.lasting) for sign in slack.signs] == [("reaction", True)]
+    await adapter.unsignal(question.conversation, question.message_id)
+    assert not slack.signs[0].lasting
+
+
+async def test_a_question_whose_blocks_are_refused_even_plain_is_asked_in_words(slack, adapter, question):
+    slack.inject("post", "bad_markup")
+    await adapter.send(answer(question, "Which?", buttons=CHOICES, plain=True))
+    assert [(post.text, post.buttons) for post in slack.posts] == [("Which?\n• Net\n• Gross <& tax>", [])]
+
+
+async def test_a_click_with_a_bare_container_and_user_is_placed_by_its_other_fields(slack, adapter, inbox, question):
+    await adapter.send(answer(question, "Which?", buttons=CHOICES))
+    [post] = slack.posts
+    click = {
+        "type": "block_actions",
+        "user": {"id": slack.user},
+        "team": {"id": slack.team},
+        "channel": {"id": post.chat.channel},
+        "container": {"type": "message", "message_ts": post.id},
+        "message": {"ts": post.id, "thread_ts": post.chat.thread},
+        "actions": [{"type": "button", "action_id": "button0", "block_id": "b1", "value": "pick:0"}],
+    }
+    await slack.sockets.ask("interactive", click)
+    [(_, told)] = await until(lambda: slack.interactions.whispers)
+    assert (inbox.clicks[0].places, told.chat) == ((post.chat.channel, slack.team), post.chat)
+
+
+async def test_a_click_goes_ahead_of_the_messages_that_wait(slack, adapter, inbox, question, monkeypatch):
+    await adapter.send(answer(question, Card("working", 4), buttons=STOP))
+    accept, clicks_before = inbox.accept, []
+
+    async def slowly(message):
+        await asyncio.sleep(0.1)
+        clicks_before.append(len(inbox.clicks))
+        return await accept(message)
+
+    monkeypatch.setattr(inbox, "accept", slowly)
+    for _ in range(6):
+        await slack.direct("more")
+    await slack.click(slack.posts[0], "Stop")
+    await inbox.received(7)
+    assert clicks_before[-1] == 1

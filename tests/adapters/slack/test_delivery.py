@@ -203,3 +203,22 @@ async def test_posts_are_paced_by_channel_and_edits_by_workspace(adapter, asked)
         (1, 1)
     ]
     assert adapter.rates(here, "edit") == adapter.rates(there, "edit")
+
+
+async def test_what_follows_a_file_appears_after_it(slack, adapter, asked, csv):
+    for name, seconds in (("slow.csv", 0.5), ("quick.csv", 0.1)):
+        slack.files.share_seconds = seconds
+        await adapter.send(answer(asked, replace(csv, name=name)))
+    await adapter.send(answer(asked, "That is all."))
+    assert [post.text or next(iter(post.files)) for post in slack.posts] == ["slow.csv", "quick.csv", "That is all."]
+
+
+@pytest.mark.parametrize("may_ask", [True, False])
+async def test_a_file_that_is_never_shared_holds_up_nothing_for_long(slack, adapter, asked, csv, monkeypatch, may_ask):
+    monkeypatch.setattr(uploads, "LOOKS_AFTER", (0.2, 0.3))
+    slack.files.share_seconds = 3600
+    slack.scopes -= set() if may_ask else {"files:read"}
+    for part in (csv, "one", "two"):
+        await adapter.send(answer(asked, part))
+    assert [post.text for post in slack.posts] == ["one", "two"]
+    assert len(slack.api.calls_to("files.info")) <= 1 + may_ask

@@ -179,3 +179,10 @@ async def test_a_dm_has_an_earlier_thread_only_inside_one(slack, adapter, inbox)
     one, two = await inbox.received(2)
     assert await adapter.earlier(one.conversation, one.message_id, 5) == []
     assert texts(await adapter.earlier(two.conversation, two.message_id, 5)) == ["one"]
+
+
+async def test_a_crowd_of_ids_costs_a_bounded_number_of_lookups(slack, adapter, inbox):
+    chat = await slack.direct("hello")
+    await slack.write(chat.channel, " ".join(f"<@U9{number}>" for number in range(150)))
+    _, crowd = await inbox.received(2)
+    assert (crowd.sender.name, crowd.text.count("@"), slack.rate_limited) == ("analyst", 150, [])
