@@ -1,7 +1,7 @@
 """Slash commands and clicks. Their responses only report the commit: answers go out like any other."""
 
 import asyncio
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable
 from contextlib import suppress
 
 import aiohttp
@@ -9,6 +9,7 @@ import discord
 import structlog
 from discord import app_commands
 
+from adapters.background import Background
 from adapters.discord.attachments import describe
 from adapters.discord.incoming import Channel, Reception, places_of, sender_of
 from adapters.discord.intake import Intake
@@ -33,7 +34,7 @@ class Commands:
     ) -> None:
         self._inbox, self._intake, self._reception, self._replies = inbox, intake, reception, replies
         self._in_order = asyncio.Lock()
-        self._responding: set[asyncio.Task[None]] = set()
+        self._responding = Background()
         self._tree = app_commands.CommandTree(
             client,
             allowed_contexts=app_commands.AppCommandContext(guild=True, dm_channel=True),
@@ -63,16 +64,10 @@ class Commands:
             log.warning("Could not register the slash commands. Messages still work; restart to retry", why=why)
 
     def click(self, click: discord.Interaction) -> None:
-        self._start(self._replies.respond(click, _or_apology(self._click(click))))
+        self._responding.start(self._replies.respond(click, _or_apology(self._click(click))))
 
     async def close(self) -> None:
-        for task in self._responding:
-            task.cancel()
-        await asyncio.gather(*self._responding, return_exceptions=True)
-
-    def _start(self, responding: Coroutine[None, None, None]) -> None:
-        self._responding.add(task := asyncio.create_task(responding))
-        task.add_done_callback(self._responding.discard)
+        await self._responding.aclose()
 
     def _command(self, command: discord.Interaction, commit: Awaitable[Response | None]) -> None:
         async def in_its_turn() -> Response | None:
@@ -86,7 +81,7 @@ class Commands:
         deadline = asyncio.get_running_loop().time() + 0.5
         # At the top of a channel a reply concerns one person's thread, which may be a private one.
         private = isinstance(command.channel, discord.abc.GuildChannel)
-        self._start(self._replies.respond(command, _or_apology(in_its_turn()), private=private))
+        self._responding.start(self._replies.respond(command, _or_apology(in_its_turn()), private=private))
 
     async def _ask(self, command: discord.Interaction, goal: str, file: discord.Attachment | None) -> Response | None:
         if not _can_post(command):

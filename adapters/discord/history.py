@@ -7,8 +7,8 @@ from discord.http import Route
 
 from adapters.discord.ids import moment_of
 from adapters.discord.incoming import Reception, is_empty
-from adapters.discord.posting import MESSAGES, MOST_PAGES, PAGE
-from adapters.discord.rest import Rest
+from adapters.discord.posting import MESSAGE, MESSAGES, MOST_PAGES, PAGE
+from adapters.discord.rest import Refused, Rest
 from adapters.discord.threads import Threads
 from core.adapter import GiveUp, RetryAfter
 from core.messages import Conversation, Incoming
@@ -33,6 +33,8 @@ class ThreadHistory:
             raise GiveUp("The bot cannot read this thread's earlier messages. Give it Read Message History.")
         route, end = Route("GET", MESSAGES, channel_id=thread), moment_of(message_id) or 2**63 - 1
         first = self._readable(await self._rest.call(route, params={"after": thread - 1, "limit": 1}), parent.guild)
+        if all(message.id != thread for message in first) and isinstance(parent, discord.TextChannel):
+            first = await self._starter(parent, thread) or first
         found = {message.id: message for message in first if message.id < end}
         for _ in range(MOST_PAGES):
             page: list[Posted] = await self._rest.call(route, params={"before": end, "limit": PAGE})
@@ -44,6 +46,14 @@ class ThreadHistory:
             end = int(page[-1]["id"])
         places = str(thread), conversation.channel, str(parent.guild.id)
         return [await self._reception.read(found[id], conversation, places) for id in sorted(found)]
+
+    async def _starter(self, parent: discord.TextChannel, thread: int) -> list[discord.Message]:
+        """History need not bring the message that a thread was begun from. A thread need not have one."""
+        try:
+            posted = await self._rest.call(Route("GET", MESSAGE, channel_id=parent.id, message_id=thread))
+        except Refused:
+            return []
+        return self._readable([posted], parent.guild)
 
     def _readable(self, page: "list[Posted]", guild: discord.Guild) -> list[discord.Message]:
         messages = []

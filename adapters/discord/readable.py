@@ -78,8 +78,11 @@ def words_of(message: discord.Message | discord.MessageSnapshot) -> str:
     """All that it says, with its ids still in it."""
     # Under a person's message an embed is a link's preview, which they did not write.
     by_a_person = isinstance(message, discord.Message) and not (message.author.bot or message.webhook_id)
-    embeds = [] if by_a_person else [embed for embed in message.embeds if embed.type == "rich"]
+    embeds = [] if by_a_person else [embed for embed in message.embeds if embed.type in ("rich", None)]
     lines = [message.content, *(line for embed in embeds for line in _embed(embed)), *_components(message.components)]
+    lines += (f"[Sticker: {sticker.name}]" for sticker in message.stickers)
+    if isinstance(message, discord.Message) and (poll := message.poll):
+        lines.append(f"[Poll: {poll.question} Options: {'; '.join(answer.text for answer in poll.answers)}]")
     return "\n".join(line for line in lines if line)
 
 

@@ -96,7 +96,7 @@ class Replies:
         is_final = isinstance(message.part, Text | File) and not message.buttons
         # A conversation that could get no thread shares the channel, and what is said in it is for everyone.
         is_threadless = message.conversation.thread and channel == int(message.conversation.channel)
-        if not (token and is_final and token.channel == channel) or is_threadless:
+        if not (token and is_final and token.channel == channel and token.expires > time.monotonic()) or is_threadless:
             return None
         async with token.turn:
             is_first = token.first in ("", message.key)
@@ -108,8 +108,9 @@ class Replies:
                     return await self._fill_in(token, message)
                 return await submit(self._rest, token.route("POST", WEBHOOK), message, private=True)
             except Refused as refusal:
-                if refusal.code not in (Code.UNKNOWN_WEBHOOK, Code.INVALID_WEBHOOK_TOKEN, Code.UNKNOWN_MESSAGE):
+                if refusal.code == Code.TOO_LARGE:
                     raise
+                log.info("A command's reply will be an ordinary message", why=str(refusal))
         self._tokens.pop(message.reply_to, None)
         await self._notes.delete(_lane(message))
         return None

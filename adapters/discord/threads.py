@@ -34,6 +34,12 @@ class Opening(BaseModel):
     target: int = 0
     """Where messages go, once that is settled: the thread, or the channel if there can be no thread."""
 
+    @property
+    def wordless(self) -> "Opening":
+        """What is noted until the gateway has taken the message, whose sender may be a stranger."""
+        request = self.request and Text("A request by /ask", "A request by /ask")
+        return Opening(name="Request", request=request, root=self.root, target=self.target)
+
 
 def thread_name(message: Incoming) -> str:
     # 50 characters fit Discord's 100 however it counts them.
@@ -50,14 +56,17 @@ class Threads:
 
     async def accept(self, message: Incoming, opening: Opening | None) -> Receipt:
         """Commit a message, having first noted the thread that it needs, so that no crash can come between."""
-        key = _key(message.conversation)
-        is_new = False
-        if opening and not await self._notes.read(key, Opening):
-            is_new = True
-            await self._notes.write(key, opening)
-        receipt = await self._notes.inbox.accept(message)
-        if is_new and receipt in (Receipt.REFUSED, Receipt.IGNORED):
-            await self._notes.delete(key)
+        inbox, key = self._notes.inbox, _key(message.conversation)
+        if not opening:
+            return await inbox.accept(message)
+        async with self._locks.setdefault(message.conversation, asyncio.Lock()):
+            if await self._notes.read(key, Opening) not in (None, opening.wordless):
+                return await inbox.accept(message)
+            await self._notes.write(key, opening.wordless)
+            if (receipt := await inbox.accept(message)) in (Receipt.REFUSED, Receipt.IGNORED):
+                await self._notes.delete(key)
+            else:
+                await self._notes.write(key, opening)
         return receipt
 
     async def opening(self, conversation: Conversation) -> Opening | None:
@@ -67,16 +76,18 @@ class Threads:
     async def revise(self, edited: Incoming, opening: Opening | None) -> None:
         """Commit an edit. It renames a thread that is not open yet, and needs one noted if it adds the mention."""
         inbox, key = self._notes.inbox, _key(edited.conversation)
-        if opening:
-            async with self._locks.setdefault(edited.conversation, asyncio.Lock()):
-                noted = await self._notes.read(key, Opening)
-                if not (noted and noted.target):
-                    await self._notes.write(key, opening)
-        await inbox.revise(edited)
-        if opening and not noted:
-            active = await inbox.conversations(self._notes.account, edited.sent_at - CLOCK_SLACK)
-            if edited.conversation not in active:
+        if not opening:
+            await inbox.revise(edited)
+            return
+        async with self._locks.setdefault(edited.conversation, asyncio.Lock()):
+            if not (noted := await self._notes.read(key, Opening)):
+                await self._notes.write(key, opening.wordless)
+            await inbox.revise(edited)
+            since = edited.sent_at - CLOCK_SLACK
+            if not noted and edited.conversation not in await inbox.conversations(self._notes.account, since):
                 await self._notes.delete(key)
+            elif not (noted and noted.target):
+                await self._notes.write(key, opening)
 
     async def conversation_in(self, parent: int, thread: int) -> Conversation:
         began_with = await self._notes.read_id(f"asked:{thread}") or thread

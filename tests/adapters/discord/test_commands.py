@@ -90,12 +90,13 @@ async def test_a_command_that_cannot_be_saved_says_so(emulator, adapter, inbox):
     assert "try again" in await emulator.interactions.outcome(await emulator.use("stop"))
 
 
-@pytest.mark.parametrize("loss", ["expiry", "restart", "no response"])
+@pytest.mark.parametrize("loss", ["expiry", "restart", "no response", "refusal"])
 async def test_without_its_token_a_reply_is_an_ordinary_message(emulator, inbox, thread, loss):
     async with receiving(emulator, inbox) as adapter:
         fault = emulator.inject("acknowledge", "unavailable", times=loss == "no response")
         command = await emulator.use("status", channel=thread.thread)
         await until(lambda: command.thinking or fault.hits)
+        emulator.inject("post", "forbidden", times=loss == "refusal")
         emulator.pass_time(1000 if loss == "expiry" else 0)
         if loss != "restart":
             await adapter.send(answer(*inbox.messages))

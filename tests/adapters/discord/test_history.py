@@ -31,6 +31,13 @@ async def test_it_is_the_starter_and_what_others_said_before_the_message(emulato
     assert await download(adapter, starter.attachments[0]) == b"1,2"
 
 
+async def test_a_starter_that_history_only_points_to_is_fetched(emulator, adapter, inbox):
+    chat = await emulator.discussion("sales are down")
+    [pointer] = emulator.world.channels[chat.thread].messages.values()
+    pointer.extra["referenced_message"] = None
+    assert texts(await earlier(adapter, await call_in(emulator, inbox, chat))) == ["sales are down"]
+
+
 async def test_an_alerts_embed_is_read_and_a_links_preview_is_not(emulator, adapter, inbox):
     chat = await emulator.alert("Disk full", "db-1 is at 99%")
     emulator.unfurl(emulator.say(chat.thread, "https://example.com"), "https://example.com", "Example")

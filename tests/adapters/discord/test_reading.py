@@ -3,6 +3,7 @@
 import pytest
 
 from adapters.discord import readable
+from core.adapter import Receipt
 from core.messages import Quote, Sender
 from tests.adapters.steps import answer, download, texts
 from tests.emulators.base import Chat, until
@@ -203,3 +204,37 @@ async def test_what_follows_a_full_mention_joins_it_even_across_a_restart(emulat
     assert texts(inbox.offered) == [FULL, FULL, "the end", "short", "last"]
     assert {piece.conversation for piece in pieces} == {pieces[0].conversation}
     assert [post.chat for post in emulator.posts] == [Chat(chat.channel, chat.thread)]
+
+
+async def test_a_sticker_and_a_poll_are_described(emulator, adapter, inbox):
+    answers = [{"answer_id": id, "poll_media": {"text": text}} for id, text in enumerate(("Mon", "Tue"), 1)]
+    poll = {"question": {"text": "When?"}, "answers": answers, "allow_multiselect": False, "layout_type": 1}
+    poll["expiry"] = "2099-01-01T00:00:00+00:00"
+    for extra in ({"sticker_items": [{"id": "7", "name": "Wave", "format_type": 1}]}, {"poll": poll}):
+        emulator.say(emulator.direct_channel(), "", extra=extra)
+    assert texts(await inbox.received(2)) == ["[Sticker: Wave]", "[Poll: When? Options: Mon; Tue]"]
+
+
+async def test_an_embed_need_not_name_its_type(emulator, adapter, inbox):
+    await emulator.forward("look", embeds=[{"title": "Disk full"}])
+    assert (await inbox.received(1))[0].quotes[0].text == "look\nDisk full"
+
+
+async def test_a_strangers_words_are_not_noted_even_for_a_moment(emulator, adapter, inbox, monkeypatch):
+    written, note, offered = [], inbox.note, []
+
+    async def record(key, value):
+        written.append(value)
+        await note(key, value)
+
+    async def refuse(message):
+        offered.append(message)
+        return Receipt.REFUSED
+
+    for name, call in (("note", record), ("accept", refuse), ("revise", refuse)):
+        monkeypatch.setattr(inbox, name, call)
+    await emulator.mention("buy my coin", user=emulator.stranger)
+    await emulator.edit_last("buy two coins")
+    await emulator.ask("buy three coins", user=emulator.stranger)
+    await until(lambda: len(offered) == 3 and written.count(None) == 3)
+    assert "coin" not in str(written)

@@ -69,6 +69,8 @@ class Message:
     components: list[dict] = field(default_factory=list)
     forwarded: "Message | None" = None
     """A copy of that message as it was then."""
+    extra: dict = field(default_factory=dict)
+    """Further fields of its JSON, such as `sticker_items` and `poll`."""
 
 
 @dataclass
@@ -214,7 +216,7 @@ class World:
             data["webhook_id"] = message.author
         if message.interaction:
             data |= {"interaction_metadata": message.interaction, "webhook_id": self.application}
-        return data
+        return data | (message.extra if visible else {})
 
     def channel_json(self, channel):
         data = {"id": channel.id, "type": channel.type, "flags": 0, "last_message_id": channel.last_message_id}
