@@ -23,6 +23,8 @@ GAP_SECONDS = 2
 """Between the dates of two parts, which are whole seconds."""
 OPEN_SECONDS = 10.0
 MOST_PARTS = 100
+WORDLESS = {"message_id", "date", "chat", "from", "sender_chat", "message_thread_id", "is_topic_message"}
+WORDLESS |= {"media_group_id", "photo", "video", "audio", "document"}
 
 
 @dataclass
@@ -39,10 +41,17 @@ class Act:
         return any(incoming.addressed for _, incoming in self.parts.values())
 
     @property
-    def at_risk(self) -> bool:
-        """In a group, a later part may need these to be heard, or these may need it."""
-        more = any(_linger(message) for message, _ in self.parts.values())
-        return self.last.chat.type != Chat.PRIVATE and (more or self.addressed)
+    def at_risk(self) -> list[dict[str, object]]:
+        """The parts to note. In a group, a later part may need these to be heard, or these may need it.
+
+        Until it addresses the bot, an act may be a stranger's, so only an album is noted, and without its words.
+        """
+        if self.last.chat.type == Chat.PRIVATE:
+            return []
+        parts = [message.to_dict() for message, _ in self.parts.values()]
+        if self.addressed:
+            return parts
+        return [{name: part[name] for name in part if name in WORDLESS} for part in parts if "media_group_id" in part]
 
     def joined(self) -> list[Incoming]:
         """The parts in the first one's conversation, all addressed if any is."""
@@ -99,7 +108,7 @@ class Acts:
     async def save(self) -> None:
         """Call after each poll and before its offset moves, so that no act closes while its next part is unread."""
         self._open = [act for act in self._open if act.closes_at > time.monotonic()]
-        parts = [message.to_dict() for act in self._open if act.at_risk for message, _ in act.parts.values()]
+        parts = [part for act in self._open for part in act.at_risk]
         if (note := json.dumps(parts) if parts else None) != self._noted:
             await self._inbox.note(self._key, note)
             self._noted = note

@@ -126,7 +126,7 @@ class TelegramAdapter:
             bot = connection.transport.bot
             # A group's typing does not say whose request is meant. Its admins may have turned reactions off.
             if first and is_group(conversation) and message_id.isdigit():
-                with suppress(BadRequest):
+                with suppress(BadRequest, EndPointNotFound):
                     await bot.set_message_reaction(conversation.channel, int(message_id), ReactionEmoji.EYES)
                     self._without_reactions.discard(conversation.channel)
                     return None

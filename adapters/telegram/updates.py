@@ -1,7 +1,6 @@
 """What each kind of update means for the gateway."""
 
-import asyncio
-from collections.abc import Coroutine, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import structlog
@@ -9,6 +8,7 @@ from telegram import Bot, CallbackQuery, Chat, Message, MessageOriginUser, Updat
 from telegram.constants import CallbackQueryLimit
 from telegram.error import TelegramError
 
+from adapters.background import Background
 from adapters.telegram.acts import Acts
 from adapters.telegram.content import person
 from adapters.telegram.moves import Moves, from_before
@@ -28,17 +28,15 @@ class Updates:
     def __init__(self, bot: Bot, me: User, inbox: Inbox, seen: Seen, moves: Moves) -> None:
         self._bot, self._me, self._inbox, self._seen, self._moves = bot, me, inbox, seen, moves
         self._acts = Acts(me, inbox)
-        self._calls: set[asyncio.Task[None]] = set()
+        self._calls = Background()
 
     async def __aenter__(self) -> "Updates":
         await self._acts.restore()
-        self._aside(self._set_menu())
+        self._calls.start(self._set_menu())
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        for call in self._calls:
-            call.cancel()
-        await asyncio.gather(*self._calls, return_exceptions=True)
+        await self._calls.aclose()
 
     async def commit(self, updates: Sequence[Update]) -> None:
         for index, update in enumerate(updates):
@@ -98,7 +96,7 @@ class Updates:
     async def _click(self, query: CallbackQuery) -> None:
         places = await self._moves.places(query.message.chat) if query.message else ()
         reply = await self._inbox.click(Click(query.data or "", person(query.from_user), places))
-        self._aside(self._answer(query, reply))
+        self._calls.start(self._answer(query, reply))
 
     async def _answer(self, query: CallbackQuery, reply: str) -> None:
         try:
@@ -113,8 +111,3 @@ class Updates:
             await self._bot.set_my_commands(list(MENU.items()))
         except TelegramError as error:
             log.warning("Could not set Telegram's command menu. Typed commands still work", reason=error.message)
-
-    def _aside(self, call: Coroutine[None, None, None]) -> None:
-        """Make a call that polling need not wait for."""
-        self._calls.add(task := asyncio.create_task(call))
-        task.add_done_callback(self._calls.discard)

@@ -80,7 +80,7 @@ async def test_a_restart_between_two_parts_loses_neither(telegram, inbox, kind, 
 async def test_a_part_is_stored_only_while_its_act_is_open(telegram, adapter, inbox, monkeypatch):
     room = telegram.group()
     monkeypatch.setattr(acts, "OPEN_SECONDS", 0.3)
-    await telegram.album(room, PHOTOS[:1], "holiday")
+    await telegram.album(room, PHOTOS[:1], f"{telegram.handle} holiday")
     await until(lambda: "holiday" in str(inbox.notes))
     await until(lambda: telegram.say(room, "lunch?") and not any(inbox.notes.values()))
 
@@ -94,6 +94,17 @@ async def test_nothing_is_stored_of_chatter_or_of_a_refused_message(telegram, ad
     await telegram.mention("let me in", files={"a": b"1", "b": b"2"}, user=telegram.stranger)
     await accepted(telegram, inbox)
     assert inbox.notes == {}
+
+
+async def test_no_words_are_stored_of_an_act_that_has_not_addressed_the_bot(telegram, adapter, inbox):
+    room = telegram.group()
+    asked = telegram.say(room, "a secret question", user=telegram.stranger)
+    await telegram.album(room, PHOTOS[:1], "a secret holiday", reply_to=asked)
+    telegram.say(room, "secret " * 500, user=telegram.stranger)
+    await telegram.forward("a secret forward", room=room)
+    await accepted(telegram, inbox)
+    assert any(inbox.notes.values())
+    assert "secret" not in str(inbox.notes)
 
 
 async def test_forwards_join_the_comment_before_them_which_is_not_delayed(telegram, adapter, inbox):

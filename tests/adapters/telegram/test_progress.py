@@ -102,3 +102,11 @@ async def test_a_server_without_drafts_costs_only_the_stream(telegram, adapter):
     await adapter.send(to_room(telegram.private()))
     assert (adapter.streams(message.conversation, ""), len(telegram.posts)) == (False, 1)
     assert len(logged(logs, "no drafts")) == 1
+
+
+async def test_a_server_without_reactions_shows_typing(telegram, adapter, inbox):
+    telegram.lacking.add("setMessageReaction")
+    await telegram.mention("hi")
+    [message] = await inbox.received(1)
+    assert await adapter.signal(message.conversation, message.message_id, first=True)
+    assert [sign.kind for sign in telegram.signs] == ["typing"]

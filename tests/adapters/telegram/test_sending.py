@@ -89,6 +89,12 @@ async def test_a_refused_table_goes_as_monospace_and_the_next_is_native_again(te
     assert ([entity.type for entity in refused.entities], native.tables) == (["pre"], [ROWS])
 
 
+async def test_a_table_arrives_though_a_proxy_does_not_know_rich_messages(telegram, adapter):
+    telegram.unrouted.add("sendRichMessage")
+    await adapter.send(to_room(telegram.private(), *adapter.render(TABLE)))
+    assert [("Oslo" in post.text, post.tables) for post in telegram.posts] == [(True, [])]
+
+
 async def test_a_server_without_rich_messages_is_asked_once(telegram, adapter):
     telegram.lacking.add("sendRichMessage")
     with capture_logs() as logs:

@@ -69,6 +69,8 @@ class BotApi(Posting, Gestures, Emulator):
         """(method, arguments, result) for each call that succeeded."""
         self.lacking = set()
         """The methods that this server is too old to have."""
+        self.unrouted = set()
+        """The methods for which a server in front answers with its own 404 page."""
         self._paths = {}
 
     def routes(self):
@@ -90,6 +92,8 @@ class BotApi(Posting, Gestures, Emulator):
                 raise Refusal(404, "Not Found")
             if request.match_info["token"] != self.token:
                 raise Refusal(401, "Unauthorized")
+            if method in self.unrouted:
+                raise web.HTTPNotFound
             if not method or method in self.lacking:
                 raise Refusal(404, "Not Found", malformed=not method)
             arguments = await read_arguments(request, METHODS[method])
