@@ -1,6 +1,7 @@
 """Signs of life: typing where the answer will appear, or a reaction while its thread is not open yet.
 
-Typing in the channel above would promise a message there, and would outlast an answer in the thread.
+Typing in the channel above would promise a message there, and would outlast an answer in the thread. So that is
+only for where the reaction is refused.
 """
 
 import asyncio
@@ -41,13 +42,13 @@ class Signs:
     async def show(self, conversation: Conversation, message_id: str, *, first: bool) -> float:
         opening = await self._threads.opening(conversation)
         if opening and not opening.target and message_id == conversation.thread:
-            if first:
-                await self._react("PUT", conversation)
+            if first and not await self._react("PUT", conversation):
+                await self._type(int(conversation.channel))
         else:
             # After /ask, the bot's first message is the request, in the channel itself.
             is_unposted = opening and not opening.root
             channel = int(conversation.channel) if is_unposted else await self._threads.channel_of(conversation)
-            await self._call(Route("POST", "/channels/{channel_id}/typing", channel_id=channel))
+            await self._type(channel)
         return RENEW_SECONDS
 
     async def clear(self, conversation: Conversation, message_id: str) -> None:
@@ -55,21 +56,25 @@ class Signs:
         if message_id == conversation.thread and await self._threads.opening(conversation):
             await self._react("DELETE", conversation)
 
-    async def _react(self, method: str, conversation: Conversation) -> None:
+    async def _type(self, channel: int) -> None:
+        await self._call(Route("POST", "/channels/{channel_id}/typing", channel_id=channel))
+
+    async def _react(self, method: str, conversation: Conversation) -> bool:
         """Reactions take turns, since a removal that met the rate limit would leave one there for good."""
         turns, asked_at = self._turns[conversation.channel], time.monotonic()
         path = MESSAGE + "/reactions/{emoji}/@me"
         route = Route(method, path, channel_id=conversation.channel, message_id=conversation.thread, emoji=SEEN)
         async with turns.lock:
             if method == "PUT" and time.monotonic() > asked_at + STALE_SECONDS:
-                return
+                return True
             await asyncio.sleep(turns.free_at - time.monotonic())
             try:
-                await self._call(route)
+                return await self._call(route)
             finally:
                 turns.free_at = time.monotonic() + REACTION_GAP
 
-    async def _call(self, route: Route) -> None:
+    async def _call(self, route: Route) -> bool:
+        """False if Discord refused."""
         try:
             await self._rest.call(route)
         except Refused as refusal:
@@ -80,3 +85,5 @@ class Signs:
                     "Read Message History",
                     channel=route.channel_id,
                 )
+            return False
+        return True

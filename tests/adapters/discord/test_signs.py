@@ -50,7 +50,7 @@ async def test_reactions_in_one_channel_keep_to_its_rate_and_all_go_again(emulat
 
 
 @pytest.mark.parametrize("lacking", [Permission.ADD_REACTIONS, Permission.READ_MESSAGE_HISTORY])
-async def test_a_missing_permission_costs_only_the_sign_and_is_logged_once(emulator, adapter, inbox, lacking):
+async def test_where_it_may_not_react_the_bot_types_and_logs_that_once(emulator, adapter, inbox, lacking):
     for channel in (emulator.new_channel(), emulator.new_channel()):
         emulator.deny(channel, lacking)
         await emulator.mention("go", channel=channel)
@@ -58,5 +58,5 @@ async def test_a_missing_permission_costs_only_the_sign_and_is_logged_once(emula
         for message in await inbox.received(2):
             await signal(adapter, message)
             await adapter.send(answer(message))
-    assert (emulator.signs, texts(emulator.posts)) == ([], ["Done.", "Done."])
+    assert ([sign.kind for sign in emulator.signs], texts(emulator.posts)) == (["typing"] * 2, ["Done."] * 2)
     assert ["Add Reactions" in entry["event"] for entry in logs] == [True]
