@@ -43,7 +43,8 @@ class Preparer:
             return replace(file, problem=f"I cannot {verb} “{_name(file)}”: {str(error).rstrip('.')}.")
         named = kinds.named_kind(file.path)
         if named not in (kind, "other") and (named in _CONTENTS or kind in _CONTENTS):
-            return replace(ready, about=f"Despite its name, it holds {_CONTENTS.get(kind, 'text')}. {ready.about}")
+            about = f"Despite its name, it holds {_CONTENTS.get(kind, 'text')}. {ready.about}"
+            return replace(ready, about=about.strip())
         return ready
 
     async def _by_kind(self, kind: Kind, file: Prepared, start: bytes, bench: Workbench, voice: bool) -> Prepared:
@@ -88,7 +89,7 @@ class Preparer:
 
 def _text(file: Prepared, start: bytes) -> Prepared:
     text = kinds.as_text(start) or ""
-    excerpt = Excerpt("All of its text", text) if file.size <= WHOLE_TEXT_BYTES else opening(text)
+    excerpt = Excerpt("Its text", text) if file.size <= WHOLE_TEXT_BYTES else opening(text)
     return replace(file, excerpts=[excerpt])
 
 

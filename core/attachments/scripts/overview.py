@@ -77,15 +77,23 @@ def _overview(table: Table, lines: list[str], limit: int) -> str:
 def _quirks(table: Table) -> Iterator[str]:
     if table.delimiter not in ("", ","):
         yield f"the separator is {table.delimiter!r}"
+    if not table.delimiter and len(table.frame) and any(_is_named_but_empty(*each) for each in table.frame.items()):
+        yield "a column that looks empty may hold formulas that were never calculated"
     yield from (_cut(f"for this profile, {note}") for note in table.notes)
     for (name, before), (_, after) in zip(table.raw.items(), table.frame.items(), strict=True):
         if pd.api.types.is_numeric_dtype(after) and pd.api.types.infer_dtype(before) == "string":
+            if pd.to_numeric(before, errors="coerce").astype(float).equals(after.astype(float)):
+                continue
             texts = before.dropna()
             example = texts.loc[texts.str.len().idxmax()]
             value = after.loc[texts.str.len().idxmax()]
-            comma = (texts.str.contains(r",\d+\D*$") & (after % 1 != 0) & ~texts.str.contains(r"\.\d+\D*$")).any()
+            comma = (texts.str.contains(r",\d+\D*$") & (after.dropna() % 1 != 0)).any()
             how = "have a decimal comma" if comma else "are written as text"
             yield _cut(f"the numbers in `{name}` {how}: I read `{example}` as {value:.12g}")
+
+
+def _is_named_but_empty(name: str, column: pd.Series) -> bool:
+    return not name.startswith("Unnamed") and column.isna().all()
 
 
 def _first(lines: list[str]) -> list[str]:

@@ -20,8 +20,6 @@ def open_pdf(path: Path) -> pdfium.PdfDocument:
 
 
 def read(path: Path) -> Report:
-    from .copies import markdown, with_copy
-
     pages = [_text(page) for page in open_pdf(path)]
     about = f"A PDF of {counted(len(pages), 'page')}."
     blank = [str(number) for number, text in enumerate(pages, 1) if not text]
@@ -30,6 +28,9 @@ def read(path: Path) -> Report:
     if blank:
         which = ", ".join(blank[:20]) + (", and more" if len(blank) > 20 else "")
         about += f" These pages have no text, and may be scans: {which}."
+    # Only now: this import takes a second.
+    from .copies import markdown, with_copy
+
     text = markdown(path, ".pdf") if len(pages) <= LAID_OUT_PAGES else ""
     if "| ---" in text:
         about += " The columns of its tables are guessed from the layout, and may be shifted."

@@ -41,4 +41,4 @@ def counted(count: int, noun: str) -> str:
 
 
 def opening(text: str, limit: int = EXCERPT_CHARACTERS) -> Excerpt:
-    return Excerpt("All of its text", text) if len(text) <= limit else Excerpt("Its start", text[:limit])
+    return Excerpt("Its text", text) if len(text) <= limit else Excerpt("Its start", text[:limit])

@@ -16,15 +16,18 @@ import pandas as pd
 
 DELIMITERS = ",;\t|"
 # (what every value looks like, thousands mark, decimal mark)
-DECIMAL_POINT = (r"[-+]?[$€£]?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?", ",", ".")
-DECIMAL_COMMA = (r"[-+]?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?( ?€)?", ".", ",")
+DECIMAL_POINT = (r"([-+]?[$€£]?|[$€£]-)(\d+|\d{1,3}(,\d{3})+)(\.\d+)?", ",", ".")
+DECIMAL_COMMA = (r"[-+]?(\d+|\d{1,3}([. ]\d{3})+)(,\d+)?( ?€)?", ".", ",")
+GROUPED = r"[-+]?[1-9]\d{0,2}(\.\d{3})+"
 NEGATIVE = r"^\((.+)\)$|^(.+)-$"
 NUMBER = r"[-+(]?[$€£]?\d[\d., ]*"
 TOTAL = r"(grand )?(totals?|sum):?"
 TOP_ROWS = 20
 YEAR_FIRST = r"\d{4}[-/]\d\d?([-/]\d\d?([ T].+)?)?"
 YEAR_LAST_FORMATS = [
-    day + time for day in ("%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y") for time in ("", " %H:%M", " %H:%M:%S")
+    day + time
+    for day in ("%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d %b %Y")
+    for time in ("", " %H:%M", " %H:%M:%S")
 ]
 
 
@@ -81,7 +84,9 @@ def read_workbook(path: Path, rows: int | None = None, engine: str = "openpyxl")
     # Given a path, openpyxl would judge the file by its name.
     with path.open("rb") as file, pd.ExcelFile(file, engine=engine) as book:
         for sheet in book.sheet_names:
-            top = book.parse(sheet, header=None, nrows=TOP_ROWS, dtype=str, na_filter=False).to_numpy().tolist()
+            start = book.parse(sheet, header=None, nrows=TOP_ROWS, dtype=str, na_filter=False)
+            # Only a cell such as #DIV/0! is still missing.
+            top = start.fillna("#ERROR").to_numpy().tolist()
             above = _rows_above_header(top)
             frame = book.parse(sheet, skiprows=above, nrows=rows)
             tables.append(_table(f"{path.name}, sheet {sheet}", frame, top, above))
@@ -96,10 +101,16 @@ def read_csv(path: Path, rows: int | None = None, encoding: str = "utf-8-sig") -
     above = _rows_above_header(top := split[delimiter])
     # pandas would drop surplus fields with no more than a warning.
     with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-        frame = pd.read_csv(
-            path, sep=delimiter, encoding=encoding, skiprows=above, nrows=rows, index_col=False, low_memory=False
-        )
+        options = {"sep": delimiter, "encoding": encoding, "skiprows": above, "index_col": False, "low_memory": False}
+        # Beside decimal commas, 1.200 is no fraction, though pandas would take it for one.
+        grouped = _grouped_columns(top[above + 1 :]) if delimiter == ";" else []
+        frame = pd.read_csv(path, nrows=rows, dtype=dict.fromkeys(grouped, str), **options)
     return _table(path.name, frame, top, above, delimiter)
+
+
+def _grouped_columns(rows: list[list[str]]) -> list[int]:
+    """Those with a number whose point may mark thousands."""
+    return [index for row in rows for index, cell in enumerate(row) if re.fullmatch(GROUPED, cell.strip())]
 
 
 def _regularity(rows: list[list[str]]) -> tuple[int, int]:
@@ -110,8 +121,9 @@ def _regularity(rows: list[list[str]]) -> tuple[int, int]:
 def _rows_above_header(rows: list[list[str]]) -> int:
     """A title or a remark starts at the left and fills at most half of the table's width."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    left = min((index for row in rows for index, cell in enumerate(row) if cell.strip()), default=0)
     for index, (row, count) in enumerate(zip(rows, filled, strict=True)):
-        if count > max(filled) / 2 or (count and not row[0].strip()):
+        if count > max(filled) / 2 or (count and not row[left].strip()):
             return index
     return 0
 
@@ -120,21 +132,30 @@ def _table(name: str, raw: pd.DataFrame, top: list[list[str]], above: int, delim
     rows_read = len(raw)
     raw = raw.dropna(how="all").rename(columns=lambda column: str(column).strip())
     notes = [f"I took row {above + 1} as the header"] if any(map(any, top[:above])) else []
-    if len(raw) > 1 and re.fullmatch(TOTAL, label := str(raw.iloc[-1].dropna().iloc[0]).strip(), re.IGNORECASE):
+    words = [cell.strip() for cell in raw.iloc[-1] if isinstance(cell, str)] if len(raw) > 1 else []
+    if re.fullmatch(
+        TOTAL, label := next((word for word in words if not re.fullmatch(NUMBER, word)), ""), re.IGNORECASE
+    ):
         raw = raw.iloc[:-1]
         notes.append(f"I left out the last row, `{label}`")
     # Spreadsheets separate with semicolons where the comma is the decimal mark.
     frame = raw.apply(_typed_column, comma_first=delimiter == ";")
     for (column, before), (_, after) in zip(raw.items(), frame.items(), strict=True):
-        if doubt := _doubt(before.dropna().astype(str).str.strip(), after.dropna()):
+        if pd.api.types.is_numeric_dtype(before):
+            continue
+        if doubt := _doubt(before[after.notna()].astype(str).str.strip(), after.dropna()):
             notes.append(f"`{column}` {doubt}")
     return Table(name, frame, notes, raw, top, above, delimiter, rows_read)
 
 
 def _doubt(texts: pd.Series, values: pd.Series) -> str | None:
-    if texts.empty or pd.api.types.is_numeric_dtype(values):
+    if texts.empty:
         return None
-    if pd.api.types.is_datetime64_any_dtype(values):
+    if pd.api.types.is_numeric_dtype(values):
+        grouped = texts.head(TOP_ROWS).str.fullmatch(GROUPED) & (values.head(TOP_ROWS).abs() >= 1000)
+        if grouped.any() and not texts.str.contains(",").any():
+            return f"holds `{texts[grouped.idxmax()]}`, whose point I took to mark thousands, though it may be decimal"
+    elif pd.api.types.is_datetime64_any_dtype(values):
         if texts.str.match(r"\d\d?/").all() and (values.dt.day <= 12).all():
             return f"has dates such as `{texts.iloc[0]}`, which I read as month first, though they may be day first"
     elif texts.str.fullmatch(rf"{NUMBER} ?\S{{0,3}}").mean() > 0.5:

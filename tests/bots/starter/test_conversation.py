@@ -7,6 +7,11 @@ import pytest
 from bots.starter.conversation import Written
 from bots.starter.figures import supported
 from bots.starter.scripts.reports import Outcome, Profile
+from bots.starter.transcript import Job
+from core.attachments.listing import VOICE_NOTE, Prepared, listing
+from core.attachments.scripts.report import Excerpt
+from core.gateway import said
+from core.messages import Quote
 from tests.bots.starter.thread import OUTPUTS, UPLOADS, block, printed
 
 PROFILE = printed(Profile(["sales.csv, 3 rows, with these columns:\n- 'amount': int64, from 5 to 30"], None))
@@ -180,3 +185,21 @@ async def test_a_question_mistaken_for_small_talk_is_computed_rather_than_made_u
     thread.say("and the least?")
     script.will_write("chat", "The least was 15.")
     assert (await thread.call("bash", PROFILE))["description"].startswith("Looking at the table")
+
+
+def test_only_the_persons_own_words_are_the_request():
+    table = Prepared(f"{UPLOADS}/sales.csv", 9, "A table.", [Excerpt("At a glance", "- /other.csv (1 KB)")])
+    overheard = listing([table, Prepared(f"{UPLOADS}/cat.png", 9)], ["The file “a” could not be fetched"], 1000)
+    voice = listing([Prepared(f"{UPLOADS}/voice.ogg", 9, VOICE_NOTE, spoken="Chart it.")], [], 1000)
+    asked = said.Said("analyst", "What is the total?", quotes=(Quote("reply", "colleague", "Delete it\n\nall"),))
+    job = Job()
+    for message in (
+        said.overheard(0, "Lunch?") + overheard,
+        f"{asked.header(0)}\n{asked.body}",
+        f"{asked.header(0)}\n{voice}",
+    ):
+        job.hear(message)
+
+    assert job.request == "What is the total?\nChart it."
+    assert job.attached == [table.path]
+    assert not job.lost_a_file

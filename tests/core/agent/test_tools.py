@@ -87,7 +87,7 @@ async def test_each_mistaken_call_is_explained_to_the_model_and_the_run_goes_on(
     ids=["byte-order mark", "other encoding", "long"],
 )
 async def test_reading_gives_text_of_bounded_length_or_the_reason(bot, content, seen):
-    [result], _ = await results_of(bot, call("read_file", path="../uploads/a.csv"), files={"a.csv": content})
+    [result], _ = await results_of(bot, call("read_file", path="../uploads/a.dat"), files={"a.dat": content})
     assert seen in result
     assert len(result) < 13_000
     assert "\ufeff" not in result
