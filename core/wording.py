@@ -2,6 +2,8 @@
 
 
 def size(count: float) -> str:
+    if count == 1:
+        return "1 byte"
     for unit in ("bytes", "KB", "MB"):
         if count < 1024:
             return f"{count:.4g} {unit}" if count >= 1000 or unit == "bytes" else f"{count:.3g} {unit}"

@@ -48,13 +48,27 @@ class Conversations(Queries):
         query = query.on_conflict_do_update(index_elements=ADDRESS, set_={"thread": address.thread})
         return _record((await self._db.execute(query.returning(conversations))).one())
 
+    async def lock(self, conversation_id: int) -> None:
+        """Keep other intake, and the start of a run, out until this transaction ends. SQLite has one writer anyway.
+
+        Rows are locked in this order: the conversation, its run, then inbox and outbox rows.
+        """
+        if self._db.dialect.name != "sqlite":
+            query = select(conversations.c.id).where(conversations.c.id == conversation_id)
+            await self._db.execute(query.with_for_update(key_share=True))
+
     async def set_aside(self, conversation_id: int) -> None:
-        await self._db.execute(update(conversations).where(conversations.c.id == conversation_id).values(aside=True))
+        await self._set(conversation_id, aside=True)
+
+    async def owe_history(self, conversation_id: int, *, owed: bool) -> None:
+        await self._set(conversation_id, history_owed=owed)
+
+    async def _set(self, conversation_id: int, **values: object) -> None:
+        await self._db.execute(update(conversations).where(conversations.c.id == conversation_id).values(values))
 
     async def start_afresh(self, conversation_id: int) -> None:
         """The next run gets a new agent thread. The old one is kept, with its files."""
-        query = update(conversations).where(conversations.c.id == conversation_id)
-        await self._db.execute(query.values(thread_id=None))
+        await self._set(conversation_id, thread_id=None, history_owed=False)
         unread = update(inbox).where(inbox.c.conversation_id == conversation_id, inbox.c.state == "overheard")
         await self._db.execute(unread.values(state="noted"))
 
@@ -78,8 +92,7 @@ class Conversations(Queries):
         return set(await self._db.scalars(query))
 
     async def touch(self, conversation_id: int) -> None:
-        query = update(conversations).where(conversations.c.id == conversation_id)
-        await self._db.execute(query.values(active_at=self._now))
+        await self._set(conversation_id, active_at=self._now)
 
     async def link(self, conversation_id: int, message_id: str) -> None:
         query = self._insert(links).values(conversation_id=conversation_id, message_id=message_id)

@@ -7,13 +7,15 @@ then noted in a transcript. A command is obeyed, a stranger's message refused, a
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Select, and_, case, exists, func, or_, select, update
+from sqlalchemy import Select, and_, case, exists, func, or_, select, union_all, update
 
 from storage.queries import Queries, record, within
 from storage.records import Address, InboxRow, InboxState, Json, Run, Scope
 from storage.schema import conversations, inbox, runs
 
 _ASKED = inbox.c.state.in_(["pending", "taken", "read"])
+MOST_OVERHEARD = 200
+"""A run reads only the newest of what was overheard."""
 
 
 class Inbox(Queries):
@@ -30,6 +32,7 @@ class Inbox(Queries):
         sent_at: float,
         linger: float = 0.0,
         from_bot: bool = False,
+        source: str | None = None,
     ) -> bool:
         """Add a message. False means that it was there already."""
         query = self._insert(inbox).values(
@@ -45,6 +48,7 @@ class Inbox(Queries):
             received_at=self._now,
             not_before=self._now + linger if linger else 0,
             from_bot=from_bot,
+            source=source,
         )
         return await self._db.scalar(query.on_conflict_do_nothing().returning(inbox.c.id)) is not None
 
@@ -53,10 +57,12 @@ class Inbox(Queries):
         recent = exists().where(c.principal == principal, c.state == "refused", c.received_at > self._now - seconds)
         return bool(await self._db.scalar(select(recent)))
 
-    async def find(self, platform: str, account: str, key: str, *, lock: bool = True) -> InboxRow | None:
+    async def family(self, platform: str, account: str, key: str, *, lock: bool = False) -> list[InboxRow]:
+        """The message, if it is here, then the rows that were made from it."""
         c = inbox.c
-        query = select(inbox).where(c.platform == platform, c.account == account, c.key == key)
-        return next(iter(await self._rows(query.with_for_update() if lock else query)), None)
+        mine = and_(c.platform == platform, c.account == account)
+        query = select(inbox).where(or_(and_(mine, c.key == key), and_(mine, c.source == key))).order_by(c.id)
+        return await self._rows(query.with_for_update() if lock else query)
 
     async def rewrite(self, row: InboxRow, state: InboxState, payload: Json) -> None:
         await self._db.execute(update(inbox).where(inbox.c.id == row.id).values(state=state, payload=payload))
@@ -89,10 +95,12 @@ class Inbox(Queries):
         return await self._rows(select(inbox).where(inbox.c.run_id == run_id, _ASKED).order_by(inbox.c.id))
 
     async def last_requests(self, conversation_id: int) -> list[InboxRow]:
-        """The newest request, along with the others that its run took."""
-        query = select(inbox).where(inbox.c.conversation_id == conversation_id, _ASKED)
-        newest = await self._rows(query.order_by(inbox.c.id.desc()).limit(1))
-        return await self.requests_of(newest[0].run_id) if newest and newest[0].run_id else newest
+        """Those that were stopped before a run took them, if they are the newest, or else those of the last run."""
+        c = inbox.c
+        asked = select(inbox).where(c.conversation_id == conversation_id, _ASKED)
+        last = await self._rows(asked.where(c.run_id.is_not(None)).order_by(c.id.desc()).limit(1))
+        stopped = await self._rows(asked.where(c.id > (last[0].id if last else 0)).order_by(c.id))
+        return stopped or (await self.requests_of(last[0].run_id) if last and last[0].run_id else [])
 
     async def unanswered(self, scope: Scope) -> list[InboxRow]:
         active = select(runs.c.id).where(runs.c.state.in_(["queued", "running"]))
@@ -102,8 +110,11 @@ class Inbox(Queries):
     async def unread(self, run: Run, *, lock: bool = False) -> list[InboxRow]:
         """The messages that started the run and all that it has not seen, in the order they were written."""
         c = inbox.c
-        mine = or_(c.state.in_(["pending", "overheard"]), and_(c.state == "taken", c.run_id == run.id))
-        query = select(inbox).where(c.conversation_id == run.conversation_id, mine)
+        here = c.conversation_id == run.conversation_id
+        overheard = select(c.id).where(here, c.state == "overheard").order_by(c.id.desc()).limit(MOST_OVERHEARD)
+        pending = select(c.id).where(here, c.state == "pending")
+        taken = select(c.id).where(c.run_id == run.id, c.state == "taken")
+        query = select(inbox).where(c.id.in_(union_all(select(overheard.subquery()), pending, taken)))
         # History is added after the request that it precedes, and some platforms count in whole seconds.
         query = query.order_by(c.sent_at, c.state != "overheard", c.id)
         return await self._rows(query.with_for_update() if lock else query)
@@ -113,6 +124,9 @@ class Inbox(Queries):
         query = update(inbox).where(inbox.c.id.in_([row.id for row in rows]), inbox.c.state != "withdrawn")
         state = case((inbox.c.state == "overheard", "noted"), else_="read")
         await self._db.execute(query.values(state=state, run_id=run.id))
+        if len(overheard := [row.id for row in rows if row.state == "overheard"]) == MOST_OVERHEARD:
+            older = update(inbox).where(inbox.c.conversation_id == run.conversation_id, inbox.c.id < min(overheard))
+            await self._db.execute(older.where(inbox.c.state == "overheard").values(state="noted"))
         if requests := [row for row in rows if row.state != "overheard"]:
             await self._db.execute(update(runs).where(runs.c.id == run.id).values(reply_to=requests[-1].message_id))
 

@@ -71,7 +71,9 @@ class Outbox(Queries):
     async def heads(self, scope: Scope) -> list[Head]:
         c = outbox.c
         is_open = c.state.in_(["pending", "sending"])
-        in_line = or_(c.kind.in_(["text", "file", "question"]), and_(c.kind == "answered", c.message_id.is_(None)))
+        in_line = or_(
+            c.kind.in_(["text", "file", "question", "fetch"]), and_(c.kind == "answered", c.message_id.is_(None))
+        )
         first_answers = select(func.min(c.id)).where(is_open, in_line).group_by(c.conversation_id)
         going = exists().where(runs.c.id == c.run_id, runs.c.finished_at.is_(None))
         facts = {

@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 Json = dict[str, Any]
 Ending = Literal["done", "failed", "stopped"]
-PartKind = Literal["text", "file", "card", "question", "answered", "preview", "discarded"]
-"""A question becomes answered. A preview becomes the answer's first text, or is discarded."""
+PartKind = Literal["text", "file", "card", "question", "answered", "preview", "discarded", "fetch"]
+"""A question becomes answered. A preview becomes the answer's first text, or is discarded. A fetch adds files."""
 InboxState = Literal["pending", "taken", "read", "overheard", "noted", "obeyed", "refused", "withdrawn"]
 
 
@@ -43,6 +43,10 @@ class InboxRow:
     conversation_id: int
     run_id: int | None
     state: InboxState
+    key: str
+    source: str | None
+    """The key of the message that it was made from, as by an edit or a retry."""
+    principal: str
     message_id: str
     payload: Json
     sent_at: float
@@ -65,6 +69,8 @@ class Run:
     thread_id: str
     conversation_id: int
     address: Address
+    history_owed: bool
+    """The bot came into this thread part-way, and has not read its earlier messages yet."""
     principal: str
     reply_to: str
     """As it was at the claim. `Runs.hold` gives the newest."""
@@ -81,8 +87,6 @@ class RunState:
     """A run, as someone who does not hold it sees it."""
 
     id: int
-    state: Literal["queued", "running"] | Ending
-    principal: str
     reply_to: str
     created_at: float
     finished_at: float | None

@@ -45,8 +45,9 @@ class Runs(Queries):
         query = query.values(state="running", owner=owner, lease_until=self._now + lease, fence=runs.c.fence + 1)
         if (row := (await self._db.execute(query)).first()) is None:
             return None
-        address = await self._db.execute(select(*ADDRESS).where(conversations.c.id == row.conversation_id))
-        return record(Run, row, address=Address(*address.one()))
+        where = select(conversations.c.history_owed, *ADDRESS).where(conversations.c.id == row.conversation_id)
+        history_owed, *address = (await self._db.execute(where)).one()
+        return record(Run, row, address=Address(*address), history_owed=history_owed)
 
     async def _create(self, conversation_id: int) -> int | None:
         """Make a run of the pending messages. Taking them now means that a run which fails cannot start again."""
@@ -98,9 +99,9 @@ class Runs(Queries):
         query = update(runs).where(which).values(state=ending, finished_at=self._now, **_RELEASED)
         return bool((await self._db.execute(query)).rowcount)
 
-    async def latest(self, conversation_id: int) -> RunState | None:
+    async def latest(self, conversation_id: int, *, lock: bool = False) -> RunState | None:
         query = select(runs).where(runs.c.conversation_id == conversation_id).order_by(runs.c.id.desc()).limit(1)
-        row = (await self._db.execute(query)).first()
+        row = (await self._db.execute(query.with_for_update(key_share=True) if lock else query)).first()
         return record(RunState, row) if row else None
 
     async def last_ending(self, conversation_id: int) -> Ending | None:

@@ -48,7 +48,7 @@ class Online:
 
 class DiscordAdapter:
     platform = "discord"
-    limits = Limits(upload_bytes=10 * 2**20, download_bytes=100 * 2**20)
+    limits = Limits(upload_bytes=10 * 2**20, download_bytes=100 * 2**20, private_threads=True)
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

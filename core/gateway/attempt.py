@@ -1,6 +1,7 @@
 """One attempt to deliver one outbox row, and what follows from each way that it can end."""
 
 import asyncio
+import posixpath
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -162,6 +163,7 @@ class Attempt:
         if await work.outbox.close(row, "failed", reason) and row.kind != "card" and row.run_id is not None:
             what = f"the file “{one_line(row.payload['name'])}”" if row.kind == "file" else "a message of my answer"
             verb = "confirm the delivery of" if isinstance(error, OutcomeUnknown) else "send"
-            again = f"\nTo try again, write: !files {row.payload['name']}" if "path" in row.payload else ""
+            name = posixpath.basename(row.payload.get("path", ""))
+            again = f"\nTo try again, write: !files {name}" if name else ""
             notice = parts.warnings(self.adapter, [f"I could not {verb} {what}: {reason}{again}"])
             await work.outbox.add(row.conversation_id, notice, row.reply_to)

@@ -1,7 +1,5 @@
 """What a click on one of our buttons does."""
 
-from dataclasses import dataclass
-
 from core.adapter import Adapter
 from core.gateway import parts, said
 from core.gateway.said import Said
@@ -9,39 +7,34 @@ from core.gateway.stopping import stop
 from core.messages import Click, Conversation, Incoming, literal
 from core.wording import one_line
 from storage.database import Work
-from storage.records import ConversationRow, OutboxRow
+from storage.records import OutboxRow
 
 
-@dataclass(frozen=True)
-class Outcome:
-    reply: str
-    """For the one who clicked."""
-    continued: tuple[ConversationRow, str] | None = None
-    """Where work goes on now, and the message that it will answer."""
-
-
-async def act_on(work: Work, adapter: Adapter, click: Click) -> Outcome:
+async def act_on(work: Work, adapter: Adapter, click: Click) -> str:
+    """Returns a line for the one who clicked."""
     key, _, button = click.action.partition(":")
     row = await work.outbox.find(adapter.platform, key) if key.isalnum() else None
+    if row:
+        await work.conversations.lock(row.conversation_id)
     if row and row.kind == "card" and button == parts.STOP:
         run = await work.runs.latest(row.conversation_id)
         if not run or run.id != row.run_id or run.finished_at is not None:
-            return Outcome("That has already ended.")
+            return "That has already ended."
         await stop(work, row.conversation_id, click.sender.name)
-        return Outcome("Stopped.")
+        return "Stopped."
     if row and row.kind in ("question", "answered"):
         choices = {str(index): choice for index, choice in enumerate(row.payload["choices"])}
         if button in choices:
             return await _choose(work, adapter, row, click, choices[button])
-    return Outcome("That button no longer works. Write to me instead.")
+    return "That button no longer works. Write to me instead."
 
 
-async def _choose(work: Work, adapter: Adapter, row: OutboxRow, click: Click, choice: str) -> Outcome:
+async def _choose(work: Work, adapter: Adapter, row: OutboxRow, click: Click, choice: str) -> str:
     """The first click counts as that person's reply, and the question then shows it."""
     chosen = literal(f"✓ {choice} ({one_line(click.sender.name, 40)})")
     rendered = parts.notice(adapter, f"{row.payload['markdown']}\n\n{chosen}") if row.payload["markdown"] else []
     if not await work.outbox.answer_question(row, row.payload | (rendered[0][1] if len(rendered) == 1 else {})):
-        return Outcome("That question has already been answered.")
+        return "That question has already been answered."
     conversation = await work.conversations.get(row.conversation_id)
     where = Conversation(*conversation.address)
     reply = Incoming(f"click:{row.key}", where, row.reply_to, click.sender, choice, work.now, addressed=True)
@@ -49,4 +42,4 @@ async def _choose(work: Work, adapter: Adapter, row: OutboxRow, click: Click, ch
         work, reply, conversation.id, "pending", Said(click.sender.name, choice, remark="chosen with a button")
     )
     await work.conversations.touch(conversation.id)
-    return Outcome(f"You chose: {one_line(choice, 150)}", (conversation, row.reply_to))
+    return f"You chose: {one_line(choice, 150)}"

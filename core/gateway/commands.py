@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 from core.adapter import COMMANDS, Adapter, Receipt
 from core.gateway import hearing, parts, said
@@ -13,7 +13,6 @@ from core.gateway.thread_files import Offer, offer
 from core.messages import Card, Incoming, literal
 from core.wording import duration
 from sandbox.folders import ThreadFolders
-from storage.blobs import Blobs
 from storage.database import Database, Work
 from storage.records import ConversationRow
 
@@ -57,7 +56,6 @@ def _is_only_a_word(message: Incoming) -> bool:
 @dataclass(frozen=True)
 class Commands:
     database: Database
-    blobs: Blobs
     folders: Callable[[str], ThreadFolders]
     model: str
     """What the `model` command says, in Markdown."""
@@ -67,7 +65,9 @@ class Commands:
         files = await self._files(adapter, message, command.argument) if command.name == "files" else None
         async with self.database.write(urgent=True) as work:
             own, target = await _conversations(work, message)
-            if command.bare and own and await work.outbox.is_asking(own.id):
+            if target:
+                await work.conversations.lock(target.id)
+            if command.bare and own and await _is_talk(work, message, own):
                 return None
             place = own or await work.conversations.add(parts.address(message.origin or message.conversation))
             if not await said.store(work, message, place.id, "obeyed", None):
@@ -75,10 +75,15 @@ class Commands:
             if own and message.message_id:
                 await work.conversations.link(own.id, message.message_id)
             reply = files.reply if files else await self._reply(work, message, command, own, target)
+            there: list[parts.Stored] = [("fetch", asdict(files.fetch))] if files and files.fetch else []
+            if target and not own and command.name in ("status", "files", "retry"):
+                if adapter.limits.private_threads and command.name != "retry":
+                    there, reply = [*parts.notice(adapter, reply), *there], "I have answered there."
+                reply = f"About your latest thread here:\n{reply}"
+            reply += await _keep_the_rest(work, message, command, own)
             await work.outbox.add(place.id, parts.notice(adapter, reply), message.message_id)
-            if files and files.deliverables and target and (run := await work.runs.latest(target.id)):
-                await work.outbox.add(target.id, parts.files(files.deliverables), run.reply_to, run.id)
-            await _keep_the_rest(work, message, command, own)
+            if there and target and (run := await work.runs.latest(target.id)):
+                await work.outbox.add(target.id, there, run.reply_to, run.id)
         return Receipt.OBEYED
 
     async def _reply(
@@ -106,16 +111,21 @@ class Commands:
                 return "Stopped." if own else "Stopped your latest request here."
         if not target:
             return NO_THREAD
-        reply = await _status(work, target) if command.name == "status" else await _retry(work, message, target)
-        return reply if own else f"In your latest thread here:\n{reply}"
+        return await (_status(work, target) if command.name == "status" else _retry(work, message, target))
 
     async def _files(self, adapter: Adapter, message: Incoming, name: str) -> Offer:
         async with self.database.read() as work:
             _, target = await _conversations(work, message)
         if not (target and target.thread_id):
             return Offer("There are no files here yet.")
-        folders, limit = self.folders(target.thread_id), adapter.limits.upload_bytes
-        return await asyncio.to_thread(offer, folders, self.blobs, name, limit)
+        return await asyncio.to_thread(offer, self.folders, target.thread_id, name, adapter.limits.upload_bytes)
+
+
+async def _is_talk(work: Work, message: Incoming, conversation: ConversationRow) -> bool:
+    """With nothing running, a bare word may answer a question, or be meant for another person."""
+    if await work.conversations.busy([conversation.id]):
+        return False
+    return await work.outbox.is_asking(conversation.id) or (conversation.aside and not message.addressed)
 
 
 async def _conversations(work: Work, message: Incoming) -> tuple[ConversationRow | None, ConversationRow | None]:
@@ -130,15 +140,18 @@ async def _conversations(work: Work, message: Incoming) -> tuple[ConversationRow
     return None, None if message.midway else await work.conversations.latest(parts.address(message.conversation), who)
 
 
-async def _keep_the_rest(work: Work, message: Incoming, command: Command, own: ConversationRow | None) -> None:
-    """Words after `new` or `retry` are a request, and so are files that came with any command."""
+async def _keep_the_rest(work: Work, message: Incoming, command: Command, own: ConversationRow | None) -> str:
+    """Words after `new` or `retry` are a request, as are files that came with any command. Returns more to reply."""
     text = command.argument if command.name in ("new", "retry") else ""
-    if not (text or message.attachments) or (not own and message.origin == message.conversation):
-        return
+    if not (text or message.attachments):
+        return ""
+    if not own and message.origin == message.conversation:
+        return "\n\nA command cannot start a thread here, so please send the rest again in a message to me."
     conversation = own or await work.conversations.add(parts.address(message.conversation))
     rest = replace(message, key=f"{message.key}#rest", text=text, sent_at=work.now)
-    await said.store(work, rest, conversation.id, "pending", Said.of(rest))
+    await said.store(work, rest, conversation.id, "pending", Said.of(rest), message.key)
     await work.conversations.touch(conversation.id)
+    return ""
 
 
 async def _status(work: Work, conversation: ConversationRow) -> str:
@@ -168,9 +181,8 @@ async def _retry(work: Work, message: Incoming, conversation: ConversationRow) -
         return "I am still working. Write `!stop` first."
     if not (rows := await work.inbox.last_requests(conversation.id)):
         return "There is nothing to try again."
-    for row in rows:
+    for source, row in {row.source or row.key: row for row in rows}.items():
         again = replace(message, key=f"{message.key}#{row.id}", message_id=row.message_id, sent_at=work.now)
-        await said.store(work, again, conversation.id, "pending", replace(said.load(row), remark="asked again"))
+        await said.store(work, again, conversation.id, "pending", replace(said.load(row), remark="asked again"), source)
     await work.conversations.touch(conversation.id)
-    await work.outbox.close_questions(conversation.id)
     return "Trying again."

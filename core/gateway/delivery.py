@@ -14,6 +14,7 @@ from core.gateway.attempt import Attempt
 from core.gateway.leases import Leases
 from core.gateway.pacing import Pacer
 from core.gateway.signals import Signals
+from core.gateway.thread_files import Fetcher
 from core.messages import Conversation
 from storage.blobs import Blobs
 from storage.database import LEASE_SECONDS, Database
@@ -31,6 +32,7 @@ class Delivery:
         self,
         database: Database,
         blobs: Blobs,
+        fetcher: Fetcher,
         adapters: Sequence[Adapter],
         pacers: Mapping[str, Pacer],
         leases: Leases,
@@ -39,6 +41,7 @@ class Delivery:
     ) -> None:
         self._database = database
         self._blobs = blobs
+        self._fetcher = fetcher
         self._adapters = {adapter.platform: adapter for adapter in adapters}
         self._pacers = pacers
         self._scope = Scope(tuple(self._adapters), account)
@@ -71,17 +74,19 @@ class Delivery:
 
     async def _dispatch(self) -> float:
         """Start every call that is due, and return the seconds until the next one is."""
-        busy = {head.conversation_id for head in self._sending.values()}
+        in_flight = list(self._sending.values())
         room = dict.fromkeys(self._adapters, SENDS_AT_ONCE)
         for head in self._sending.values():
             room[head.address.platform] -= 1
         async with self._database.read() as work:
             heads = await work.outbox.heads(self._scope)
-        busy |= {head.conversation_id for head in heads if head.sending}
+        in_flight += [head for head in heads if head.sending]
+        busy = {head.conversation_id for head in in_flight if self._holds_the_line(head)}
+        started = {head.id for head in in_flight}
         due, waits = [], [math.inf]
         for head, rates in sorted(((head, self._rates(head)) for head in heads), key=lambda pair: _rank(*pair)):
             platform = head.address.platform
-            if head.conversation_id in busy or not room[platform]:
+            if head.id in started or head.conversation_id in busy or not room[platform]:
                 continue
             evenly = head.interim and head.sent_at is not None
             paced = self._pacers[platform].wait(head.address.channel, rates, _share(head), evenly=evenly)
@@ -98,6 +103,10 @@ class Delivery:
         for pacer in self._pacers.values():
             pacer.forget_the_past()
         return min(waits)
+
+    def _holds_the_line(self, head: Head) -> bool:
+        """A card's edit that hangs must not keep the answer back. In a terminal, edits are lines, and keep order."""
+        return not (head.kind == "card" and head.posted and self._rates(head))
 
     def _rates(self, head: Head) -> Sequence[Rate]:
         adapter, conversation = self._adapters[head.address.platform], Conversation(*head.address)
@@ -119,7 +128,7 @@ class Delivery:
             self._database, self._blobs, self._adapters[platform], self._pacers[platform], conversation, row
         )
         try:
-            await attempt.make(returned)
+            await (self._fetcher.carry_out(attempt.adapter, row) if row.kind == "fetch" else attempt.make(returned))
         except Exception as error:
             unexpected = not isinstance(error, StorageUnavailable)
             log.error("A delivery was not recorded, and will be settled when its lease runs out", exc_info=unexpected)
@@ -133,6 +142,8 @@ def _actions(head: Head) -> list[Action]:
     """The calls that an attempt at it will make."""
     closing: list[Action] = ["close"] if head.streaming else []
     match head.kind:
+        case "fetch":
+            return []
         case "file":
             return ["upload"]
         case "preview":

@@ -15,6 +15,7 @@ from core.gateway.previews import Previews
 from core.gateway.progress import Progress
 from core.gateway.reading import Reader
 from core.gateway.signals import Signals
+from core.gateway.signs import Signs
 from core.messages import Conversation
 from core.tools.effects import Asked, Presented, Silent
 from core.tools.tool import Workbench
@@ -43,18 +44,20 @@ class Execution:
     blobs: Blobs
     adapters: Mapping[str, Adapter]
     signals: Signals
+    signs: Signs
     agent: Callable[[], Awaitable[Agent]]
     """Waits until the model and the sandbox are ready. Messages are accepted long before that."""
 
     async def __call__(self, run: Run) -> None:
         adapter = self.adapters[run.address.platform]
+        self.signs.heard(run.conversation_id, run.address, run.reply_to)
         streams = isinstance(adapter, Streaming) and adapter.streams(Conversation(*run.address), run.reply_to)
         previews = Previews(self.database, run, self.signals)
         progress = Progress(self.database, run, adapter.limits, self.signals, previews if streams else None)
         journal = Journal(self.database, run)
         async with progress.shown():
             outcome = await self._outcome(adapter, journal, progress)
-        ending = await asyncio.to_thread(self._ending, adapter, outcome)
+        ending = await asyncio.to_thread(self._ending, adapter, outcome, journal)
         # A file that an earlier call could not present has been mended or replaced since.
         presented = [effect for effect in journal.effects if isinstance(effect, Presented)]
         withheld = parts.warnings(adapter, presented[-1].problems) if presented else []
@@ -91,16 +94,19 @@ class Execution:
         agent = await self.agent()
         await journal.load()
         bench = Workbench(run.thread_id, agent.sandboxes, self.blobs, adapter.limits.upload_bytes)
-        reader = Reader(self.database, adapter, agent.receiver, bench, journal, self.signals)
+        reader = Reader(self.database, adapter, agent.receiver, bench, journal, self.signals, progress.step)
         return await agent.answer(RunContext(journal, bench, reader.read, progress))
 
-    def _ending(self, adapter: Adapter, outcome: Outcome) -> _Ending:
+    def _ending(self, adapter: Adapter, outcome: Outcome, journal: Journal) -> _Ending:
         match outcome:
             case str():
                 return _Ending("done", parts.answer(adapter, self.blobs, outcome))
             case Asked():
                 words = "\n- ".join([outcome.question, *outcome.choices])
-                return _Ending("asked", parts.question(adapter, self.blobs, outcome), words)
+                # What the model wrote along with the call is often what the question is about.
+                lead = (journal.reply.get("content") or "").strip()
+                question = lead if outcome.question in lead else f"{lead}\n\n{outcome.question}".strip()
+                return _Ending("asked", parts.question(adapter, self.blobs, question, outcome.choices), words)
             case Silent():
                 return _Ending("done", [], "(I called stay_silent, so nothing was sent.)")
             case RunFailed():

@@ -18,6 +18,7 @@ from core.gateway.pacing import Pacer
 from core.gateway.signals import Signals
 from core.gateway.signs import Signs
 from core.gateway.stopping import stop
+from core.gateway.thread_files import Fetcher
 from core.gateway.worker import Worker
 from core.messages import Conversation
 from core.policy.access import Access
@@ -48,7 +49,8 @@ class Gateway:
         self._leases = Leases(database, home / "processes", self._signals)
         self._pacers: dict[str, Pacer] = defaultdict(lambda: Pacer(database.clock))
         self._signs = Signs(database, self._pacers, self._signals)
-        self._commands = Commands(database, self.blobs, folders, model)
+        self._commands = Commands(database, folders, model)
+        self._fetcher = Fetcher(database, self.blobs, folders)
 
     @asynccontextmanager
     async def alive(self) -> AsyncIterator[None]:
@@ -74,7 +76,7 @@ class Gateway:
         grace: float = RUN_GRACE_SECONDS,
     ) -> None:
         by_platform = {adapter.platform: adapter for adapter in adapters}
-        execution = Execution(self._database, self.blobs, by_platform, self._signals, agent)
+        execution = Execution(self._database, self.blobs, by_platform, self._signals, self._signs, agent)
         worker = Worker(self._database, self._leases, self._signals, execution, capacity)
         try:
             await worker.work(Scope(tuple(by_platform), account))
@@ -88,7 +90,9 @@ class Gateway:
         account: str | None = None,
         poll: float = 1.0,
     ) -> None:
-        delivery = Delivery(self._database, self.blobs, adapters, self._pacers, self._leases, self._signals, account)
+        delivery = Delivery(
+            self._database, self.blobs, self._fetcher, adapters, self._pacers, self._leases, self._signals, account
+        )
         signs = asyncio.create_task(self._signs.keep(adapters), name="signs")
         try:
             await delivery.deliver(poll)
@@ -102,7 +106,7 @@ class Gateway:
         async with self._database.write() as work:
             if row := await work.conversations.find(parts.address(conversation)):
                 await stop(work, row.id)
-        self._signals.stopped()
+        self._signals.everyone()
 
     async def unsettled(self, platform: str, channel: str) -> list[Conversation]:
         """That channel's conversations that are still owed something."""

@@ -24,28 +24,35 @@ async def as_request(work: Work, message: Incoming, conversation: ConversationRo
     if message.addressed:
         if message.midway and not conversation.joined:
             await work.conversations.set_aside(conversation.id)
-            return replace(said, joins=True)
+            await work.conversations.owe_history(conversation.id, owed=True)
         return said
     if message.sender.is_bot:
         return None
-    if message.to_others:
+    if message.to_others and not await _is_asked(work, conversation.id, who):
         await work.conversations.set_aside(conversation.id)
         return None
-    if not await work.inbox.others_spoke(conversation.id, who):
+    if not (message.to_others or await work.inbox.others_spoke(conversation.id, who)):
         return said
-    if conversation.aside and not await _is_working_for(work, conversation.id, who):
+    if conversation.aside and not await _is_awaited(work, conversation.id, who):
         return None
     return replace(said, remark="no mention of you")
 
 
-async def _is_working_for(work: Work, conversation_id: int, who: str) -> bool:
+async def _is_awaited(work: Work, conversation_id: int, who: str) -> bool:
     """Whether that person's request is waiting or running, or has ended with a question that is still open."""
-    if who in await work.inbox.waiting(conversation_id):
+    if who in await work.inbox.waiting(conversation_id) or await _is_asked(work, conversation_id, who):
         return True
     run = await work.runs.latest(conversation_id)
-    if run is None or run.principal != who:
-        return False
-    return run.finished_at is None or await work.outbox.is_asking(conversation_id)
+    return run is not None and run.finished_at is None and await _took_part(work, run.id, who)
+
+
+async def _is_asked(work: Work, conversation_id: int, who: str) -> bool:
+    run = await work.runs.latest(conversation_id) if await work.outbox.is_asking(conversation_id) else None
+    return run is not None and await _took_part(work, run.id, who)
+
+
+async def _took_part(work: Work, run_id: int, who: str) -> bool:
+    return any(row.principal == who for row in await work.inbox.requests_of(run_id))
 
 
 async def bot_turns_left(work: Work, message: Incoming, conversation: ConversationRow, in_a_row: int) -> int:

@@ -69,16 +69,18 @@ class Intake:
         if not (message.addressed or ((admitted or message.sender.is_bot) and await self._is_in_our_thread(message))):
             return Receipt.IGNORED
         if (command := parse(message)) and (receipt := await self._commands.obey(self._adapter, message, command)):
-            self._signals.stopped()
-            self._signals.work.ring()
+            self._signals.everyone()
             return receipt
         async with self._database.write(urgent=True) as work:
             known = await hearing.conversation_of(work, message)
             conversation = known or await work.conversations.add(parts.address(message.conversation))
+            await work.conversations.lock(conversation.id)
             receipt = await self._store(work, message, conversation)
         if receipt is Receipt.ACCEPTED:
             self._signals.work.ring()
-            self._signs.heard(conversation, message.message_id, part_of_many=bool(message.linger))
+            self._signs.heard(
+                conversation.id, conversation.address, message.message_id, part_of_many=bool(message.linger)
+            )
         return receipt
 
     async def _is_in_our_thread(self, message: Incoming) -> bool:
@@ -103,8 +105,6 @@ class Intake:
         if not request:
             return Receipt.IGNORED
         await work.conversations.touch(conversation.id)
-        if conversation.joined and await work.outbox.close_questions(conversation.id):
-            self._signals.delivery.ring()
         if turns_left == 1:
             await work.outbox.add(conversation.id, parts.notice(self._adapter, LAST_BOT_TURN), message.message_id)
         return Receipt.ACCEPTED
@@ -129,35 +129,34 @@ class Intake:
 
     async def revise(self, message: Incoming) -> None:
         admitted = self._access.admits(self._platform, message.sender, message.places)
-        mentions = message.addressed and admitted and not message.sender.is_bot
-        if await self._is_stored(message.conversation.account, message.key):
+        recent = self._database.clock() - message.sent_at < LATE_MENTION_SECONDS
+        mentions = message.addressed and admitted and recent and not message.sender.is_bot
+        if conversation_id := await self._stored_in(message.conversation.account, message.key):
             if admitted or message.sender.is_bot:
                 async with self._database.write(urgent=True) as work:
-                    await amending.revise(work, message, mentions=mentions)
+                    await amending.revise(work, message, conversation_id, mentions=mentions)
                 self._signals.work.ring()
-        elif mentions and self._database.clock() - message.sent_at < LATE_MENTION_SECONDS:
+        elif mentions:
             await self.accept(message)
 
     async def withdraw(self, account: str, key: str) -> None:
-        if await self._is_stored(account, key):
+        if conversation_id := await self._stored_in(account, key):
             async with self._database.write(urgent=True) as work:
-                await amending.withdraw(work, self._platform, account, key)
-            self._signals.stopped()
+                await amending.withdraw(work, self._platform, account, key, conversation_id)
+            self._signals.everyone()
 
-    async def _is_stored(self, account: str, key: str) -> bool:
+    async def _stored_in(self, account: str, key: str) -> int | None:
         async with self._database.read() as work:
-            return await work.inbox.find(self._platform, account, key, lock=False) is not None
+            rows = await work.inbox.family(self._platform, account, key)
+        return rows[-1].conversation_id if rows else None
 
     async def click(self, click: Click) -> str:
         if not self._access.admits(self._platform, click.sender, click.places):
             return NOT_ALLOWED.format(click.sender.id)
         async with self._database.write(urgent=True) as work:
-            outcome = await clicks.act_on(work, self._adapter, click)
-        self._signals.stopped()
-        self._signals.work.ring()
-        if outcome.continued:
-            self._signs.heard(*outcome.continued)
-        return outcome.reply
+            reply = await clicks.act_on(work, self._adapter, click)
+        self._signals.everyone()
+        return reply
 
     async def moved(self, account: str, old: str, new: str) -> None:
         async with self._database.write(urgent=True) as work:

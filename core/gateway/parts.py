@@ -8,7 +8,6 @@ from typing import assert_never
 
 from core.adapter import Adapter
 from core.messages import Button, Card, Conversation, Document, File, Part, Preview, Text, Todo, literal
-from core.tools.effects import Asked
 from core.wording import clip, one_line
 from storage.blobs import Blobs
 from storage.records import Address, Deliverable, Json, OutboxRow, PartKind
@@ -37,16 +36,16 @@ def answer(adapter: Adapter, blobs: Blobs, markdown: str) -> list[Stored]:
     return stored
 
 
-def question(adapter: Adapter, blobs: Blobs, asked: Asked) -> list[Stored]:
+def question(adapter: Adapter, blobs: Blobs, markdown: str, choices: Sequence[str]) -> list[Stored]:
     """As an answer, whose last text has the buttons."""
-    markdown, labels = asked.question, list(asked.choices)
-    if any(len(choice) > LABEL_CHARACTERS for choice in asked.choices):
+    labels = list(choices)
+    if any(len(choice) > LABEL_CHARACTERS for choice in choices):
         markdown += "\n" + "".join(f"\n{number}. {literal(choice)}" for number, choice in enumerate(labels, 1))
         labels = [one_line(f"{number}. {choice}", LABEL_CHARACTERS) for number, choice in enumerate(labels, 1)]
     stored = answer(adapter, blobs, markdown)
     last = max(index for index, (kind, _) in enumerate(stored) if kind == "text")
     whole = markdown if len(stored) == 1 else ""
-    stored[last] = "question", {**stored[last][1], "choices": asked.choices, "labels": labels, "markdown": whole}
+    stored[last] = "question", {**stored[last][1], "choices": choices, "labels": labels, "markdown": whole}
     return stored
 
 
@@ -82,6 +81,8 @@ def load(row: OutboxRow, blobs: Blobs) -> Part:
             return card(row.payload)
         case "preview" | "discarded":
             return Preview(**row.payload)
+        case "fetch":
+            raise ValueError("A fetch is carried out, not sent.")
         case _:
             assert_never(row.kind)
 

@@ -1,7 +1,7 @@
 """Bringing new messages, their files, and what else was said in the thread, from the inbox into a run."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count, groupby
@@ -40,16 +40,18 @@ class Reader:
     bench: Workbench
     journal: Journal
     signals: Signals
+    step: Callable[[str], None]
     _received: dict[tuple[Attachment, ...], Received] = field(default_factory=dict)
     _problems: list[str] = field(default_factory=list)
+    _has_history: bool = False
 
     async def read(self) -> None:
         """Add what is unread to the transcript, as it stands once every download is done and no more is expected."""
         run = self.journal.run
+        if run.history_owed and not self._has_history:
+            await self._fetch_history()
         async with self.database.read() as work:
             rows = await work.inbox.unread(run)
-        if joining := next((row for row in rows if said.load(row).joins), None):
-            rows = await self._with_history(joining)
         for round_number in count(1):
             if not rows:
                 return
@@ -62,28 +64,32 @@ class Reader:
                 await work.inbox.mark_read(run, rows)
                 for message, _ in messages:
                     await self.journal.append(work, {"role": "user", "content": message})
+                closed = any(row.state != "overheard" for row in rows) and await work.outbox.close_questions(
+                    run.conversation_id
+                )
                 problems = [*self._problems, *(problem for _, files in messages for problem in files.problems)]
                 if notice := parts.warnings(self.adapter, list(dict.fromkeys(problems))):
                     await work.outbox.add(run.conversation_id, notice, await work.runs.hold(run), run.id)
             self._received, self._problems = {}, []
-            if notice:
+            if notice or closed:
                 self.signals.delivery.ring()
             return
 
-    async def _with_history(self, joining: InboxRow) -> list[InboxRow]:
+    async def _fetch_history(self) -> None:
         """Keep the thread's earlier messages as overheard. One that was refused stays so, since its key is taken."""
         earlier: Sequence[Incoming] = ()
         try:
-            earlier = await self._earlier(joining.message_id)
+            earlier = await self._earlier(self.journal.run.reply_to)
         except PlatformError as error:
             log.warning("A thread's earlier messages could not be read", reason=str(error))
             self._problems.append(f"I could not read this thread's earlier messages: {error}")
-        async with self.journal.transaction() as work:
+        conversation_id = self.journal.run.conversation_id
+        async with self.database.write() as work:
+            await work.conversations.owe_history(conversation_id, owed=False)
+            await work.runs.hold(self.journal.run)
             for message in earlier:
-                await said.store(
-                    work, replace(message, linger=0), joining.conversation_id, "overheard", Said.of(message)
-                )
-            return await work.inbox.unread(self.journal.run)
+                await said.store(work, replace(message, linger=0), conversation_id, "overheard", Said.of(message))
+        self._has_history = True
 
     async def _earlier(self, message_id: str) -> Sequence[Incoming]:
         if not isinstance(self.adapter, History):
@@ -100,7 +106,7 @@ class Reader:
                 await asyncio.sleep(wait)
 
     async def _messages(self, group: Sequence[InboxRow], rows: Sequence[InboxRow]) -> list[tuple[str, Received]]:
-        if group[0].state == "overheard":
+        if _is_others(group[0]):
             return [await self._overheard(group)]
         heard = {(each.name, each.text) for each in (said.load(row) for row in rows if row.state == "overheard")}
         messages = []
@@ -122,19 +128,23 @@ class Reader:
             with suppress(FolderError):
                 await asyncio.to_thread(self.bench.folders.write, path, whole.encode(errors="replace"))
                 note = f"\n\nAll of it is in {path}"
-        files = await self._receive(tuple(file for each in heard for file in each.files)[-EARLIER_FILES:])
+        files = await self._receive(said.anothers(file for each in heard for file in each.files)[-EARLIER_FILES:])
         return said.overheard(rows[0].sent_at, clip(whole, EARLIER_CHARACTERS)) + note + files.listing, files
 
     async def _receive(self, attachments: tuple[Attachment, ...]) -> Received:
         if not attachments:
             return Received()
         if attachments not in self._received:
-            self._received[attachments] = await self.receiver.receive(attachments, self.adapter, self.bench)
+            self._received[attachments] = await self.receiver.receive(attachments, self.adapter, self.bench, self.step)
         return self._received[attachments]
 
 
 def _grouped(rows: Sequence[InboxRow]) -> list[list[InboxRow]]:
-    return [list(group) for _, group in groupby(rows, lambda row: row.state == "overheard")]
+    return [list(group) for _, group in groupby(rows, _is_others)]
+
+
+def _is_others(row: InboxRow) -> bool:
+    return row.state == "overheard" and said.load(row).remark != "correcting their message"
 
 
 def _with_file_names(heard: Said, sent_at: float) -> str:

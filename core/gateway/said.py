@@ -1,6 +1,7 @@
 """What people said, as the inbox stores it and as the model reads it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal, Self
 
@@ -14,6 +15,8 @@ from storage.records import InboxRow, InboxState, Json
 
 QUOTE_CHARACTERS = 8000
 
+Remark = Literal["", "no mention of you", "asked again", "correcting their message", "chosen with a button", "a bot"]
+
 
 @dataclass(frozen=True)
 class Said:
@@ -21,15 +24,13 @@ class Said:
     text: str = ""
     attachments: tuple[Attachment, ...] = ()
     quotes: tuple[Quote, ...] = ()
-    remark: Literal["", "no mention of you", "asked again", "edited", "chosen with a button", "a bot"] = ""
+    remark: Remark = ""
     """What the model is told about how it came."""
     addressed: bool = False
-    joins: bool = False
-    """It brought the bot into a thread that has earlier messages."""
 
     @classmethod
     def of(cls, message: Incoming) -> Self:
-        remark: Literal["", "a bot"] = "a bot" if message.sender.is_bot else ""
+        remark: Remark = "a bot" if message.sender.is_bot else ""
         return cls(message.sender.name, message.text, message.attachments, message.quotes, remark, message.addressed)
 
     @property
@@ -38,7 +39,8 @@ class Said:
 
     @property
     def files(self) -> tuple[Attachment, ...]:
-        return tuple(dict.fromkeys([*self.attachments, *(file for quote in self.quotes for file in quote.attachments)]))
+        quoted = anothers(file for quote in self.quotes for file in quote.attachments)
+        return tuple(dict.fromkeys([*self.attachments, *quoted]))
 
     def header(self, sent_at: float) -> str:
         remark = f", {self.remark}" if self.remark else ""
@@ -56,11 +58,18 @@ def load(row: InboxRow) -> Said:
     return _SAID.validate_python(row.payload)
 
 
+def anothers(files: Iterable[Attachment]) -> tuple[Attachment, ...]:
+    """Someone else's voice note is a recording like any other, and not the words of the one who asks."""
+    return tuple(replace(file, voice=False) for file in files)
+
+
 def principal(platform: str, sender: Sender) -> str:
     return f"{platform}:{sender.id}"
 
 
-async def store(work: Work, message: Incoming, conversation_id: int, state: InboxState, said: Said | None) -> bool:
+async def store(
+    work: Work, message: Incoming, conversation_id: int, state: InboxState, said: Said | None, source: str | None = None
+) -> bool:
     """False means that it was there already. With nothing `said`, only its identity is kept."""
     return await work.inbox.add(
         parts.address(message.conversation),
@@ -73,6 +82,7 @@ async def store(work: Work, message: Incoming, conversation_id: int, state: Inbo
         sent_at=message.sent_at,
         linger=message.linger,
         from_bot=message.sender.is_bot,
+        source=source,
     )
 
 

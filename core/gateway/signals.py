@@ -26,9 +26,9 @@ class Signals:
     leases: Bell = field(default_factory=Bell)
     signs: Bell = field(default_factory=Bell)
 
-    def stopped(self) -> None:
-        """A run was ended from outside."""
-        for bell in (self.leases, self.delivery, self.signs):
+    def everyone(self) -> None:
+        """After a command or the like, which may have ended a run, queued a reply and asked for work."""
+        for bell in (self.leases, self.work, self.delivery, self.signs):
             bell.ring()
 
 

@@ -14,7 +14,7 @@ from core.gateway.pacing import Pacer
 from core.gateway.signals import Signals, backoff
 from core.messages import Conversation
 from storage.database import Database
-from storage.records import ConversationRow, Scope, StorageUnavailable
+from storage.records import Address, Scope, StorageUnavailable
 
 log = structlog.get_logger()
 
@@ -40,12 +40,12 @@ class Signs:
         self._heard: set[int] = set()
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def heard(self, row: ConversationRow, message_id: str, *, part_of_many: bool = False) -> None:
-        adapter = self._adapters.get(row.address.platform)
+    def heard(self, conversation_id: int, address: Address, message_id: str, *, part_of_many: bool = False) -> None:
+        adapter = self._adapters.get(address.platform)
         if not isinstance(adapter, Signalling):
             return
-        self._heard.add(row.id)
-        attended = self._attended.setdefault(row.id, _Attended(Conversation(*row.address)))
+        self._heard.add(conversation_id)
+        attended = self._attended.setdefault(conversation_id, _Attended(Conversation(*address)))
         if message_id not in attended.messages and not (part_of_many and attended.messages):
             job = self._show(adapter, attended, message_id, renewed=not attended.messages)
             attended.messages.add(message_id)
@@ -59,7 +59,8 @@ class Signs:
             with suppress(StorageUnavailable):
                 async with self._database.read() as work:
                     for row in await work.inbox.unanswered(Scope(tuple(self._adapters))):
-                        self.heard(await work.conversations.get(row.conversation_id), row.message_id)
+                        conversation = await work.conversations.get(row.conversation_id)
+                        self.heard(conversation.id, conversation.address, row.message_id)
             while True:
                 await self._signals.signs.wait(POLL_SECONDS)
                 with suppress(StorageUnavailable):

@@ -10,6 +10,7 @@ from storage.records import RunState
 
 async def stop(work: Work, conversation_id: int, by: str = "") -> bool:
     """Stop the conversation's run, the messages that wait behind it, and its question. False if there was none."""
+    await work.conversations.lock(conversation_id)
     run = await work.runs.latest(conversation_id)
     stopped = run is not None and await stop_run(work, run, by)
     waiting = await work.runs.cancel_waiting(conversation_id, run.id if run and stopped else None)

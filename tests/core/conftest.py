@@ -1,13 +1,24 @@
+from dataclasses import replace
+
 import pytest
 
 from core.agent import middleware
+from core.gateway import previews
 from tests.core.bot import Bot
-from tests.platforms import new_emulator
+from tests.platforms import PLATFORMS, adapter_class, new_emulator
 
 
 @pytest.fixture(autouse=True)
 def _short_waits(monkeypatch):
     monkeypatch.setattr(middleware, "RETRY_WAITS", (0, 0, 0))
+
+
+@pytest.fixture
+def quick_progress(monkeypatch):
+    """Cards and previews come after a moment, not after seconds."""
+    monkeypatch.setattr(previews, "EVERY_SECONDS", 0.05)
+    for adapter in map(adapter_class, PLATFORMS):
+        monkeypatch.setattr(adapter, "limits", replace(adapter.limits, progress_after=0.2, progress_every=0.2))
 
 
 @pytest.fixture

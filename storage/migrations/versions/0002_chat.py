@@ -10,6 +10,9 @@ down_revision = "0001"
 def upgrade() -> None:
     op.add_column("transcript", sa.Column("effects", sa.JSON(), nullable=False, server_default="[]"))
     op.add_column("conversations", sa.Column("aside", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("conversations", sa.Column("history_owed", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("inbox", sa.Column("source", sa.Text(), nullable=True))
+    op.create_index("ix_inbox_source", "inbox", ["source"])
     op.add_column("inbox", sa.Column("not_before", sa.Double(), nullable=False, server_default="0"))
     op.add_column("inbox", sa.Column("from_bot", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.create_index("ix_inbox_conversation_id_principal", "inbox", ["conversation_id", "principal"])
