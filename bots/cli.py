@@ -1,5 +1,7 @@
 """The `hartline` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Coroutine
 from pathlib import Path
@@ -104,6 +106,9 @@ def _run(command: Coroutine[None, None, int]) -> None:
 
 
 def main() -> None:
+    # The libraries make many objects that never die. Searching them for cycles took a quarter of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="hartline")
     except Problem as problem:

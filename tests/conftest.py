@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -10,6 +11,8 @@ from tests.sandbox.backends import backend_env
 # The SDKs pick these up, and would then leave loopback.
 for name in [name for name in os.environ if name.lower() in ("http_proxy", "https_proxy", "all_proxy")]:
     del os.environ[name]
+
+gc.set_threshold(50_000)  # As the command does.
 
 
 def pytest_collection_modifyitems(items):
