@@ -39,7 +39,7 @@ def test_no_line_of_a_file_goes_unmarked(pieces, budget):
     told = listing([Prepared("/file", 1, excerpts=[Excerpt("Its start", "".join(pieces))])], [], budget)
 
     assert all(line.startswith("  ") for line in told.encode().decode().splitlines()[4:])
-    assert without_excerpts(told) == "\n\nAttached files:\n- /file (1 bytes)"
+    assert without_excerpts(told) == "\n\nAttached files:\n- /file (1 byte)"
 
 
 async def test_downloads_overlap_within_a_bound_and_names_follow_the_messages_order(bare_desk, monkeypatch):
