@@ -29,7 +29,7 @@ voice: install
 	@$(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock --editable '.[voice]'
 
 test: install
-	$(BIN)/pytest --numprocesses 6 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 6 --dist load --maxschedchunk 1 $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
