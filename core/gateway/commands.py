@@ -23,7 +23,7 @@ HELP = f"""\
 I am Hartline. Tell me what you need, and attach any files. I work on it in this thread's sandbox, show my progress, \
 and post the result here. Write again while I work to steer me.
 
-{chr(10).join(f"- `!{name}` {description}" for name, description in COMMANDS.items())}
+{chr(10).join(f"- `!{name}`: {description}" for name, description in COMMANDS.items())}
 
 These also work with `/` in place of `!`, and from the chat's own command menu."""
 NO_THREAD = "You have no thread with me here yet. Mention me with a request to start one."

@@ -72,10 +72,12 @@ class Bot:
             return [tuple(row) for row in result] if result.returns_rows else None
 
     async def until_sql(self, statement):
-        for _ in range(600):
-            if rows := await self.sql(statement):
-                return rows
-            await asyncio.sleep(0.05)
+        async with connection(self.database_url, self.home) as sql:
+            # Neither database holds a snapshot between these reads.
+            for _ in range(600):
+                if rows := [tuple(row) for row in await sql.execute(text(statement))]:
+                    return rows
+                await asyncio.sleep(0.05)
         raise AssertionError(f"Timed out waiting for a row from: {statement}")
 
     async def accepted(self, count):
