@@ -26,7 +26,7 @@ from adapters.slack.uploads import Sharing, find_upload, upload
 from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, Rate, Reformat, Repost, RetryAfter
 from core.messages import Attachment, Card, Conversation, Document, File, Incoming, Outgoing, Preview, Text
 
-LIMITS = Limits(upload_bytes=10**9, download_bytes=10**9)
+LIMITS = Limits(upload_bytes=10**9, download_bytes=10**9, per_method=True)
 PER_MINUTE: dict[Action, int] = {
     "post": 300,
     "upload": 100,

@@ -60,7 +60,8 @@ class Attempt:
             log.exception("Delivery failed unexpectedly", platform=self.adapter.platform, outbox=self.row.id)
             outcome = OutcomeUnknown("something went wrong on my side")
         returned()
-        if isinstance(outcome, RetryAfter) and outcome.seconds:
+        is_post = self.row.kind != "preview" and not self.row.message_id
+        if isinstance(outcome, RetryAfter) and outcome.seconds and (is_post or not self.adapter.limits.per_method):
             self.pacer.pause(self.conversation.channel, outcome.seconds)
         async with self.database.write() as work:
             if isinstance(outcome, PlatformError):

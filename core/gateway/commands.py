@@ -18,6 +18,7 @@ from storage.records import ConversationRow
 
 _COMMAND = re.compile(r"[/!]([a-z]+)(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 _BARE = re.compile(r"(stop|help)[.!?]*", re.IGNORECASE)
+_ENDINGS = {"done": "was done", "stopped": "was stopped", "failed": "failed"}
 
 HELP = f"""\
 I am Hartline. Tell me what you need, and attach any files. I work on it in this thread's sandbox, show my progress, \
@@ -148,6 +149,8 @@ async def _keep_the_rest(work: Work, message: Incoming, command: Command, own: C
     if not own and message.origin == message.conversation:
         return "\n\nA command cannot start a thread here, so please send the rest again in a message to me."
     conversation = own or await work.conversations.add(parts.address(message.conversation))
+    if message.midway and not own:
+        await work.conversations.set_aside(conversation.id)
     rest = replace(message, key=f"{message.key}#rest", text=text, sent_at=work.now)
     await said.store(work, rest, conversation.id, "pending", Said.of(rest), message.key)
     await work.conversations.touch(conversation.id)
@@ -167,9 +170,7 @@ async def _status(work: Work, conversation: ConversationRow) -> str:
         return "I am waiting for an answer to my question."
     if not (run and run.finished_at):
         return "Nothing is running."
-    ending = {"done": "was done", "stopped": "was stopped"}.get(
-        await work.runs.last_ending(conversation.id) or "", "failed"
-    )
+    ending = _ENDINGS[await work.runs.last_ending(conversation.id) or "done"]
     ago = work.now - run.finished_at
     when = f"{duration(round(ago) if ago < 60 else ago // 60 * 60)} ago" if ago < 7200 else "some hours ago"
     return f"Nothing is running. The last request {ending} {when}."

@@ -64,9 +64,8 @@ class Reader:
                 await work.inbox.mark_read(run, rows)
                 for message, _ in messages:
                     await self.journal.append(work, {"role": "user", "content": message})
-                closed = any(row.state != "overheard" for row in rows) and await work.outbox.close_questions(
-                    run.conversation_id
-                )
+                has_request = any(row.state != "overheard" for row in rows)
+                closed = has_request and await work.outbox.close_questions(run.conversation_id)
                 problems = [*self._problems, *(problem for _, files in messages for problem in files.problems)]
                 if notice := parts.warnings(self.adapter, list(dict.fromkeys(problems))):
                     await work.outbox.add(run.conversation_id, notice, await work.runs.hold(run), run.id)

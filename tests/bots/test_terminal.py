@@ -66,11 +66,16 @@ async def test_beside_a_server_the_server_does_the_work_and_ctrl_c_stops_it(hart
     assert server.log.count("Run done") == 1
 
 
-async def test_chat_is_one_conversation_and_takes_attachments(hartline, model):
+async def test_chat_is_one_conversation_with_attachments_questions_and_commands(hartline, model):
     (hartline.folder / "my sales.csv").write_bytes(SALES)
-    chat = await hartline.run("chat", typed="one\n\n/attach nothing.csv\n/attach my sales.csv\ntwo\n")
+    ask = call("ask_clarification", question="Which year?", options=["2024", "2025"])
+    model.script = lambda request: ask if request.said == ["one"] else echo(request)
+    typed = "one\n\n/attach nothing.csv\n/attach my sales.csv\ntwo\n/files\n"
+    chat = await hartline.run("chat", typed=typed)
     assert chat.process.returncode == 0
-    assert chat.out.startswith("You said: one\nYou said: two\n")
+    assert chat.out.startswith("Which year?\n- 2024\n- 2025\nYou said: two\n")
+    assert chat.out.count("Which year?") == 1
+    assert "**Sent to me**\n- my sales.csv" in chat.out
     assert "nothing.csv cannot be attached" in chat.log
     assert model.requests[-1].said[0] == "one"
     assert upload_in(model.requests[-1]) == "/mnt/user-data/uploads/my sales.csv"

@@ -157,56 +157,57 @@ class Emulator(Server):
     async def follow_up(self, chat, text, *, files=None, user=None, mention=False):
         """Go on in that Chat as people do on this platform: without a mention, unless one is asked for."""
 
+    @abstractmethod
     async def discussion(self, text, *, files=None, user=None):
         """Start a thread or a topic without the bot, in a channel that it can read, and return its Chat."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def alert(self, title, detail):
         """As `discussion`, by `other_bot`, with the words where this platform's alert bots put them."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def quote(self, quoted, text):
         """The colleague says `quoted` in a channel. The user quotes or replies to it, and mentions the bot."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def forward(self, text, *, files=None):
         """The user forwards a message of the colleague's to the bot, privately. Returns the Chat."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def photo(self, content, caption=""):
         """Send a JPEG privately, as a photo. Returns the Chat."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def voice(self, content):
         """Record a voice note privately. Returns the Chat."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def edit_last(self, text):
         """Edit the newest person's message, keeping its mention of the bot if it had one."""
-        raise NotImplementedError
 
     async def delete_last(self):
-        """Delete the newest person's message."""
+        """Delete the newest person's message, where the platform reports that."""
         raise NotImplementedError
 
+    @abstractmethod
     async def command(self, chat, name, argument="", *, user=None):
         """Give a native command, as near to that Chat as the platform allows. Returns the Chat of the reply."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def click(self, post, label, *, user=None):
         """Click a button that the post has or once had. Returns what that person alone is then shown."""
-        raise NotImplementedError
 
+    @abstractmethod
     def tag(self, user):
         """What mentions that person, inside the text given to any method here."""
-        raise NotImplementedError
 
+    @abstractmethod
     def name_of(self, user):
-        raise NotImplementedError
+        """The name that the agent should see."""
 
+    @abstractmethod
     async def go_silent(self):
         """Leave every live connection open, but let nothing more through it. New ones work."""
-        raise NotImplementedError
 
     @abstractmethod
     async def chatter(self, text, *, user=None):

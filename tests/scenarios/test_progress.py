@@ -156,6 +156,22 @@ async def test_a_stream_that_fails_costs_only_the_stream(any_bot, fault):
 
 
 @only("slack")
+@pytest.mark.parametrize("refused", ["stream", "edit"])
+async def test_a_long_pause_for_streams_or_edits_does_not_keep_the_answer_back(any_bot, refused):
+    bot, first, second = any_bot, asyncio.Event(), asyncio.Event()
+    fault = bot.chat.inject(refused, "rate_limit", seconds=600)
+    write = held(first, lambda _: call("write_file", path="a", content="a"))
+    bot.model.script = in_turn(write, Reply(pieces=["First part.\n\n" * (refused == "stream"), second, "The end."]))
+    chat = await bot.chat.mention("write")
+    await until(lambda: bot.cards(chat))
+    first.set()
+    await bot.until_sql("SELECT 1 FROM outbox WHERE error IS NOT NULL")
+    second.set()
+    await bot.says(chat, "The end.")
+    assert fault.hits == 1
+
+
+@only("slack")
 async def test_a_stream_that_a_restart_cut_short_is_replaced_by_the_answer(emulator, model, tmp_path):
     async with Bot(emulator, model, tmp_path).serving() as bot:
         chat, _ = await streaming(bot, "Half an answer.\n\n")

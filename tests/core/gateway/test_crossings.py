@@ -90,6 +90,13 @@ async def test_deleting_a_command_stops_the_request_that_came_with_it(bot):
     await bot.until_sql("SELECT 1 FROM runs WHERE state = 'stopped'")
 
 
+async def test_words_after_new_in_a_thread_of_people_do_not_make_it_answer_them_all(bot):
+    chat = await bot.chat.discussion("shall we ship?")
+    await bot.chat.follow_up(chat, "!new list the bugs", mention=True)
+    await bot.says(chat, "You said: list the bugs")
+    await bot.among_themselves(chat, "Then Friday.", user=bot.chat.colleague)
+
+
 async def test_a_second_retry_asks_the_text_as_it_has_been_edited_since(bot):
     chat = await bot.chat.direct("sum column A")
     await bot.answers(chat)
