@@ -16,11 +16,11 @@ from bots.problem import Problem
 from bots.sources import Sources
 from bots.starter.settings import StarterSettings
 from core.policy.access import EVERYONE, allow_setting
-from core.settings import ModelSettings, RunSettings, SpeechSettings
+from core.settings import AgentSettings
 from sandbox.settings import SandboxSettings
 
 
-class Settings(ModelSettings, SpeechSettings, RunSettings, SandboxSettings, StarterSettings):
+class Settings(AgentSettings, SandboxSettings, StarterSettings):
     """Each field is the variable HARTLINE_<FIELD>, and the key <field> in config.yaml."""
 
     database_url: SecretStr | None = Field(None, description="A PostgreSQL URL. By default, SQLite in the data folder.")

@@ -18,8 +18,8 @@ from core.attachments import whisper
 from core.attachments.speech import Transcriber
 from core.gateway.gateway import Gateway
 from core.messages import literal
+from core.models.settings import ModelSettings
 from core.policy.access import EVERYONE, Access
-from core.settings import ModelSettings
 from sandbox.pool import Sandboxes, open_sandboxes
 from storage.database import open_database
 from storage.records import StorageUnavailable

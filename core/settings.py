@@ -1,15 +1,8 @@
-"""The settings of the model, the agent and the gateway."""
+"""The settings of the agent and the gateway."""
 
-from pydantic import BaseModel, Field, HttpUrl, SecretStr
+from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr
 
-
-class ModelSettings(BaseModel):
-    model: str | None = Field(None, description="A LiteLLM model name, such as openai/NAME or ollama_chat/NAME.")
-    model_base_url: HttpUrl | None = Field(None, description="The model server's address.")
-    model_api_key: SecretStr | None = Field(None, description="The model's key.")
-    model_context_tokens: int | None = Field(None, ge=2048, description="The model's context window.")
-    model_vision: bool | None = Field(None, description="Whether the model sees images. Unset, LiteLLM's table says.")
-    model_timeout_seconds: float = Field(300, gt=0, description="How long the model may stay silent.")
+from core.models.settings import ModelSettings
 
 
 class SpeechSettings(BaseModel):
@@ -22,7 +15,35 @@ class SpeechSettings(BaseModel):
 
 
 class RunSettings(BaseModel):
-    max_turns: int = Field(150, ge=1, description="Model replies in one run.")
-    max_run_seconds: float = Field(3600, gt=0, description="Working time of one run.")
+    max_turns: int = Field(1000, ge=1, description="Model replies in one run, with those of its sub-agents.")
+    max_run_seconds: float = Field(4 * 3600, gt=0, description="Working time of one run.")
     max_runs: int = Field(200, ge=1, description="Runs at once. More wait their turn.")
     max_bot_turns: int = Field(5, ge=1, description="Messages from an allowed bot that are answered in a row.")
+
+
+class ChannelSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    instructions: str = Field("", description="Standing instructions for this channel, after those for everyone.")
+
+
+class SubagentKind(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    description: str = Field(min_length=1, max_length=300, description="Tells the lead when to use it.")
+    prompt: str = Field("", description="Added to a sub-agent's system prompt.")
+    tools: tuple[str, ...] | None = Field(None, description="The only tools it may use. `*` is a wildcard.")
+    model: str | None = Field(None, description="By default, the thread's.")
+    max_turns: int | None = Field(None, ge=1)
+    max_seconds: float | None = Field(None, gt=0)
+
+
+class AgentSettings(ModelSettings, SpeechSettings, RunSettings):
+    """Each run takes these as they are when it starts."""
+
+    instructions: str = Field("", description="Standing instructions for every run.")
+    channels: dict[str, ChannelSettings] = Field({}, description="By platform and channel, such as slack:C012.")
+    max_subagents: int = Field(12, ge=0, description="Sub-agents of one run at once. More queue. 0 turns them off.")
+    subagent_max_turns: int = Field(100, ge=1, description="Model replies of one sub-agent.")
+    subagent_max_seconds: float = Field(1800, gt=0, description="Working time of one sub-agent.")
+    subagents: dict[str, SubagentKind] = Field({}, description="Named kinds of sub-agent.")

@@ -104,6 +104,20 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Usage:
+    """What one model call took."""
+
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int = 0
+    """The part of the input that the provider had cached."""
+    cost: float | None = None
+    """In dollars. None where no price is known."""
+    estimated: bool = False
+    """The server reported no counts, so these are ours."""
+
+
+@dataclass(frozen=True)
 class Blob:
     digest: str
     size: int

@@ -13,13 +13,14 @@ from core.agent import history
 from core.agent.context import RunContext, RunFailed
 from core.agent.journal import Call
 from core.agent.middleware import MODEL_CHAIN, TOOL_CHAIN, ModelRequest, ToolRequest, chain
-from core.agent.model import Model
 from core.agent.prompt import system_prompt
 from core.agent.sight import Sight
 from core.attachments.preparing import Preparer
 from core.attachments.receiving import Receiver
 from core.attachments.speech import Transcriber
-from core.settings import ModelSettings, RunSettings
+from core.models.model import Model
+from core.models.settings import ModelSettings
+from core.settings import RunSettings
 from core.tools.effects import Asked, Silent
 from core.tools.files import PresentFiles, ReadFile, StrReplace, WriteFile
 from core.tools.images import ViewImage
@@ -43,7 +44,7 @@ class LeadAgent:
         self, model: ModelSettings, limits: RunSettings, sandboxes: Sandboxes, transcriber: Transcriber | None
     ) -> None:
         self.sandboxes = sandboxes
-        self._model = Model(model)
+        self._model = Model(model.model or "", model.named(model.model or ""))
         self.receiver = Receiver(Preparer(self._model.sees, transcriber), self._model.window)
         self._limits = limits
         shell: list[type[Tool]] = [Bash] if sandboxes.backend else []
@@ -100,7 +101,10 @@ class LeadAgent:
     async def _ask(self, request: ModelRequest) -> Json:
         budget = request.window - min(request.window // 4, REPLY_TOKENS) - self._fixed_tokens
         messages = await self._sight.messages(request.context, budget)
-        return await self._model.reply([self._system, *messages], self._tools.schemas, request.context.watcher.write)
+        reply = await self._model.reply([self._system, *messages], self._tools.schemas, request.context.watcher.write)
+        if reply.cut_off and not reply.message.get("tool_calls"):
+            reply.message["content"] += "\n\n*(The model reached its output limit here. Ask me to continue.)*"
+        return reply.message
 
 
 async def _join(state: State) -> None:

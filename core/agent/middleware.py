@@ -11,7 +11,7 @@ import structlog
 
 from core.agent.context import RunContext, RunFailed
 from core.agent.journal import Call
-from core.agent.model import Empty, Overflow, TryAgain
+from core.models.errors import Empty, Overflow, TryAgain
 from core.tools.effects import Planned
 from core.tools.files import PresentFiles
 from core.tools.tool import Invocation, ToolError, ToolResult

@@ -10,7 +10,7 @@ import structlog
 from core.agent import history
 from core.agent.context import RunContext, RunFailed
 from core.agent.middleware import ModelRequest, Next
-from core.agent.model import Empty, Overflow
+from core.models.errors import Empty, Overflow
 from core.tools import effects
 from core.tools.effects import Seen
 from storage.blobs import Blobs

@@ -36,6 +36,8 @@ class ToolResult:
     text: str
     files: tuple[Deliverable, ...] = ()
     effects: tuple[Effect, ...] = ()
+    saved: str = ""
+    """A file that holds the whole of the text already. Without one, a long text is saved after the call."""
 
 
 class ToolError(Exception):

@@ -71,7 +71,7 @@ class Request:
 
     @property
     def tools(self):
-        return [tool["function"]["name"] for tool in self.body["tools"]]
+        return [tool["function"]["name"] for tool in self.body.get("tools") or ()]
 
 
 def echo(request):

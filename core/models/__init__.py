@@ -1,0 +1,1 @@
+"""Calling models as they really behave. Only `settings` and `errors` load without the model library."""

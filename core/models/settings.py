@@ -1,0 +1,55 @@
+"""Which models there are, and what each is for."""
+
+from pydantic import BaseModel, ConfigDict, Field, HttpUrl, JsonValue, SecretStr
+
+NO_MODEL = "none"
+
+
+class NamedModel(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    model: str = Field(min_length=1, description="Its LiteLLM name.")
+    description: str = Field("", description="What the `model` command says about it.")
+    base_url: HttpUrl | None = None
+    api_key: SecretStr | None = None
+    context_tokens: int | None = Field(None, ge=2048)
+    vision: bool | None = None
+    timeout_seconds: float | None = Field(None, gt=0)
+    input_price: float | None = Field(None, ge=0, description="Dollars for a million tokens.")
+    output_price: float | None = Field(None, ge=0)
+    options: dict[str, JsonValue] = Field({}, description="More arguments for LiteLLM, such as reasoning_effort.")
+
+
+class ModelSettings(BaseModel):
+    model: str | None = Field(None, description="A LiteLLM model name, such as openai/NAME, or one of `models`.")
+    model_base_url: HttpUrl | None = Field(None, description="The model server's address.")
+    model_api_key: SecretStr | None = Field(None, description="The model's key.")
+    model_context_tokens: int | None = Field(None, ge=2048, description="The model's context window.")
+    model_vision: bool | None = Field(None, description="Whether the model sees images. Unset, LiteLLM's table says.")
+    model_timeout_seconds: float = Field(300, gt=0, description="How long a model may stay silent.")
+    models: dict[str, NamedModel] = Field({}, description="The models that a thread may choose from.")
+    fallback_models: tuple[str, ...] = Field((), description="Tried in this order when a model fails.")
+    summary_model: str | None = Field(None, description="A cheaper model for summaries, or `none` to use no model.")
+
+    @property
+    def default_model(self) -> str | None:
+        return self.model or next(iter(self.models), None)
+
+    @property
+    def choices(self) -> dict[str, NamedModel]:
+        """What a thread may choose from, the default first."""
+        return {name: self.named(name) for name in filter(None, [self.default_model, *self.models])}
+
+    def named(self, name: str) -> NamedModel:
+        """One of `models`, or a LiteLLM name. One of the default model's provider shares its address and key."""
+        default = self.default_model or ""
+        entry = self.models.get(name) or NamedModel(model=name)
+        given: dict[str, object] = {"timeout_seconds": entry.timeout_seconds or self.model_timeout_seconds}
+        if name == default:
+            given |= {"base_url": self.model_base_url, "api_key": self.model_api_key}
+            given |= {"context_tokens": self.model_context_tokens, "vision": self.model_vision}
+        elif default and name not in self.models:
+            first = self.named(default)
+            if first.model.partition("/")[0] == name.partition("/")[0]:
+                given |= {"base_url": first.base_url, "api_key": first.api_key}
+        return entry.model_copy(update={key: value for key, value in given.items() if value is not None})
