@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -11,6 +11,7 @@ from urllib.parse import unquote
 import platformdirs
 from pydantic import BaseModel, Field, SecretStr
 
+from bots.extensions import Extensions, read_extensions
 from bots.platforms import PLATFORMS, Platform
 from bots.problem import Problem
 from bots.sources import Sources
@@ -34,6 +35,8 @@ class Configuration:
     home: Path
     cache: Path
     secrets: list[str]
+    extensions: Extensions
+    reload: Callable[[], "Configuration"]
     platforms: dict[Platform, BaseModel] = field(default_factory=dict)
     """Those that are on, with their settings."""
     allowed: dict[str, frozenset[str]] = field(default_factory=dict)
@@ -62,7 +65,14 @@ def load(environment: Mapping[str, str] = os.environ, folder: Path = Path()) -> 
         raise Problem("Both HARTLINE_TRANSCRIPTION_MODEL and HARTLINE_WHISPER_MODEL are set. Keep one of them.")
     passwords = re.findall(r"://[^:/@]*:(.+)@", sources.get("HARTLINE_DATABASE_URL"))
     secrets = [*sources.secrets(), *passwords, *map(unquote, passwords)]
-    config = Configuration(settings, sources.home, platformdirs.user_cache_path("hartline"), secrets)
+    config = Configuration(
+        settings,
+        sources.home,
+        platformdirs.user_cache_path("hartline"),
+        secrets,
+        read_extensions(sources.home),
+        lambda: load(environment, folder),
+    )
     config.warnings += sources.unknown(known)
     admins = _admins(settings.admins, config.warnings)
     for platform in PLATFORMS:
