@@ -1,4 +1,4 @@
-"""Where skills live. Every sandbox sees this folder, read-only, as /mnt/skills."""
+"""Skills in the Agent Skills format: reading them, installing them, and showing them to sandboxes as /mnt/skills."""
 
 from pathlib import Path
 
