@@ -1,18 +1,115 @@
 """One entry of `mcpServers` in extensions_config.json, once its `$VAR` values are filled in."""
 
-from typing import Literal
+import json
+import re
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+_NO_EFFECT = {"routing", "tools", "tool_name_prefix", "autoApprove", "alwaysAllow"}
+"""What other programs keep in an entry, and Hartline has no use for."""
+_UNSUPPORTED = {
+    "envFile": "Put its variables in Hartline's .env, and name each in env as $NAME",
+    "auth": "Nobody is there to sign in with a browser. Give a token in headers, or client credentials in oauth",
+}
+_SPELLINGS = {"transport": "type", "timeout": "tool_call_timeout"}
+
+
+def _as_text(value: object) -> object:
+    return json.dumps(value) if isinstance(value, bool | int | float) else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+
+
+def _web_address(url: str) -> str:
+    url = url.strip()
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ValueError("it must be an http:// or https:// address, such as https://example.com/mcp")
+    return url
 
 
 class ServerSettings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     enabled: bool = True
     type: Literal["stdio", "http", "sse"] | None = None
     description: str = ""
     command: str | None = None
-    args: tuple[str, ...] = ()
-    env: dict[str, str] = Field({}, repr=False)
+    args: tuple[Text, ...] = Field((), repr=False)
+    env: dict[str, Text] = Field({}, repr=False)
+    cwd: str | None = None
     url: str | None = Field(None, repr=False)
-    headers: dict[str, str] = Field({}, repr=False)
+    headers: dict[str, Text] = Field({}, repr=False)
+    tool_call_timeout: Seconds = 120
+    session_init_timeout: Seconds = 60
+
+    @property
+    def transport(self) -> Literal["stdio", "http", "sse"]:
+        if self.type or not self.url:
+            return self.type or "stdio"
+        return "sse" if urlsplit(self.url).path.rstrip("/").endswith("/sse") else "http"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_others_write_it(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        entry = {key: value for key, value in given.items() if value not in (None, "") and key not in _NO_EFFECT}
+        for theirs, ours in _SPELLINGS.items():
+            if theirs in entry:
+                entry.setdefault(ours, entry.pop(theirs))
+        disabled = entry.pop("disabled", False)
+        if not isinstance(disabled, bool):
+            raise ValueError("disabled must be true or false, without quotes")
+        if disabled or entry.get("enabled") is False:
+            # An entry that is switched off may be unfinished, or meant for another program.
+            return {"enabled": False}
+        for key, advice in _UNSUPPORTED.items():
+            if key in entry:
+                raise ValueError(f"{key} is not supported. {advice}")
+        return entry
+
+    @field_validator("type", mode="before")
+    @classmethod
+    def _one_spelling(cls, given: object) -> object:
+        name = re.sub(r"[-_ ]", "", str(given)).lower().removeprefix("streamable")
+        if name not in ("stdio", "http", "sse"):
+            raise ValueError(f"{given!r} is not supported. Use stdio, http or sse")
+        return name
+
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, url: str) -> str:
+        return _web_address(url)
+
+    @field_validator("headers")
+    @classmethod
+    def _check_headers(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+                raise ValueError('each header is written as "Name": "value", with no space or colon in the name')
+            if not (value.isascii() and value.strip().isprintable()):
+                raise ValueError(f"the value of {name} must be one line of ASCII")
+        return {name: value.strip() for name, value in headers.items()}
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not self.enabled:
+            return self
+        if not self.type and bool(self.command) == bool(self.url):
+            raise ValueError("give either command, for a program to start, or url, for a server that is running")
+        needed, foreign = ("command", ["url", "headers"]) if self.transport == "stdio" else ("url", ["command"])
+        if not getattr(self, needed):
+            raise ValueError(f"a server of type {self.transport} needs {needed}")
+        for key in foreign:
+            if getattr(self, key):
+                raise ValueError(f"a server of type {self.transport} takes no {key}. Remove it, or change type")
+        return self

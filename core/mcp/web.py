@@ -1,0 +1,75 @@
+"""A server at an address, over streamable HTTP or SSE."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from http.client import responses
+
+import httpx2
+from mcp.client._transport import TransportStreams
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
+
+from core.mcp.results import RESULT_BYTES
+from core.mcp.settings import ServerSettings
+
+MESSAGE_BYTES = RESULT_BYTES * 3 // 2
+"""Room for the largest result in base64."""
+_TIMEOUT = httpx2.Timeout(30, connect=10, read=None)
+"""Streams may be silent for hours. Each request has a time limit of its own."""
+
+
+@dataclass
+class Receipt:
+    """How HTTP answered a request. The SDK does not pass that on, and it tells whether a call can have been made."""
+
+    status: int = 0
+    accepted: bool = False
+    forgotten: bool = False
+    """The server does not know our session."""
+
+    @property
+    def refusal(self) -> str:
+        if self.status < 400:
+            return ""
+        advice = {401: "credentials", 403: "credentials", 404: "url", 405: "url and type"}.get(self.status)
+        answer = f"it answered HTTP {self.status} {responses.get(self.status, '')}".strip()
+        return f"{answer} (check its {advice})" if advice else answer
+
+
+receipt: ContextVar[Receipt] = ContextVar("receipt")
+"""The SDK sends each request in the context of the task that made it."""
+
+
+@asynccontextmanager
+async def reached(settings: ServerSettings, on_broken: Callable[[], None]) -> AsyncIterator[TransportStreams]:
+    url, sse = settings.url or "", settings.transport == "sse"
+
+    async def note(response: httpx2.Response) -> None:
+        if response.request.method != "POST":
+            return
+        noted = receipt.get()
+        noted.status = response.status_code
+        noted.accepted |= response.is_success
+        # The standard says 404. Servers made from the TypeScript SDK's examples say 400.
+        noted.forgotten = noted.status in (400, 404) and (sse or MCP_SESSION_ID in response.request.headers)
+        if sse and response.is_error:
+            on_broken()  # The SDK sends nothing more after this, and tells nobody.
+
+    # Making a client reads the system's certificates.
+    http = await asyncio.to_thread(
+        httpx2.AsyncClient, headers=settings.headers, timeout=_TIMEOUT, event_hooks={"response": [note]}
+    )
+    if sse:
+        async with sse_client(
+            url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=MESSAGE_BYTES
+        ) as both:
+            yield both
+    else:
+        transport = streamable_http_client(
+            url, http_client=http, max_sse_event_size=MESSAGE_BYTES, keep_open_on_network_error=True
+        )
+        async with http, transport as both:
+            yield both
