@@ -50,8 +50,11 @@ def find(folder: Path, depth: int = MAX_DEPTH) -> Iterator[Path]:
                 yield from find(child, depth - 1)
 
 
-def read(folder: Path) -> Contents:
-    """Raises SkillError, with no path from outside the folder, if the skill cannot be used."""
+def read(folder: Path, *, named: bool = True) -> Contents:
+    """Raises SkillError, with no path from outside the folder, if the skill cannot be used.
+
+    The top of an archive or of a repository is not `named`, so the skill's name need not match it.
+    """
     try:
         files, left_out = _list(folder)
         if FILE not in files and FILE.lower() in files:
@@ -60,7 +63,7 @@ def read(folder: Path) -> Contents:
             raise SkillError(next((line for line in left_out if line.startswith(FILE)), f"there is no {FILE}."))
         if files[FILE].status.st_size > document.MAX_BYTES:
             raise SkillError(f"{FILE} is over {document.MAX_BYTES >> 10} KB. Move the detail to files beside it.")
-        parsed = _parse(Path(files[FILE].source).read_bytes(), folder.name)
+        parsed = _parse(Path(files[FILE].source).read_bytes(), folder.name if named else None)
     except OSError as error:
         what = Path(error.filename or folder).name
         raise SkillError(printable(f"{what} cannot be read: {error.strerror}.")) from None
@@ -110,7 +113,7 @@ def _regular(entry: os.DirEntry[str], folder: Path) -> File | None:
 
 def copy(file: File, target: Path) -> None:
     """Make a copy that anyone can read. What has become a link or has grown since it was listed is not followed."""
-    with open(os.open(file.source, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as source:
+    with os.fdopen(os.open(file.source, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as source:
         target.write_bytes(source.read(file.status.st_size))
         # Archives made on Windows lose the mode of a script.
         source.seek(0)

@@ -31,9 +31,9 @@ def own_folder(home: Path) -> Path:
     return home / "skills"
 
 
-def examine(folder: Path, *, builtin: bool = False) -> Found:
+def examine(folder: Path, *, builtin: bool = False, named: bool = True) -> Found:
     try:
-        contents = folders.read(folder)
+        contents = folders.read(folder, named=named)
     except SkillError as error:
         return Found(printable(folder.name), folder, builtin, None, str(error))
     return Found(contents.document.name, folder, builtin, contents)
