@@ -46,12 +46,13 @@ class Interactions:
     async def command(self, command: Command) -> None:
         names = await self._names.of([command.user_id, *unlabelled_ids(command.text)])
         word, *argument = readable(command.text, names).split(maxsplit=1) or [""]
-        name = word.lower()
+        name = word.lower().lstrip("/!")
         message_id = COMMAND + hashlib.sha256(command.trigger_id.encode()).hexdigest()[:24]
         is_direct = Channel(id=command.channel_id).is_direct
         conversation = Conversation(PLATFORM, self._api.bot.team_id, command.channel_id)
-        # In a DM, the words after these are a request, whose answer has to stay in the chat.
-        if not (is_direct and argument and name in ("new", "retry")):
+        # In a DM, the words after these or after a skill's name are a request, whose answer has to stay in the chat.
+        is_request = is_direct and argument and (name in ("new", "retry") or name not in COMMANDS)
+        if not is_request:
             self._keep(message_id, URL(command.response_url.get_secret_value()))
         await self._inbox.accept(
             Incoming(
@@ -59,7 +60,7 @@ class Interactions:
                 conversation=conversation,
                 message_id=message_id,
                 sender=Sender(command.user_id, names.get(command.user_id) or command.user_name or command.user_id),
-                text=" ".join([f"/{name}", *argument]) if name in COMMANDS else "/help",
+                text=" ".join([f"/{name}", *argument]) if name in COMMANDS or is_request else "/help",
                 sent_at=time.time() + self._api.skew,
                 addressed=True,
                 places=(command.channel_id, command.team_id),

@@ -1,5 +1,6 @@
 """What one message holds, as a person would read it: its words, its file, and what it quotes."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from telegram import (
@@ -17,6 +18,8 @@ from telegram import (
 from core.messages import Attachment, Sender
 
 _RICH_FIELDS = ("summary", "blocks", "items", "cells", "text", "expression", "caption")
+_COMMAND = re.compile(r"/(\w+(?:-\w+)*)(?:@(\w+))?")
+"""Telegram's own entity ends at a hyphen, which the name of a skill may hold."""
 
 
 def sender_of(message: Message) -> Sender | None:
@@ -49,11 +52,13 @@ def entities_of(message: Message) -> dict[MessageEntity, str]:
 
 def command_of(message: Message) -> tuple[str, str]:
     """The command that starts the message, and the bot that it names, in lower case. Either may be empty."""
-    for entity, text in entities_of(message).items():
-        if entity.type == MessageEntity.BOT_COMMAND and entity.offset == 0 and not message.forward_origin:
-            name, _, target = text[1:].lower().partition("@")
-            return name, target
-    return "", ""
+    match = _command(message)
+    return (match[1].lower(), (match[2] or "").lower()) if match else ("", "")
+
+
+def _command(message: Message) -> re.Match[str] | None:
+    starts = any(entity.type == MessageEntity.BOT_COMMAND and entity.offset == 0 for entity in entities_of(message))
+    return _COMMAND.match(message.text or message.caption or "") if starts and not message.forward_origin else None
 
 
 def mentions(message: Message, bot: User) -> list[bool]:
@@ -76,9 +81,9 @@ def words_of(message: Message, *, without: User | None = None) -> str:
         start, end = 2 * entity.offset, 2 * (entity.offset + entity.length)
         if end > untouched:
             continue
-        if without and entity.type == MessageEntity.BOT_COMMAND and start == 0:
-            command = command_of(message)[0]
-            replacement = "" if command == "ask" else f"/{command}"
+        if without and entity.type == MessageEntity.BOT_COMMAND and start == 0 and (command := _command(message)):
+            replacement = "" if command[1].lower() == "ask" else f"/{command[1].lower()}"
+            end = min(len(command[0].encode("utf-16-le")), untouched)
         elif without and _is_bot(entity, text, without):
             replacement = ""
             if start and units[start - 2 : start] == " ".encode("utf-16-le"):

@@ -100,12 +100,15 @@ async def test_a_command_in_a_dm_is_in_its_conversation_and_the_answer_to_a_requ
     chat = await slack.direct("hello")
     await slack.command(chat, "status")
     await slack.command(chat, "new", "add it up")
-    hello, *commands = await inbox.received(3)
+    await slack.command(chat, "weekly-report", "for May")
+    await slack.command(chat, "stauts")
+    hello, *commands = await inbox.received(5)
+    assert texts(commands) == ["/status", "/new add it up", "/weekly-report for May", "/help"]
     for command in commands:
         assert (command.conversation, command.origin) == (hello.conversation, None)
         await adapter.signal(command.conversation, command.message_id, first=True)
         await adapter.send(answer(command))
-    assert [post.private for post in slack.posts_in(chat)] == [True, False]
+    assert [post.private for post in slack.posts_in(chat)] == [True, False, False, True]
 
 
 async def test_a_reply_is_private_even_where_the_bot_is_no_member_and_its_address_is_not_kept(slack, adapter, inbox):

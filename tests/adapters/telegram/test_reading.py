@@ -23,6 +23,10 @@ AS_BOT = str(BOT["id"])
         ("/ask@hartline_test_bot sum it\n  by month", "sum it\n  by month"),
         ("/ask sum it", "sum it"),
         ("/Stop@Hartline_test_bot now", "/stop now"),
+        ("/Weekly-Report@Hartline_test_bot for May", "/weekly-report for May"),
+        ("/weekly_report@Hartline_test_bot for May", "/weekly_report for May"),
+        ("/ask-sales@Hartline_test_bot for May", "/ask-sales for May"),
+        ("/ask /weekly-report for May", "/weekly-report for May"),
     ],
 )
 async def test_the_bots_name_addresses_it_and_is_left_out(telegram, inbox, typed, read):
@@ -44,6 +48,8 @@ async def test_a_mention_by_display_name_counts_and_a_hidden_link_is_kept(telegr
 async def test_what_is_meant_for_others_starts_nothing(telegram, inbox):
     room, telegram.bot_to_bot = telegram.group(), True
     for text in ("@Hartline_test_bot2 hi", "ops@Hartline_test_bot", "/roll", "/ask@other_bot hi", "see /ask"):
+        telegram.say(room, text)
+    for text in ("/stop-loss at 5", "/ask-sales hi", "/help-desk@other_bot hi"):
         telegram.say(room, text)
     telegram.say(room, "Colleague", entities=[{"type": "text_mention", "offset": 0, "length": 9, "user": COLLEAGUE}])
     await telegram.mention("beep", user=telegram.other_bot)
