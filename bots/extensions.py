@@ -1,17 +1,28 @@
 """extensions_config.json: the MCP servers, and which skills are off."""
 
 import json
+import os
+import re
+import stat
+import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ConfigDict
 
+from bots import documents
+from bots.documents import Document
+from bots.entries import checked, unknown_key
 from bots.problem import Problem
+from bots.sources import EXTENSIONS, Sources
+from bots.variables import Filler, secrets_in
 from core.mcp.settings import ServerSettings
 
-FILE = "extensions_config.json"
+SERVERS, SKILLS = "mcpServers", "skills"
+LOCK_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -21,25 +32,77 @@ class Extensions:
     disabled_skills: frozenset[str] = frozenset()
 
 
-def _parsed(path: Path) -> Any:
-    try:
-        return json.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
-    except json.JSONDecodeError as error:
-        raise Problem(f"{path} is not valid JSON, at line {error.lineno}: {error.msg}.") from None
+class _SkillState(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    enabled: bool = True
 
 
-def read_extensions(home: Path) -> Extensions:
-    data = _parsed(home / FILE)
-    servers = {name: ServerSettings.model_validate(entry) for name, entry in data.get("mcpServers", {}).items()}
-    return Extensions(
-        {name: server for name, server in servers.items() if server.enabled},
-        frozenset(name for name, state in data.get("skills", {}).items() if not state.get("enabled", True)),
-    )
+def read_extensions(sources: Sources, warnings: list[str], secrets: list[str]) -> Extensions:
+    path = sources.home / EXTENSIONS
+    document = documents.parse_json(path, sources.texts[path])
+    for name, value in document.data.items():
+        if name not in (SERVERS, SKILLS, "$schema") and value not in ([], {}):
+            warnings.append(unknown_key(document, (name,), [SERVERS, SKILLS]))
+    disabled = set()
+    for name, written in document.section((SKILLS,), document.data.get(SKILLS)).items():
+        key = (SKILLS, name)
+        if not checked(_SkillState, document, key, document.section(key, written), warnings).enabled:
+            disabled.add(name)
+    return Extensions(_servers(document, sources.variables, warnings, secrets), frozenset(disabled))
+
+
+def _servers(
+    document: Document, variables: Mapping[str, str], warnings: list[str], secrets: list[str]
+) -> dict[str, ServerSettings]:
+    servers = {}
+    for name, written in document.section((SERVERS,), document.data.get(SERVERS)).items():
+        key, filler = (SERVERS, name), Filler(document, variables)
+        entry = {each: value for each, value in document.section(key, written).items() if value is not None}
+        # One that is off may be unfinished.
+        if entry.get("enabled") is False or entry.get("disabled") is True:
+            continue
+        # The model reads the description, so no secret may get into it.
+        entry |= {each: filler.fill((*key, each), value) for each, value in entry.items() if each != "description"}
+        secrets += [*filler.used, *secrets_in(entry)]
+        if filler.lacking:
+            warnings.append(f"The MCP server {name} is off: {' '.join(filler.lacking)}")
+        elif (server := checked(ServerSettings, document, key, entry, warnings)).enabled:
+            servers[name] = server
+    return servers
 
 
 def set_skill_enabled(home: Path, name: str, enabled: bool) -> None:
-    with FileLock(home / f"{FILE}.lock"):
-        data = _parsed(home / FILE)
-        data.setdefault("skills", {}).setdefault(name, {})["enabled"] = enabled
-        (draft := home / f"{FILE}.new").write_text(json.dumps(data, indent=2))
-        draft.replace(home / FILE)
+    path = home / EXTENSIONS
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(home / f"{EXTENSIONS}.lock", timeout=LOCK_SECONDS):
+            document = documents.parse_json(path, text := documents.read(path))
+            skills = document.data[SKILLS] = document.section((SKILLS,), document.data.get(SKILLS))
+            skills[name] = document.section((SKILLS, name), skills.get(name)) | {"enabled": enabled}
+            indent = re.search(r"^[ \t]+(?=\")", text, re.MULTILINE)
+            _replace(path, json.dumps(document.data, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n")
+    except Timeout:
+        raise Problem(f"Another command is changing {path}. Try again.") from None
+    except OSError as error:
+        raise Problem(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def _replace(path: Path, text: str) -> None:
+    """A new file is private, since it may come to hold keys."""
+    target = Path(os.path.realpath(path))
+    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8", errors="backslashreplace") as file:
+            with suppress(FileNotFoundError):
+                old = target.stat()
+                # After `sudo hartline skills ...`, the server must still be able to read it.
+                with suppress(PermissionError):
+                    os.fchown(descriptor, old.st_uid, old.st_gid)
+                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(target)
+    finally:
+        Path(draft).unlink(missing_ok=True)

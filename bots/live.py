@@ -1,39 +1,106 @@
 """The configuration of a running process, which follows edits of its files."""
 
 import asyncio
-from collections.abc import Callable
+import threading
+import time
+from collections.abc import Callable, Mapping
+from itertools import combinations
+from pathlib import Path
 
 import structlog
 
+from bots import logs
+from bots.changes import changed_names, hold_back
 from bots.problem import Problem
-from bots.settings import Configuration
+from bots.saves import Followed
+from bots.settings import Configuration, assemble
 
 log = structlog.get_logger()
 
-POLL_SECONDS = 2.0
+POLL_SECONDS = 1.0
 
 
 class Live:
-    def __init__(self, config: Configuration) -> None:
-        self._config = config
-        self._stamps = self._stat()
-
-    def _stat(self) -> list[int]:
-        paths = [self._config.home / name for name in ("config.yaml", "extensions_config.json", ".env")]
-        return [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
+    def __init__(self, config: Configuration, clock: Callable[[], float] = time.time) -> None:
+        self._started = self._config = config
+        self._latest = config
+        """From the last good text of each file. An edit of a comment replaces this, and not `_config`."""
+        self._files = [Followed(path, text) for path, text in config.sources.texts.items()]
+        self._refused: dict[Path, tuple[str, str]] = {}
+        self._clock = clock
+        self._lock = threading.Lock()
 
     def current(self) -> Configuration:
-        if (stamps := self._stat()) != self._stamps:
-            self._stamps = stamps
-            try:
-                self._config = self._config.reload()
-            except Problem as problem:
-                log.error(f"{problem} The last good settings are kept.")
-        return self._config
+        """The same object for as long as no setting has changed."""
+        with self._lock:
+            now = self._clock()
+            if [file for file in self._files if file.look(now)]:
+                self._reconsider()
+            return self._config
 
     async def watch(self, changed: Callable[[Configuration], None]) -> None:
-        told = self._config
+        """Put the verdict on an edit in the log without waiting for a message, and pass on each new configuration."""
+        told = self._started
         while True:
-            await asyncio.sleep(POLL_SECONDS)
             if (config := self.current()) is not told:
                 changed(told := config)
+            await asyncio.sleep(POLL_SECONDS)
+
+    def _reconsider(self) -> None:
+        good = self._latest.sources.texts
+        edits = {
+            file.path: file.content
+            for file in self._files
+            if isinstance(file.content, str) and file.content != good[file.path]
+            if not file.may_be_cut_short(good[file.path])
+        }
+        # One file's edit may need another's, as a model needs its key, so take the most that work together.
+        for paths in (each for count in range(len(edits), 0, -1) for each in combinations(edits, count)):
+            if isinstance(config := self._tried({path: edits[path] for path in paths}), Configuration):
+                self._adopt(config)
+                break
+        for file in self._files:
+            self._judge(file)
+
+    def _tried(self, texts: Mapping[Path, str]) -> Configuration | Problem:
+        try:
+            return assemble(self._latest.sources.edited(texts), running=self._started)
+        except Problem as problem:
+            return problem
+        except Exception:
+            # Every message passes through here, so no edit may bring the process down.
+            log.exception("Checking an edit failed")
+            return Problem("The edit could not be checked.")
+
+    def _judge(self, file: Followed) -> None:
+        """Say once why an edit is not in use, when it is clear that the editor has finished."""
+        content = file.content
+        if content == self._latest.sources.texts[file.path]:
+            if self._refused.pop(file.path, None):
+                log.info(f"{file.path} is valid again.")
+        elif file.settled:
+            problem = self._tried({file.path: content}) if isinstance(content, str) else content
+            if isinstance(problem, Problem) and self._refused.get(file.path) != (str(content), str(problem)):
+                self._refused[file.path] = str(content), str(problem)
+                log.error(f"The edit of {file.path.name} is refused, and the last good settings stay. {problem}")
+
+    def _adopt(self, new: Configuration) -> None:
+        old = self._latest
+        logs.hide(new.secrets)
+        new.warnings += hold_back(new, old, self._started)
+        new.exported = new.sources.export(before=old.exported)
+        self._latest = new
+        if names := changed_names(new, old):
+            self._config = new
+            # The line is logged at whichever of the two levels lets it through.
+            was_quiet = old.settings.log_level in ("warning", "error")
+            if "log_level" in names and was_quiet:
+                logs.set_level(new.settings.log_level)
+            log.info(f"Settings changed: {', '.join(names)}")
+            if "log_level" in names:
+                logs.set_level(new.settings.log_level)
+        for warning in [*new.sources.hidden(old.sources), *(each for each in new.warnings if each not in old.warnings)]:
+            log.warning(warning)
+        for fault in new.platform_faults:
+            if fault not in old.platform_faults:
+                log.error(fault)

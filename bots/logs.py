@@ -3,17 +3,20 @@
 import logging
 import sys
 from collections.abc import Iterable
+from typing import ClassVar
 from urllib.parse import quote
 
 import structlog
 from structlog.typing import Processor
 
+PACKAGES = ("adapters", "bots", "core", "sandbox", "skills", "storage")
 SHORTEST_SECRET = 6
 """A placeholder key such as "x" would otherwise be taken out of every word."""
 
 
 class _Redacting(structlog.stdlib.ProcessorFormatter):
-    secrets: Iterable[str] = ()
+    secrets: ClassVar[list[str]] = []
+    """Longest first, so that one inside another leaves nothing behind."""
 
     def format(self, record: logging.LogRecord) -> str:
         line = super().format(record)
@@ -36,14 +39,22 @@ def configure(level: str, secrets: Iterable[str]) -> None:
     renderer = structlog.dev.ConsoleRenderer(
         colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback, pad_level=False
     )
-    formatter = _Redacting(processor=renderer, foreign_pre_chain=common)
-    real = [secret for secret in secrets if len(secret) >= SHORTEST_SECRET]
-    formatter.secrets = sorted({*real, *(quote(secret, safe="") for secret in real)}, key=len, reverse=True)
     handler = logging.StreamHandler()
-    handler.setFormatter(formatter)
-    logging.basicConfig(
-        handlers=[handler], level=max(logging.WARNING, logging.getLevelNamesMapping()[level.upper()]), force=True
-    )
+    handler.setFormatter(_Redacting(processor=renderer, foreign_pre_chain=common))
+    logging.basicConfig(handlers=[handler], force=True)
     logging.captureWarnings(True)
-    for package in ("adapters", "bots", "core", "sandbox", "storage"):
+    hide(secrets)
+    set_level(level)
+
+
+def hide(secrets: Iterable[str]) -> None:
+    """Earlier secrets stay hidden: a run in flight may still use a key that has been replaced."""
+    real = [secret for secret in secrets if len(secret) >= SHORTEST_SECRET]
+    forms = {form for secret in real for form in (secret, quote(secret, "", errors="replace"), repr(secret)[1:-1])}
+    _Redacting.secrets = sorted({*_Redacting.secrets, *forms}, key=len, reverse=True)
+
+
+def set_level(level: str) -> None:
+    logging.getLogger().setLevel(max(logging.WARNING, logging.getLevelNamesMapping()[level.upper()]))
+    for package in PACKAGES:
         logging.getLogger(package).setLevel(level.upper())

@@ -1,134 +1,191 @@
 """Where settings come from: the environment, then .env, then config.yaml in the data folder."""
 
-import difflib
 import io
 import os
-from collections.abc import Collection, Mapping
+import re
+from collections import ChainMap
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, get_origin
 
 import platformdirs
-import yaml
 from dotenv.parser import parse_stream
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
+from bots import documents
+from bots.documents import Document, Key
+from bots.entries import Model, complaint, nearest, unknown_key
 from bots.platforms import PLATFORMS
 from bots.problem import Problem
 
-Model = TypeVar("Model", bound=BaseModel)
+CONFIG = "config.yaml"
+EXTENSIONS = "extensions_config.json"
+SECTIONS = ("models", "subagents", "channels")
+"""Only config.yaml can hold these."""
+_PLATFORMS = [platform.name for platform in PLATFORMS]
 
 
 @dataclass(frozen=True)
 class Value:
     text: str
-    origin: str
-    in_file: bool = True
+    place: str
+    """Its name as it was written, and where: the start of a sentence."""
 
 
 class Sources:
     """Every setting, under the name of its environment variable. An empty value means the default."""
 
-    def __init__(self, environment: Mapping[str, str], folder: Path) -> None:
-        values = {name: Value(text, "the environment", in_file=False) for name, text in environment.items()}
-        values = _dotenv(folder / ".env") | values
-        named = values.get("HARTLINE_HOME")
-        self.home = (
-            Path(named.text.strip()).expanduser().absolute()
-            if named and named.text.strip()
-            else platformdirs.user_data_path("hartline")
-        )
-        self._values = _config(self.home / "config.yaml") | _dotenv(self.home / ".env") | values
+    def __init__(
+        self,
+        environment: Mapping[str, str],
+        folder: Path,
+        known: Collection[str],
+        read: Callable[[Path], str] = documents.read,
+        home: Path | None = None,
+    ) -> None:
+        self._environment, self._folder, self._known = dict(environment), folder.absolute(), known
+        self.warnings: list[str] = []
+        first = self._folder / ".env"
+        self.texts = {first: read(first)}
+        """Each file as it was read."""
+        given = {name: Value(text, f"{name}, in the environment,") for name, text in environment.items()}
+        self._files = {first: self._dotenv(first)}
+        self._values = ChainMap(given, self._files[first])
+        named = self.get("HARTLINE_HOME")
+        self.named_home = Path(named).expanduser().absolute() if named else platformdirs.user_data_path("hartline")
+        self.home = home or self.named_home
+
+        second, config = self.home / ".env", self.home / CONFIG
+        self.texts |= {path: read(path) for path in (second, config, self.home / EXTENSIONS) if path != first}
+        if second != first:
+            self._files[second] = self._dotenv(second)
+        self.variables = {name: value.text.strip() for name, value in ChainMap(given, *self._files.values()).items()}
+        """What `$VAR` can name."""
+        self.config = documents.parse_yaml(config, self.texts[config], typed=_is_an_option)
+        self._files[config] = self._yaml(self.config)
+        self._values = ChainMap(given, *self._files.values())
+        for section in SECTIONS:
+            if self.get(name := f"HARTLINE_{section.upper()}"):
+                self.warnings.append(f"{self.place(name)} is ignored: `{section}` is a section of {config}.")
+
+    def edited(self, texts: Mapping[Path, str]) -> "Sources":
+        """The same sources, with other text in some of the files."""
+        return Sources(self._environment, self._folder, self._known, {**self.texts, **texts}.__getitem__, self.home)
 
     def get(self, name: str) -> str:
         return self._values[name].text.strip() if name in self._values else ""
 
-    def build(self, model: type[Model], prefix: str) -> Model:
-        given = {field: text for field in model.model_fields if (text := self.get(f"{prefix}_{field.upper()}"))}
+    def place(self, name: str) -> str:
+        return self._values[name].place if name in self._values else name
+
+    def build(self, model: type[Model], prefix: str, sections: Mapping[str, object] = {}) -> Model:
+        given: dict[str, object] = {}
+        for name, field in model.model_fields.items():
+            if text := self.get(f"{prefix}_{name.upper()}"):
+                given[name] = listed(text) if get_origin(field.annotation) is tuple else text
         try:
-            return model.model_validate(given)
+            return model.model_validate({**given, **sections})
         except ValidationError as error:
-            faults = []
-            for fault in error.errors():
-                name = "_".join([prefix, *map(str, fault["loc"][:1])]).upper()
-                where = f", in {self._values[name].origin}," if name in self._values else ""
-                faults.append(f"{name}{where} is not valid: {fault['msg']}.")
-            raise Problem(" ".join(faults)) from None
+            faults = [("_".join([prefix, *map(str, fault["loc"][:1])]).upper(), fault) for fault in error.errors()]
+            raise Problem(" ".join(f"{self.place(name)} {complaint(fault)}" for name, fault in faults)) from None
 
-    def export(self, own: Collection[str]) -> None:
-        """Let libraries see what .env holds for them, such as a provider's own key variable."""
-        for name, value in self._values.items():
-            if value.in_file and name not in own:
-                os.environ.setdefault(name, value.text)
+    def export(self, before: Mapping[str, str]) -> dict[str, str]:
+        """Let libraries see what .env holds for them, such as a provider's own key. Returns what it put there."""
+        now = {
+            name: self._values[name].text
+            for name in self.variables
+            if name not in self._known and name not in self._environment and (name in before or name not in os.environ)
+        }
+        for name in before.keys() - now.keys():
+            os.environ.pop(name, None)
+        os.environ.update(now)
+        return now
 
-    def unknown(self, known: Collection[str]) -> list[str]:
-        """A warning for each name in a file that looks like one of ours, and is not."""
-        prefixes = ("HARTLINE_", *(f"{platform.name.upper()}_" for platform in PLATFORMS))
-        warnings = []
-        for name, value in self._values.items():
-            if value.in_file and name.startswith(prefixes) and name not in known:
-                nearest = "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(name, known, 1, 0.75))
-                warnings.append(f"{name}, in {value.origin}, is not a setting.{nearest}")
-        return warnings
+    def hidden(self, before: "Sources") -> Iterator[str]:
+        """A warning for each edited value over which an earlier source wins."""
+        for path, values in self._files.items():
+            for name, value in values.items():
+                old, winner = before._files[path].get(name), self._values[name]
+                if (not old or old.text != value.text) and winner.text != value.text:
+                    yield f"{value.place} has no effect: {winner.place} comes first."
 
     def secrets(self) -> list[str]:
         marks = ("_TOKEN", "_KEY", "_SECRET", "_PASSWORD")
-        return [self.get(name) for name in self._values if name.endswith(marks)]
+        return [
+            value.text.strip() for each in self._values.maps for name, value in each.items() if name.endswith(marks)
+        ]
+
+    def _dotenv(self, path: Path) -> dict[str, Value]:
+        values: dict[str, Value] = {}
+        for binding in parse_stream(io.StringIO(self.texts[path])):
+            # A binding's text starts with the blank lines before it.
+            name, text = binding.key, binding.original.string
+            line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            if binding.error or (name and (binding.value is None or "\0" in text or "=" in name)):
+                raise Problem(f"{path}, line {line}, is not of the form NAME=value.")
+            if not name:
+                continue
+            place = f"{name}, in {path}, line {line},"
+            if name in values:
+                self.warnings.append(f"{values[name].place} is ignored: line {line} sets it a second time.")
+            prefix, _, rest = name.lower().partition("_")
+            if prefix in ("hartline", *_PLATFORMS) and name not in self._known and rest not in SECTIONS:
+                near = nearest(name, self._known, 0.75)
+                self.warnings.append(f"{place} is not a setting.{f' Did you mean {near}?' if near else ''}")
+            values[name] = Value(binding.value or "", place)
+        return values
+
+    def _yaml(self, document: Document) -> dict[str, Value]:
+        values: dict[str, Value] = {}
+        lines: dict[str, int] = {}
+        for key, name, value in _settings_in(document):
+            if name not in self._known:
+                self.warnings.append(unknown_key(document, key, self._spellings(key)))
+                continue
+            if name in lines:
+                raise document.twice(key, lines[name], document.lines[key])
+            items = value if isinstance(value, list) else [value]
+            if any(isinstance(item, dict | list) for item in items):
+                raise Problem(
+                    f"{document.place(key)} should have a value or a list of values, not a section. "
+                    "Put quotes around text that holds `: `."
+                )
+            text = ("\n" if name == "HARTLINE_INSTRUCTIONS" else ",").join(filter(None, items))
+            if re.fullmatch(r"\$\{?[A-Z_][A-Z0-9_]*\}?", text):
+                self.warnings.append(
+                    f"{document.place(key)} is taken as written. To use a variable, set {name} in .env."
+                )
+            values[name], lines[name] = Value(text, document.place(key)), document.lines[key]
+        return values
+
+    def _spellings(self, key: Key) -> dict[str, str]:
+        """What might have been meant in that place of config.yaml, and how it is written."""
+        spellings = {name: f"`{name}`" for name in (*SECTIONS, *_PLATFORMS) if len(key) == 1}
+        for variable in self._known:
+            prefix, _, name = variable.lower().partition("_")
+            if prefix == (key[0] if len(key) > 1 else "hartline"):
+                spellings[name] = f"`{name}`"
+                if str(key[-1]).lower().startswith(prefix):
+                    spellings[variable] = f"`{name}`"
+            elif len(key) == 1 and str(key[0]).lower().startswith(prefix):
+                spellings[variable] = f"`{name}` under `{prefix}`"
+        return spellings
 
 
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
-        return ""
-    except UnicodeDecodeError:
-        raise Problem(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    except OSError as error:
-        raise Problem(f"{path} cannot be read: {error.strerror}.") from None
+def listed(text: str) -> list[str]:
+    return [entry.strip() for entry in text.split(",") if entry.strip()]
 
 
-def _dotenv(path: Path) -> dict[str, Value]:
-    values = {}
-    for binding in parse_stream(io.StringIO(_read(path))):
-        # A binding's text starts with the blank lines before it.
-        text = binding.original.string
-        line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
-        if binding.error or (binding.key and (binding.value is None or "\0" in text)):
-            raise Problem(f"{path}, line {line}, is not of the form NAME=value.")
-        if binding.key:
-            values[binding.key] = Value(binding.value or "", f"{path}, line {line}")
-    return values
+def _is_an_option(key: Key) -> bool:
+    return key[:1] == ("models",) and key[2:3] == ("options",)
 
 
-def _config(path: Path) -> dict[str, Value]:
-    """Read as nodes, so that an id stays the text that was typed and each value knows its line."""
-    try:
-        root = yaml.compose(_read(path), yaml.SafeLoader)
-    except yaml.MarkedYAMLError as error:
-        where = f", at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise Problem(f"{path} is not valid YAML{where}: {error.problem}.") from None
-    except yaml.YAMLError as error:
-        raise Problem(f"{path} is not valid YAML: {error}") from None
-    return _section(path, root, "HARTLINE") if root else {}
-
-
-def _section(path: Path, section: yaml.Node, prefix: str) -> dict[str, Value]:
-    if section.tag.endswith(":null"):
-        return {}
-    if not isinstance(section, yaml.MappingNode):
-        raise Problem(f"{path}, line {section.start_mark.line + 1}, should hold lines of the form `name: value`.")
-    values: dict[str, Value] = {}
-    for key, node in section.value:
-        origin = f"{path}, line {key.start_mark.line + 1}"
-        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
-        if prefix == "HARTLINE" and key.value in [platform.name for platform in PLATFORMS]:
-            found = _section(path, node, key.value.upper())
-        elif all(isinstance(each, yaml.ScalarNode) for each in (key, *items)):
-            text = ",".join(item.value for item in items if not item.tag.endswith(":null"))
-            found = {f"{prefix}_{key.value.upper()}": Value(text, origin)}
-        else:
-            raise Problem(f"{origin}, should have a value or a list of values, not a section.")
-        if twice := values.keys() & found.keys():
-            raise Problem(f"{origin}, sets {min(twice)} a second time.")
-        values |= found
-    return values
+def _settings_in(document: Document) -> Iterator[tuple[Key, str, Any]]:
+    """Each key that stands for a variable. One that starts with `x-` is only a place for anchors."""
+    for name, value in document.data.items():
+        if name in _PLATFORMS:
+            for inner, each in document.section((name,), value).items():
+                yield (name, inner), f"{name}_{inner}".upper(), each
+        elif name not in SECTIONS and not name.startswith("x-"):
+            yield (name,), f"HARTLINE_{name}".upper(), value

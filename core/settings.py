@@ -1,6 +1,6 @@
 """The settings of the agent and the gateway."""
 
-from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr
+from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, field_validator
 
 from core.models.settings import ModelSettings
 
@@ -26,6 +26,11 @@ class ChannelSettings(BaseModel):
 
     instructions: str = Field("", description="Standing instructions for this channel, after those for everyone.")
 
+    @field_validator("instructions", mode="before")
+    @classmethod
+    def _one_to_a_line(cls, given: object) -> object:
+        return "\n".join(given) if isinstance(given, list) and all(isinstance(each, str) for each in given) else given
+
 
 class SubagentKind(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -36,6 +41,11 @@ class SubagentKind(BaseModel):
     model: str | None = Field(None, description="By default, the thread's.")
     max_turns: int | None = Field(None, ge=1)
     max_seconds: float | None = Field(None, gt=0)
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _with_commas(cls, given: object) -> object:
+        return given.replace(",", " ").split() if isinstance(given, str) else given
 
 
 class AgentSettings(ModelSettings, SpeechSettings, RunSettings):

@@ -55,11 +55,18 @@ def test_a_providers_own_key_in_dotenv_reaches_its_library_and_is_kept_out_of_lo
         ({"dotenv": "A=1\nTELEGRAM_BOT_TOKEN: 123"}, r"\.env, line 2, is not of the form NAME=value"),
         ({"dotenv": "A=é".encode("utf-16")}, "not UTF-8"),
         ({"dotenv": "HARTLINE_MODEL_API_KEY=sk-123"}, "HARTLINE_MODEL is not"),
-        ({"config": "max_runs: 1\nsandbox: host"}, r"HARTLINE_SANDBOX, in .*config\.yaml, line 2"),
+        ({"config": "max_runs: 1\nsandbox: host"}, r"`sandbox`, in .*config\.yaml, line 2"),
         ({"config": "slack:\n  allow: *"}, "not valid YAML.*line 2"),
-        ({"config": "model: a\nmodel: b"}, "line 2, sets HARTLINE_MODEL a second time"),
+        ({"config": "model: a\nmodel: b"}, "line 2, sets `model` a second time, after line 1"),
         ({"config": "model:\n  name: a"}, "line 1, should have a value"),
         ({"config": "model=a"}, "name: value"),
+        ({"config": "model: a\nMODEL: b"}, "line 2, sets `MODEL` a second time"),
+        ({"config": "slack:\n\tallow: U012"}, "line 2: it has a tab"),
+        ({"config": 'max_runs: 1\nmodel: "a\nmax_turns: 2\n'}, "from line 2 to line 4"),
+        ({"config": "\nmodel: a\x07"}, "line 2, holds a control character"),
+        ({"config": "a: &a [*a]"}, "past the limit"),
+        ({"config": "a: &a {<<: *a}"}, "into itself"),
+        ({"config": "#" * 2**20 + "\n"}, "larger than the limit of 1 MB"),
     ],
 )
 def test_a_bad_setting_is_named_with_its_place(configured, files, cause):
@@ -67,8 +74,24 @@ def test_a_bad_setting_is_named_with_its_place(configured, files, cause):
         configured(**files)
 
 
-def test_a_misspelt_name_suggests_the_right_one(configured):
-    assert "Did you mean HARTLINE_MAX_TURNS?" in configured(config="max_turn: 3").warnings[0]
+@pytest.mark.parametrize(
+    ("files", "warning"),
+    [
+        ({"dotenv": "HARTLINE_MAX_TURN=3"}, r"\.env, line 1, is not a setting. Did you mean HARTLINE_MAX_TURNS\?"),
+        ({"config": "max_turn: 3"}, r"`max_turn`, in .*config\.yaml, line 1, .* Did you mean `max_turns`\?"),
+        ({"config": "HARTLINE_MAX_TURNS: 3"}, "Did you mean `max_turns`"),
+        ({"config": "slack_allow: U012"}, "Did you mean `allow` under `slack`"),
+        ({"config": "slack:\n  alow: U012"}, "`slack.alow`, in .*line 2, .* Did you mean `allow`"),
+        ({"config": "slak:\n  allow: U012"}, "Did you mean `slack`"),
+        ({"config": "subagent:\n  a: {description: b}"}, "Did you mean `subagents`"),
+        ({"dotenv": "A=1\nA=2"}, "A, in .*line 1, is ignored: line 2 sets it a second time"),
+        ({"dotenv": "HARTLINE_MODELS=a,b"}, "line 1, is ignored: `models` is a section of"),
+        ({"config": "model: a/b\nmodel_api_key: $KEY"}, "line 2, is taken as written.*set HARTLINE_MODEL_API_KEY"),
+    ],
+)
+def test_what_has_no_effect_gets_a_warning_in_the_words_of_its_file(configured, files, warning):
+    [said] = configured(**files).warnings
+    assert re.search(warning, said)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +129,8 @@ def test_the_manual_lists_exactly_the_settings_that_exist():
 
 
 def test_the_examples_load_without_a_warning(configured):
-    [example] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/configuration.md").read_text(), re.DOTALL)
+    example = "".join(re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/configuration.md").read_text(), re.DOTALL))
     dotenv = re.sub(r"^# ([A-Z_]+=)", r"\1", (ROOT / ".env.example").read_text(), flags=re.MULTILINE)
     config = configured(dotenv=dotenv, config=example)
+    assert all([config.settings.models, config.settings.channels, config.settings.subagents])
     assert (config.warnings, config.platform_faults, len(config.platforms)) == ([], [], 3)

@@ -1,0 +1,57 @@
+"""Checking one named entry of a file, such as a model or an MCP server, against the class that it fills."""
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from bots.documents import Document, Key, dotted
+from bots.problem import Problem
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def nearest(name: str, names: Iterable[str], cutoff: float = 0.7) -> str | None:
+    folded = {each.lower(): each for each in names}
+    return next((folded[each] for each in difflib.get_close_matches(name.lower(), folded, 1, cutoff)), None)
+
+
+def unknown_key(document: Document, key: Key, known: Mapping[str, str] | Iterable[str]) -> str:
+    """`known` may map what someone might type to the words for what to write."""
+    advice = known if isinstance(known, Mapping) else {name: f"`{name}`" for name in known}
+    # With no space after its colon, a value becomes part of its key, and it may be a secret.
+    name = re.split("[:=]", str(key[-1]))[0]
+    near = nearest(name, advice)
+    hint = f" Did you mean {advice[near]}?" if near else ""
+    return f"`{dotted((*key[:-1], name))}`, in {document.origin(key)}, is not a setting, so it is ignored.{hint}"
+
+
+def complaint(fault: ErrorDetails) -> str:
+    """Pydantic's message never holds the value, unlike the rest of its error."""
+    if fault["type"] == "missing":
+        return "is missing."
+    words = {"tuple_type": "It should be a list", "dict_type": "It should hold names, each with a value"}
+    return f"is not valid: {words.get(fault['type'], fault['msg']).removeprefix('Value error, ').rstrip('.')}."
+
+
+def checked(model: type[Model], document: Document, key: Key, entry: Mapping[str, Any], warnings: list[str]) -> Model:
+    """An unknown key is a warning. The class says which those are, since it may accept other spellings."""
+    given, unknown = dict(entry), list[str]()
+    while True:
+        try:
+            valid = model.model_validate(given)
+        except ValidationError as error:
+            faults = error.errors()
+        else:
+            warnings += unknown
+            return valid
+        extra = [name for name in given if any(f["type"] == "extra_forbidden" and f["loc"] == (name,) for f in faults)]
+        if not extra:
+            said = [f"{document.place((*key, *fault['loc']))} {complaint(fault)}" for fault in faults]
+            raise Problem(" ".join([*said, *unknown]))
+        for name in extra:
+            del given[name]
+            unknown.append(unknown_key(document, (*key, name), list(model.model_fields)))

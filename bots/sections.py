@@ -1,0 +1,109 @@
+"""The sections of config.yaml, `models`, `subagents` and `channels`, and the settings that name a model."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel
+
+from bots.documents import Document, Key
+from bots.entries import checked, nearest
+from bots.platforms import PLATFORMS
+from bots.problem import Problem
+from bots.sources import Sources
+from bots.variables import Filler, secrets_in
+from core.models.settings import NO_MODEL, NamedModel
+from core.settings import AgentSettings, ChannelSettings, SubagentKind
+
+_ENTRIES: dict[str, type[BaseModel]] = {"models": NamedModel, "subagents": SubagentKind, "channels": ChannelSettings}
+_EXAMPLES = {
+    "models": "models:\n  fast:\n    model: openai/NAME\n    api_key: $OPENAI_API_KEY",
+    "subagents": "subagents:\n  reviewer:\n    description: Checks a draft against its sources.",
+    "channels": "channels:\n  slack:C012:\n    instructions: Answer in French.",
+}
+_WORD = re.compile(r"\w[\w.:-]{0,63}")
+_WITH_PROVIDER = re.compile(r"[\w-]+/[^\s,]+")
+_WITHOUT_PROVIDER = re.compile(r"(gpt-|chatgpt-|o\d|ft:|claude-|gemini-|command-)[^\s,]*")
+"""The families whose provider LiteLLM knows. Asking LiteLLM itself would take seconds."""
+
+
+def read_sections(sources: Sources, warnings: list[str], secrets: list[str]) -> dict[str, dict[str, BaseModel]]:
+    document = sources.config
+    sections: dict[str, dict[str, BaseModel]] = {section: {} for section in _ENTRIES}
+    for section, model in _ENTRIES.items():
+        for name, written in _section(document, (section,), document.data.get(section)).items():
+            key = (section, name)
+            _check_name(document, section, name)
+            entry = _without_blanks(_section(document, key, written), model)
+            if model is NamedModel:
+                filler = Filler(document, sources.variables)
+                entry |= {
+                    each: filler.fill((*key, each), entry[each]) for each in ("api_key", "base_url") if each in entry
+                }
+                if filler.lacking:
+                    raise Problem(" ".join(filler.lacking))
+                secrets += secrets_in(entry)
+            sections[section][name] = checked(model, document, key, entry, warnings)
+    return sections
+
+
+def _section(document: Document, key: Key, value: object) -> dict[str, Any]:
+    if value is None or isinstance(value, dict):
+        return value or {}
+    found = "a list" if isinstance(value, list) else "a single value"
+    raise Problem(f"{document.place(key)} is {found}. Write each entry under its name:\n\n{_EXAMPLES[str(key[0])]}\n")
+
+
+def _without_blanks(entry: dict[str, Any], model: type[BaseModel]) -> dict[str, Any]:
+    """An empty value means the default, but an unknown key must still be named."""
+    return {name: value for name, value in entry.items() if value not in (None, "") or name not in model.model_fields}
+
+
+def _check_name(document: Document, section: str, name: str) -> None:
+    place = document.place((section, name))
+    if section == "channels":
+        platform, _, channel = name.partition(":")
+        patterns = {each.name: each.id_pattern for each in PLATFORMS}
+        if platform not in patterns or not patterns[platform].fullmatch(channel):
+            near = nearest(platform, patterns)
+            hint = f" Did you mean `{near}:{channel}`?" if near and patterns[near].fullmatch(channel) else ""
+            raise Problem(f"{place} should be a platform and a channel's id, like `slack:C012`.{hint}")
+    elif not _WORD.fullmatch(name):
+        raise Problem(f"{place} should be named by a single word of up to 64 letters, digits and hyphens.")
+    elif section == "models" and name == NO_MODEL:
+        raise Problem(f"{place} needs another name, since `{NO_MODEL}` means no model.")
+
+
+def check_model_names(settings: AgentSettings, sources: Sources) -> None:
+    for place, name in _uses(settings, sources):
+        if name in settings.models or _WITH_PROVIDER.fullmatch(name):
+            continue
+        if _WITHOUT_PROVIDER.fullmatch(name) and not nearest(name, settings.models, 0.85):
+            continue
+        near = nearest(name, settings.models, 0.5)
+        hint = f" Did you mean `{near}`?" if near else ""
+        listed = f" ({', '.join(settings.models)})" if settings.models else ""
+        raise Problem(f"{place} names neither one of `models`{listed} nor a LiteLLM model such as openai/NAME.{hint}")
+
+
+def _uses(settings: AgentSettings, sources: Sources) -> Iterator[tuple[str, str]]:
+    # With no `models`, it can only be meant for LiteLLM, which knows more names than we do.
+    if settings.model and settings.models:
+        yield sources.place("HARTLINE_MODEL"), settings.model
+    for name in settings.fallback_models:
+        yield sources.place("HARTLINE_FALLBACK_MODELS"), name
+    if settings.summary_model and settings.summary_model != NO_MODEL:
+        yield sources.place("HARTLINE_SUMMARY_MODEL"), settings.summary_model
+    for name, kind in settings.subagents.items():
+        if kind.model:
+            yield sources.config.place(("subagents", name, "model")), kind.model
+
+
+def overridden(settings: AgentSettings, sources: Sources) -> Iterator[str]:
+    """A warning for each value of the default model that a HARTLINE_MODEL_* setting replaces."""
+    name = settings.default_model or ""
+    for field in ("base_url", "api_key", "context_tokens", "vision") if name in settings.models else ():
+        own, other = getattr(settings.models[name], field), getattr(settings, f"model_{field}")
+        if own is not None and other is not None and own != other:
+            winner = sources.place(f"HARTLINE_MODEL_{field.upper()}")
+            yield f"{sources.config.place(('models', name, field))} has no effect: {winner} comes first."
