@@ -76,7 +76,8 @@ def _split(data: bytes) -> tuple[str, str]:
         raise SkillError(_at(1, "there is no front matter. Start with a name and a description between --- lines."))
     if len(rest) == 1:
         raise SkillError(_at(before.count("\n") + 1, "the front matter is not closed. End it with a --- line."))
-    return before + rest[0], rest[1].strip("\n")
+    # Text copied from a web page has no-break spaces, which YAML does not take for spaces.
+    return before + rest[0].replace("\xa0", " "), rest[1].lstrip("\n").rstrip()
 
 
 def _quote_prose(front: str, remarks: list[tuple[int, str]]) -> str:

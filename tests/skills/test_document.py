@@ -15,6 +15,7 @@ CLEAN = text("report", "Café totals.", "# Steps\n\n---\n\n    indented")
         CLEAN,
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(": ", ":\xa0"),
         "\n" + CLEAN.rstrip(),
         CLEAN.replace("---\n", "--- \n", 2),
         CLEAN.replace("Café totals.", ">\n  Café\n  totals."),
@@ -77,7 +78,7 @@ def test_what_cannot_be_used_names_the_line_and_the_cause(content, cause):
 
 
 def test_a_description_is_one_line_that_cannot_steer_a_terminal():
-    assert parse(text("2048", r'"a\e[2J\nb\ud800"').encode()).description == "a\ufffd[2J b\ufffd"
+    assert parse(text("2048", r'"a\e[2J\nb\ud800\u200d"').encode()).description == "a\ufffd[2J b\ufffd\u200d"
 
 
 @settings(max_examples=150, deadline=None, database=None)
