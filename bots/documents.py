@@ -17,7 +17,7 @@ from core.wording import one_line, size
 Key = tuple[str | int, ...]
 """The way from the top of a file to one value."""
 
-MAX_BYTES = 1024 * 1024
+MAX_BYTES = 256 * 1024
 MAX_VALUES = 50_000
 """A few YAML aliases can stand for billions of values."""
 MAX_DEPTH = 32
@@ -106,10 +106,13 @@ def parse_yaml(path: Path, text: str, typed: Callable[[Key], bool]) -> Document:
         if root := yaml.compose(text, yaml.SafeLoader):
             document.data = document.section((), plain(root, (), root.start_mark.line + 1))
     except yaml.MarkedYAMLError as error:
-        raise Problem(f"{path} is not valid YAML, {_yaml_fault(error)}.") from None
+        raise Problem(f"{path} is not valid YAML, {_yaml_fault(error)}.{_unseen(text)}") from None
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise Problem(f"{path}, line {line}, holds a control character. Remove it.") from None
+    except (ValueError, OverflowError):
+        line = text.count("\n", 0, text.find("\\U")) + 1
+        raise Problem(f"{path}, line {line}, has a \\U that names no character. Use single quotes.") from None
     except RecursionError:
         raise Problem(f"{path} is nested too deeply, or merges a section into itself.") from None
     return document
@@ -154,12 +157,19 @@ def _yaml_fault(error: yaml.MarkedYAMLError) -> str:
     return f"at line {line}: {what}"
 
 
+def _unseen(text: str) -> str:
+    """Text that was copied from a web page can look right and not be."""
+    before, found, _ = text.partition("\N{NO-BREAK SPACE}")
+    line = before.count("\n") + 1
+    return f" Line {line} holds a no-break space, which does not count as a space." if found else ""
+
+
 def parse_json(path: Path, text: str) -> Document:
     document = Document(path)
     try:
         data = json.loads(text) if text.strip() else {}
     except json.JSONDecodeError as error:
-        raise Problem(f"{path} is not valid JSON, {_json_fault(error)}.") from None
+        raise Problem(f"{path} is not valid JSON, {_json_fault(error)}.{_unseen(text)}") from None
     except (RecursionError, ValueError):
         raise Problem(f"{path} is nested too deeply, or holds a number that is too long.") from None
     _find_lines(document, text)

@@ -1,9 +1,10 @@
 """Checking one named entry of a file, such as a model or an MCP server, against the class that it fills."""
 
+import copy
 import difflib
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -26,6 +27,8 @@ def unknown_key(document: Document, key: Key, known: Mapping[str, str] | Iterabl
     name = re.split("[:=]", str(key[-1]))[0]
     near = nearest(name, advice)
     hint = f" Did you mean {advice[near]}?" if near else ""
+    if "\N{NO-BREAK SPACE}" in name:
+        hint = " It holds a no-break space. Type a plain one."
     return f"`{dotted((*key[:-1], name))}`, in {document.origin(key)}, is not a setting, so it is ignored.{hint}"
 
 
@@ -39,7 +42,7 @@ def complaint(fault: ErrorDetails) -> str:
 
 def checked(model: type[Model], document: Document, key: Key, entry: Mapping[str, Any], warnings: list[str]) -> Model:
     """An unknown key is a warning. The class says which those are, since it may accept other spellings."""
-    given, unknown = dict(entry), list[str]()
+    given, unknown = copy.deepcopy(dict(entry)), list[str]()
     while True:
         try:
             valid = model.model_validate(given)
@@ -48,10 +51,21 @@ def checked(model: type[Model], document: Document, key: Key, entry: Mapping[str
         else:
             warnings += unknown
             return valid
-        extra = [name for name in given if any(f["type"] == "extra_forbidden" and f["loc"] == (name,) for f in faults)]
+        extra = [fault["loc"] for fault in faults if fault["type"] == "extra_forbidden"]
         if not extra:
             said = [f"{document.place((*key, *fault['loc']))} {complaint(fault)}" for fault in faults]
             raise Problem(" ".join([*said, *unknown]))
-        for name in extra:
-            del given[name]
-            unknown.append(unknown_key(document, (*key, name), list(model.model_fields)))
+        for *way, name in extra:
+            section = given
+            owner: type[BaseModel] = model
+            for step in map(str, way):
+                section, owner = section[step], _class_of(owner, step)
+            del section[str(name)]
+            unknown.append(unknown_key(document, (*key, *way, name), list(owner.model_fields)))
+
+
+def _class_of(model: type[BaseModel], field: str) -> type[BaseModel]:
+    """That of a section within an entry, which may be optional."""
+    annotation = model.model_fields[field].annotation
+    choices = (annotation, *get_args(annotation))
+    return next(each for each in choices if isinstance(each, type) and issubclass(each, BaseModel))

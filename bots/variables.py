@@ -11,7 +11,9 @@ from bots.documents import Document, Key
 _REFERENCE = re.compile(
     r"\$(?:\$|(?P<bare>[A-Za-z_]\w*)|\{(?:env:)?(?P<braced>[^${}]+?)(?::-(?P<default>[^${}]*))?\})", re.ASCII
 )
-_SECRET_NAME = re.compile(r"token(?!s)|key|secret|passw|credential|auth|cookie|headers|(?:\b|_)(?:pat|pass)\b", re.I)
+_SECRET_NAME = re.compile(
+    r"token(?!s|_url|_type|_field)|key|secret|passw|credential|(?<!o)auth|cookie|headers|(?:\b|_)(?:pat|pass)\b", re.I
+)
 _PUBLIC = ("HOME", "PATH", "PWD", "USER", "LANG", "TMPDIR", "HARTLINE_HOME")
 """Taking these out of the log would garble its paths."""
 
@@ -53,7 +55,7 @@ class Filler:
 
 def passwords(text: str) -> list[str]:
     """Those of the addresses in the text."""
-    found = re.findall(r"://[^:/@]*:(.+)@", text)
+    found = re.findall(r"://[^:/@]*:(.+)@", text[: text.rfind("@") + 1])
     return [*found, *map(unquote, found)]
 
 

@@ -64,9 +64,11 @@ def test_a_providers_own_key_in_dotenv_reaches_its_library_and_is_kept_out_of_lo
         ({"config": "slack:\n\tallow: U012"}, "line 2: it has a tab"),
         ({"config": 'max_runs: 1\nmodel: "a\nmax_turns: 2\n'}, "from line 2 to line 4"),
         ({"config": "\nmodel: a\x07"}, "line 2, holds a control character"),
+        ({"config": "model:\xa0a\nmax_runs: 1"}, "Line 1 holds a no-break space"),
+        ({"config": '\nmodel: "\\U99999999"'}, "line 2, .* names no character"),
         ({"config": "a: &a [*a]"}, "past the limit"),
         ({"config": "a: &a {<<: *a}"}, "into itself"),
-        ({"config": "#" * 2**20 + "\n"}, "larger than the limit of 1 MB"),
+        ({"config": "#" * 2**18 + "\n"}, "larger than the limit of 256 KB"),
     ],
 )
 def test_a_bad_setting_is_named_with_its_place(configured, files, cause):
@@ -84,6 +86,7 @@ def test_a_bad_setting_is_named_with_its_place(configured, files, cause):
         ({"config": "slack:\n  alow: U012"}, "`slack.alow`, in .*line 2, .* Did you mean `allow`"),
         ({"config": "slak:\n  allow: U012"}, "Did you mean `slack`"),
         ({"config": "subagent:\n  a: {description: b}"}, "Did you mean `subagents`"),
+        ({"config": "slack:\n\xa0\xa0allow: U012"}, "line 2, .* no-break space"),
         ({"dotenv": "A=1\nA=2"}, "A, in .*line 1, is ignored: line 2 sets it a second time"),
         ({"dotenv": "HARTLINE_MODELS=a,b"}, "line 1, is ignored: `models` is a section of"),
         ({"config": "model: a/b\nmodel_api_key: $KEY"}, "line 2, is taken as written.*set HARTLINE_MODEL_API_KEY"),

@@ -8,6 +8,7 @@ from bots.extensions import set_skill_enabled
 from bots.problem import Problem
 
 URL = "https://mcp.example/mcp"
+OAUTH = {"token_url": URL, "client_id": "me", "client_secret": "in-oauth"}
 
 
 def servers(**entries):
@@ -53,9 +54,13 @@ def test_a_servers_secrets_stay_out_of_the_log_and_its_other_values_do_not(files
         "args": ["$HOME/notes", "$FILLED", "--api-key", "after-flag", "--token=in-flag", "postgres://me:in-url@db/x"],
         "env": {"GITHUB_PAT": "literal-env", "NODE_ENV": "production"},
     }
-    remote = {"url": f"{URL}?api_key=in-query&team=sales", "headers": {"X-Anything": "Bearer in-header"}}
+    remote = {
+        "url": f"{URL}?api_key=in-query&team=sales",
+        "headers": {"X-Anything": "Bearer in-header"},
+        "oauth": OAUTH,
+    }
     config = files.load({"FILLED": "filled", "HOME": "/home/me"}, extensions=servers(local=local, remote=remote))
-    expected = "filled,after-flag,in-flag,in-url,literal-env,in-query,in-header,Bearer in-header"
+    expected = "filled,after-flag,in-flag,in-url,literal-env,in-query,in-oauth,in-header,Bearer in-header"
     assert set(config.secrets) == set(expected.split(","))
 
 
@@ -85,6 +90,7 @@ def test_a_bad_file_stops_the_start_with_its_line(files, text, cause):
     [
         ({"mcp_servers": {"a": {"url": URL}}}, "line 2, .*Did you mean `mcpServers`"),
         (servers(a={"url": URL, "header": {}}), "`mcpServers.a.header`, in .*line 5, .*Did you mean `headers`"),
+        (servers(a={"url": URL, "oauth": OAUTH | {"scopes": "x"}}), "a.oauth.scopes`, in .*line 9, .*mean `scope`"),
         ({"skills": {"a": {"enable": False}}}, "`skills.a.enable`, in .*line 4, .*Did you mean `enabled`"),
     ],
 )
