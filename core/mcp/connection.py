@@ -12,16 +12,17 @@ import httpx2
 import structlog
 from mcp import Client, MCPError, types
 from mcp.client._transport import TransportStreams
+from mcp.client.oauth import OAuthError
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError
 from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
-from core.mcp import results, stdio, web
+from core.mcp import faults, results, stdio, web
 from core.mcp.redaction import Redaction
 from core.mcp.settings import ServerSettings
 from core.tools.tool import ToolError, ToolResult, Workbench
-from core.wording import duration, one_line, size
+from core.wording import duration, one_line
 from storage.records import Json
 
 log = structlog.get_logger()
@@ -49,6 +50,9 @@ class Connection:
         self._client: Client | None = None
         self._calls: set[asyncio.Task[types.CallToolResult]] = set()
         self._stale = asyncio.Event()
+        self._suspect = False
+        """A call has timed out, and the server has not been heard from since."""
+        self._ending: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + settings.session_init_timeout)
 
     @property
@@ -58,15 +62,16 @@ class Connection:
     async def run(self) -> None:
         """Returns when nothing is left of the connection. End it with `retire` or `close`, and never by cancelling."""
         web.receipt.set(receipt := web.Receipt())
-        problem = f"it did not answer within {duration(self._settings.session_init_timeout)}"
         try:
             with self._scope:
                 await self._negotiate()
+            problem = self.problem or f"it did not answer within {duration(self._settings.session_init_timeout)}"
         except Exception as error:  # noqa: BLE001 (the task's boundary: whatever a server does costs only its tools)
-            problem = receipt.refusal or _cause(error)
+            problem = receipt.refusal or faults.described(error)
         problem = one_line(self._redaction.everything(problem), 300)
         if words := self._errors.last_words:
             problem += f". The last that it wrote: {words}"
+        self._ending.set_result(problem)
         self.retire(problem)
 
     def retire(self, problem: str) -> None:
@@ -92,11 +97,14 @@ class Connection:
         finally:
             call.cancel()
         if not done:
-            self._stale.set()  # Find out whether it answers at all.
+            self._suspect = True
+            self._stale.set()
             raise ToolError(f"{name} gave no answer within {duration(seconds)}, and was cancelled. {_UNKNOWN}")
         try:
             result = call.result()
         except Exception as error:  # noqa: BLE001 (the task's boundary)
+            if self._scope.cancel_called:
+                await asyncio.wait([self._ending], timeout=1)  # The cause is known once the connection has unwound.
             if explanation := self._explain(name, error, receipt):
                 raise ToolError(self._redaction.credentials(explanation)) from None
             return None
@@ -108,8 +116,8 @@ class Connection:
             try:
                 return await self._serve("legacy")
             except Exception as error:
-                refusal = _first(error)
-                if self._client or not isinstance(refusal, MCPError) or refusal.code == types.CONNECTION_CLOSED:
+                refusal = faults.first(error)
+                if self._client or not isinstance(refusal, MCPError) or faults.is_closed(refusal):
                     raise
         return await self._serve("auto")
 
@@ -182,14 +190,15 @@ class Connection:
         while True:
             with anyio.move_on_after(CHECK_SECONDS):
                 await self._stale.wait()
-            if self._calls and not self._stale.is_set():
-                continue  # A server that does one thing at a time would seem dead.
             self._stale.clear()
             try:
                 with anyio.fail_after(min(self._settings.tool_call_timeout, self._settings.session_init_timeout)):
                     await self._list(client)
+                self._suspect = False
             except Exception as error:  # noqa: BLE001 (calls in flight may still finish)
-                self.retire(one_line(self._redaction.everything(_cause(error)), 300))
+                # A server that does one thing at a time is not dead while it works on a call.
+                if self._suspect or not (self._calls and isinstance(error, TimeoutError)):
+                    self.retire(one_line(self._redaction.everything(faults.described(error)), 300))
             await asyncio.sleep(0.1)  # Some servers announce a change whenever they are asked.
 
     async def _list(self, client: Client) -> None:
@@ -197,11 +206,13 @@ class Connection:
         cursor = None
         for _ in range(_MOST_PAGES if client.server_capabilities.tools else 0):
             page = await client.list_tools(cursor=cursor)
-            tools |= {tool.name: tool for tool in page.tools}
+            tools |= {tool.name: tool for tool in page.tools if not _needs_tasks(tool)}
             if not (cursor := page.next_cursor) or len(tools) > MOST_TOOLS:
                 break
         if cursor or len(tools) > MOST_TOOLS:
             raise ValueError(f"its list of tools is longer than {MOST_TOOLS:,} tools or {_MOST_PAGES} pages")
+        for tool in tools.values():
+            tool.description = self._redaction.credentials(tool.description or tool.title or "")
         self.tools = tools
 
     async def _request(self, tool: str, arguments: Json, receipt: web.Receipt) -> types.CallToolResult:
@@ -221,22 +232,28 @@ class Connection:
             call.exception()  # Its caller may have gone.
         if self.problem:
             self.retire(self.problem)
+        elif self._settings.transport != "http" and not self._calls:
+            self._stale.set()  # Greeted the old way, a new server does not announce what a call has changed.
 
     def _explain(self, name: str, error: Exception, receipt: web.Receipt) -> str | None:
         unreachable = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
         if not receipt.accepted and (receipt.forgotten or unreachable):
             self.retire("it has forgotten the session" if receipt.forgotten else "it cannot be reached")
             return None
+        if not receipt.accepted and isinstance(error, OAuthError):
+            return f"{name} was not called: {self._redaction.everything(faults.described(error))}"
         if not receipt.accepted and 400 <= receipt.status < 500:
             return f"{name} was refused: {receipt.refusal}: {one_line(str(error), 1000)}"
-        if isinstance(error, MCPError) and not _is_closed(error) and not receipt.refusal:
+        if isinstance(error, MCPError) and not faults.is_closed(error) and not receipt.refusal:
             if error.code != types.PARSE_ERROR:
                 return f"{name} failed: {error.message}"
             return f"{name} gave an answer that cannot be read. {_UNKNOWN}"
         self._stale.set()
-        cause = one_line(self._redaction.everything(receipt.refusal or _cause(error)), 300)
+        cause = one_line(self._redaction.everything(receipt.refusal or faults.described(error)), 300)
+        if isinstance(error, ConnectionClosedError) and self._ending.done():
+            cause = self._ending.result()
         log.warning("A call to an MCP server broke off", server=self._server, tool=name, reason=cause)
-        return f"{name} gave no result: {cause}. {_UNKNOWN}"
+        return f"{name} gave no result: {cause.rstrip('.')}. {_UNKNOWN}"
 
 
 async def _follow_links(client: Client, result: types.CallToolResult) -> None:
@@ -257,32 +274,5 @@ async def _follow_links(client: Client, result: types.CallToolResult) -> None:
                 result.content[place] = found[0]
 
 
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
-
-
-def _is_closed(error: MCPError) -> bool:
-    """Servers use the same code for errors of their own, and the SDK for a stream that it gave up."""
-    return isinstance(error, ConnectionClosedError) or error.message.startswith("SSE stream failed")
-
-
-def _cause(error: BaseException) -> str:
-    match error := _first(error):
-        case MCPError(__cause__=httpx2.RequestError() as cause):
-            return _cause(cause)
-        case MCPError(message=message) if message.startswith("SSE stream failed"):
-            return f"its answer is damaged, or larger than the limit of {size(results.RESULT_BYTES)}"
-        case ConnectionClosedError():
-            return "the connection ended"
-        case httpx2.HTTPStatusError(response=response):
-            return web.Receipt(response.status_code).refusal or "it redirects to another site (check its url)"
-        case httpx2.ConnectError() | httpx2.ConnectTimeout():
-            return f"it cannot be reached ({str(error) or 'no answer'})"
-        case httpx2.TransportError():
-            return f"the connection broke ({str(error) or type(error).__name__})"
-        case TimeoutError():
-            return "it stopped answering"
-        case ValidationError():
-            return "its answer does not follow the protocol"
-        case _:
-            return str(error) or type(error).__name__
+def _needs_tasks(tool: types.Tool) -> bool:
+    return tool.execution is not None and tool.execution.task_support == "required"

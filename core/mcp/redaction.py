@@ -32,6 +32,8 @@ class Redaction:
 
 
 def _credentials(settings: ServerSettings) -> Iterator[str]:
+    if settings.oauth:
+        yield settings.oauth.client_secret
     named = [*settings.env.items(), *settings.headers.items()]
     for name, value in named:
         if re.search(rf"{_SECRET_NAME}$", name, re.IGNORECASE):

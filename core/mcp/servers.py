@@ -55,7 +55,7 @@ class McpServers:
         for server in list(self._servers.values()):
             await server.started(server.since + STARTING_SECONDS - time.monotonic())
         tools = [
-            RemoteTool(name, server.name, tool.description or tool.title or "", tool.input_schema)
+            RemoteTool(name, server.name, tool.description or "", tool.input_schema)
             for server in self._servers.values()
             for name, own in names.tool_names(server.name, server.tools, self._prefixes).items()
             for tool in [server.tools[own]]

@@ -5,7 +5,7 @@ import re
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 _NO_EFFECT = {"routing", "tools", "tool_name_prefix", "autoApprove", "alwaysAllow"}
 """What other programs keep in an entry, and Hartline has no use for."""
@@ -14,6 +14,18 @@ _UNSUPPORTED = {
     "auth": "Nobody is there to sign in with a browser. Give a token in headers, or client credentials in oauth",
 }
 _SPELLINGS = {"transport": "type", "timeout": "tool_call_timeout"}
+_STANDARD_OAUTH = {
+    "grant_type": "client_credentials",
+    "token_field": "access_token",
+    "token_type_field": "token_type",
+    "expires_in_field": "expires_in",
+    "default_token_type": "Bearer",
+}
+
+
+def _filled(entry: dict[str, Any], ignored: set[str]) -> dict[str, Any]:
+    """Programs that save every key give the unused ones as null or empty."""
+    return {key: value for key, value in entry.items() if value not in (None, "") and key not in ignored}
 
 
 def _as_text(value: object) -> object:
@@ -36,6 +48,33 @@ def _web_address(url: str) -> str:
     return url
 
 
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+
+
+class OAuthSettings(BaseModel):
+    """The client credentials grant, as DeerFlow writes it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    token_url: WebAddress = Field(repr=False)
+    client_id: Text
+    client_secret: str = Field(repr=False)
+    scope: str = ""
+    audience: str = ""
+    extra_token_params: dict[str, Text] = Field({}, repr=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_the_standard(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        entry = _filled(given, {"enabled", "refresh_skew_seconds"})
+        for key, standard in _STANDARD_OAUTH.items():
+            if entry.pop(key, standard) != standard:
+                raise ValueError(f"only {standard} is supported as {key}. Use that, or give a token in headers")
+        return entry
+
+
 class ServerSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
@@ -46,8 +85,9 @@ class ServerSettings(BaseModel):
     args: tuple[Text, ...] = Field((), repr=False)
     env: dict[str, Text] = Field({}, repr=False)
     cwd: str | None = None
-    url: str | None = Field(None, repr=False)
+    url: WebAddress | None = Field(None, repr=False)
     headers: dict[str, Text] = Field({}, repr=False)
+    oauth: OAuthSettings | None = None
     tool_call_timeout: Seconds = 120
     session_init_timeout: Seconds = 60
 
@@ -62,7 +102,7 @@ class ServerSettings(BaseModel):
     def _as_others_write_it(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        entry = {key: value for key, value in given.items() if value not in (None, "") and key not in _NO_EFFECT}
+        entry = _filled(given, _NO_EFFECT)
         for theirs, ours in _SPELLINGS.items():
             if theirs in entry:
                 entry.setdefault(ours, entry.pop(theirs))
@@ -85,10 +125,10 @@ class ServerSettings(BaseModel):
             raise ValueError(f"{given!r} is not supported. Use stdio, http or sse")
         return name
 
-    @field_validator("url")
+    @field_validator("oauth", mode="before")
     @classmethod
-    def _check_url(cls, url: str) -> str:
-        return _web_address(url)
+    def _unless_switched_off(cls, given: object) -> object:
+        return None if isinstance(given, dict) and given.get("enabled") is False else given
 
     @field_validator("headers")
     @classmethod
@@ -106,7 +146,9 @@ class ServerSettings(BaseModel):
             return self
         if not self.type and bool(self.command) == bool(self.url):
             raise ValueError("give either command, for a program to start, or url, for a server that is running")
-        needed, foreign = ("command", ["url", "headers"]) if self.transport == "stdio" else ("url", ["command"])
+        needed, foreign = (
+            ("command", ["url", "headers", "oauth"]) if self.transport == "stdio" else ("url", ["command"])
+        )
         if not getattr(self, needed):
             raise ValueError(f"a server of type {self.transport} needs {needed}")
         for key in foreign:

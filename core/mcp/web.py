@@ -6,14 +6,17 @@ from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from http.client import responses
+from urllib.parse import urljoin
 
 import httpx2
+from mcp.client import oauth
 from mcp.client._transport import TransportStreams
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 
 from core.mcp.results import RESULT_BYTES
-from core.mcp.settings import ServerSettings
+from core.mcp.settings import OAuthSettings, ServerSettings
+from core.wording import size
 
 MESSAGE_BYTES = RESULT_BYTES * 3 // 2
 """Room for the largest result in base64."""
@@ -47,6 +50,10 @@ receipt: ContextVar[Receipt] = ContextVar("receipt")
 async def reached(settings: ServerSettings, on_broken: Callable[[], None]) -> AsyncIterator[TransportStreams]:
     url, sse = settings.url or "", settings.transport == "sse"
 
+    async def begin(request: httpx2.Request) -> None:
+        if request.method == "POST":
+            receipt.get().status = 0
+
     async def note(response: httpx2.Response) -> None:
         if response.request.method != "POST":
             return
@@ -55,12 +62,19 @@ async def reached(settings: ServerSettings, on_broken: Callable[[], None]) -> As
         noted.accepted |= response.is_success
         # The standard says 404. Servers made from the TypeScript SDK's examples say 400.
         noted.forgotten = noted.status in (400, 404) and (sse or MCP_SESSION_ID in response.request.headers)
-        if sse and response.is_error:
+        renews_token = settings.oauth and noted.status == 401
+        if sse and response.is_error and not renews_token:
             on_broken()  # The SDK sends nothing more after this, and tells nobody.
+        if int(response.headers.get("content-length", 0)) > MESSAGE_BYTES:
+            raise httpx2.ReadError(f"its answer is larger than the limit of {size(RESULT_BYTES)}")
 
     # Making a client reads the system's certificates.
     http = await asyncio.to_thread(
-        httpx2.AsyncClient, headers=settings.headers, timeout=_TIMEOUT, event_hooks={"response": [note]}
+        httpx2.AsyncClient,
+        headers=settings.headers,
+        auth=_auth(url, settings.oauth),
+        timeout=_TIMEOUT,
+        event_hooks={"request": [begin], "response": [note]},
     )
     if sse:
         async with sse_client(
@@ -73,3 +87,26 @@ async def reached(settings: ServerSettings, on_broken: Callable[[], None]) -> As
         )
         async with http, transport as both:
             yield both
+
+
+def _auth(url: str, given: OAuthSettings | None) -> httpx2.Auth | None:
+    if not given:
+        return None
+    issuer, parameters = urljoin(given.token_url, "/"), {"audience": given.audience or None, **given.extra_token_params}
+    resource = parameters.pop("resource", None)
+    settings = oauth.ServerSettings(
+        client=oauth.RegisteredClient(
+            issuer=issuer,
+            client_id=given.client_id,
+            client_secret=given.client_secret,
+            metadata=oauth.AuthorizationServerMetadata(issuer=issuer, token_endpoint=given.token_url),
+        ),
+        grant=oauth.client_credentials,
+        scopes=given.scope.split(),
+        resource=resource or url,
+        # Some providers refuse a resource that nobody registered with them.
+        token_params=parameters if resource else {**parameters, "resource": None},
+        allow_insecure_http=True,  # Both addresses are the operator's own choice.
+    )
+    app = oauth.OAuthApp("hartline", store=oauth.InMemoryOAuthStore(), server_settings={url: settings})
+    return app.auth(url, user_id="hartline")
