@@ -78,51 +78,53 @@ class Server:
         return self._good if self._good and self._good.usable else None
 
     async def _run(self, predecessor: asyncio.Task[None] | None) -> None:
-        try:
-            # The SDK takes over a second to import.
-            await asyncio.to_thread(importlib.import_module, "core.mcp.connection")
-            if predecessor:
-                # It may hold a port or a lock that its successor needs.
-                await asyncio.wait([predecessor], timeout=HANDOVER_SECONDS)
-            setbacks = 0
-            while not self._retired:
+        if predecessor:
+            # It may hold a port or a lock that its successor needs.
+            await asyncio.wait([predecessor], timeout=HANDOVER_SECONDS)
+        setbacks = 0
+        while not self._retired:
+            try:
                 if await self._connect_once() > STEADY_SECONDS:
                     setbacks = 0
-                wait = RETRY_WAITS[min(setbacks, len(RETRY_WAITS) - 1)]
-                await self._until(lambda: self._wanted or self._retired, wait)
-                setbacks += 1
-        except Exception:
-            log.exception("An MCP server cannot be used", server=self.name)
-            self.problem = "Hartline failed to connect to it, and its log has the cause"
-            self.retire()
+            except Exception:
+                log.exception("Connecting to an MCP server failed", server=self.name)
+                self._failed("Hartline failed to connect to it, and its log has the cause")
+            await self._until(lambda: self._wanted or self._retired, RETRY_WAITS[min(setbacks, len(RETRY_WAITS) - 1)])
+            setbacks += 1
         if self._open:
             await asyncio.wait(self._open)
 
     async def _connect_once(self) -> float:
         """Returns how long the connection worked."""
+        # The SDK takes over a second to import.
+        await asyncio.to_thread(importlib.import_module, "core.mcp.connection")
         from core.mcp.connection import Connection
 
+        if self._retired:
+            return 0
         connection = Connection(self.name, self.settings, self._notify)
         task = asyncio.create_task(connection.run())
         self._open[task] = connection
         task.add_done_callback(self._open.pop)
         await self._until(lambda: connection.usable or bool(connection.problem))
-        self._wanted = False
         if connection.problem:
             if connection.problem != self.problem and not self._retired:
                 log.warning("An MCP server is unavailable", server=self.name, reason=connection.problem)
-            self._good, self.problem = None, connection.problem
-            self._failures += 1
-            self._notify()
+            self._failed(connection.problem)
             return 0
         began = time.monotonic()
-        self._good, self.problem = connection, ""
+        self._good, self.problem, self._wanted = connection, "", False
         log.info("An MCP server is ready", server=self.name, tools=len(connection.tools))
         self._notify()
         await self._until(lambda: bool(connection.problem))
         if not self._retired:
             log.warning("Reconnecting to an MCP server", server=self.name, reason=connection.problem)
         return time.monotonic() - began
+
+    def _failed(self, problem: str) -> None:
+        self._good, self.problem, self._wanted = None, problem, False
+        self._failures += 1
+        self._notify()
 
     def _notify(self) -> None:
         self._changed.set()

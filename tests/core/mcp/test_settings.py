@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from pydantic import ValidationError
@@ -79,3 +80,10 @@ def test_credentials_are_taken_out_of_results_and_other_settings_stay(entry):
     settings = ServerSettings.model_validate_json(json.dumps(entry).replace("SECRET", secret))
 
     assert Redaction(settings).credentials(f"{secret} opens /srv/docs") == "*** opens /srv/docs"
+
+
+def test_the_example_in_the_docs_is_valid():
+    page = (Path(__file__).parents[3] / "docs" / "mcp.md").read_text()
+    entries = json.loads(page.split("```json")[1].split("```")[0])["mcpServers"]
+
+    assert [ServerSettings.model_validate(entry).transport for entry in entries.values()] == ["stdio", "http"]

@@ -159,3 +159,21 @@ async def test_error_output_reaches_the_log_in_bounded_lines_without_secrets(cal
     assert lines[0].startswith("[31m *** [31m ***")
     assert len(lines[0]) == stdio.LINE_CHARACTERS
     assert lines[1:] == ["again"] * (stdio.LINES_A_MINUTE - 1)
+
+
+async def test_cancelling_a_call_to_a_server_that_reads_nothing_returns_at_once(caller, old):
+    caller.configure(old=old.entry())
+    await caller.lists("old_echo")
+    os.kill(old.starts[0][0], signal.SIGSTOP)
+    # More than a pipe holds, so not even the cancellation can be written.
+    call = asyncio.create_task(caller.call("old_echo", text="x" * 1_000_000))
+    await asyncio.wait([call], timeout=0.1)
+
+    call.cancel()
+    for _ in range(3):
+        await asyncio.sleep(0)
+
+    assert call.cancelled()
+    os.kill(old.starts[0][0], signal.SIGCONT)
+    assert await caller.call("old_echo", text="awake") == "awake"
+    assert len(old.starts) == 1
