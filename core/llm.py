@@ -1,6 +1,7 @@
 """LiteLLM, set up to contact nothing but the models that it is given. Importing it takes seconds."""
 
 import os
+import sys
 
 from pydantic import HttpUrl, SecretStr
 
@@ -19,6 +20,9 @@ __all__ = ["address", "exceptions", "litellm", "openai"]
 
 litellm.suppress_debug_info = True
 litellm.disable_hf_tokenizer_download = True
+# With these two, counts that a server did not report stay at zero, and a table of zeros is not taken for a loop.
+litellm.disable_token_counter = True
+litellm.REPEATED_STREAMING_CHUNK_LIMIT = sys.maxsize  # type: ignore[attr-defined]
 
 
 def address(model: str, base_url: HttpUrl | None, api_key: SecretStr | None) -> Json:

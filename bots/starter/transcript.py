@@ -14,6 +14,8 @@ FAILED_ATTACHMENTS = re.compile(rf"(?:\A|\n){FAILED}\n- ")
 ATTACHMENTS = re.compile(rf"(?:\A|\n){ATTACHED}((?:\n[- ] [^\n]*)+)\s*\Z")
 ATTACHMENT = re.compile(r"^- (/.+) \([^()]*\)$", re.MULTILINE)
 VOICE = re.compile(rf"^- [^\n]*\n  {re.escape(VOICE_NOTE)}$", re.MULTILINE)
+NOTE = "[Hartline"
+"""Starts a summary or a nudge, which a model this small would take for the request."""
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 
@@ -73,7 +75,9 @@ def read_job(messages: list[Message]) -> Job:
     calls = {}
     for message in messages:
         if message.role == "user":
-            job.hear(message.text)
+            for text in message.texts:
+                if not text.startswith(NOTE):
+                    job.hear(text)
         elif message.role == "assistant" and message.tool_calls:
             calls = {call.id: call.function for call in message.tool_calls}
         elif message.role == "assistant":

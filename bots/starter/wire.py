@@ -28,9 +28,14 @@ class Message(BaseModel):
 
     @property
     def text(self) -> str:
+        return "\n".join(self.texts)
+
+    @property
+    def texts(self) -> list[str]:
+        """Messages in a row arrive as the parts of one."""
         if isinstance(self.content, list):
-            return "\n".join(part.text for part in self.content)
-        return self.content or ""
+            return [part.text.lstrip("\n") for part in self.content]
+        return [self.content or ""]
 
 
 class ChatRequest(BaseModel):

@@ -14,6 +14,9 @@ class ModelFailed(RunFailed):
 class Declined(ModelFailed):
     """The provider refused the content. No other model is asked in its place."""
 
+    def __init__(self, message: str = "The model's provider declined this request under its content policy.") -> None:
+        super().__init__(message)
+
 
 class TryAgain(ModelFailed):
     """The same call may well work in a moment."""

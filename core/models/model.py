@@ -1,20 +1,31 @@
-"""One streamed call to the model, through LiteLLM, and its failures in plain words."""
+"""One streamed call to one model, through LiteLLM."""
 
-from collections.abc import AsyncIterable, Callable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import structlog
 
-from core.llm import address, exceptions, litellm, openai
-from core.models.errors import Declined, Empty, ModelFailed, Overflow, TryAgain
+from core.llm import address, litellm, openai
+from core.models import history, ollama, tokens
+from core.models.discovery import Served
+from core.models.draft import Draft
+from core.models.errors import ModelFailed, TryAgain
+from core.models.failures import explain
+from core.models.quirks import Quirks
 from core.models.settings import NamedModel
+from core.models.written_calls import CallReader
 from storage.records import Json, Usage
 
 log = structlog.get_logger()
 
 UNKNOWN_WINDOW = 32_000
-DECLINED = "The model's provider declined this request under its content policy."
+_SELF_HOSTED = ("ollama_chat", "hosted_vllm", "llamafile", "lm_studio")
+_NEED_CACHE_MARKERS = ("anthropic", "bedrock", "vertex_ai", "openrouter", "azure_ai")
+_THINKING_REFUSED = re.compile(r"expected `?thinking`? or|invalid `?signature`? in|thinking.{0,60}cannot be modi", re.I)
+_MOST_ADAPTATIONS = 5
 
 
 @dataclass(frozen=True)
@@ -28,87 +39,124 @@ class Reply:
 
 class Model:
     def __init__(self, name: str, settings: NamedModel) -> None:
-        self.name = name
-        self._name = name = settings.model
-        self._options = address(name, settings.base_url, settings.api_key)
-        self._options["timeout"] = settings.timeout_seconds
-        known = litellm.model_cost.get(name) or litellm.model_cost.get(name.partition("/")[2], {})
-        self.window: int = settings.context_tokens or known.get("max_input_tokens") or UNKNOWN_WINDOW
-        self.sees = bool(known.get("supports_vision")) if settings.vision is None else settings.vision
-        if name.startswith("ollama") and settings.context_tokens:
-            self._options["num_ctx"] = settings.context_tokens
+        self.name, self._settings, self._model = name, settings, settings.model
+        self._options = address(settings.model, settings.base_url, settings.api_key)
+        self._options = {key: value for key, value in self._options.items() if value is not None}
+        self._options |= {"timeout": settings.timeout_seconds, **settings.options}
+        self._ollama = settings.model.startswith(ollama.PREFIXES)
+        if self._ollama:
+            self._model = ollama.chat_name(settings.model)
+            self._options["api_base"] = ollama.root(settings)
+            ollama.enlist(self._model)
+        provider, _, bare = self._model.partition("/")
+        self._listed = next((each for each in (self._model, bare) if each in litellm.model_cost), None)
+        known = litellm.model_cost.get(self._listed, {})
+        self._priced = "input_cost_per_token" in known and provider not in _SELF_HOSTED
+        provider = provider if bare else known.get("litellm_provider", "anthropic")
+        self._claude = "claude" in self._model.lower() or self._model.startswith("anthropic/")
+        self._caches = self._claude and provider.startswith(_NEED_CACHE_MARKERS)
+        if provider.startswith("bedrock") and known and not known.get("supports_prompt_caching"):
+            self._caches = False
+        host = f"@{settings.base_url.host}:{settings.base_url.port}" if settings.base_url else ""
+        self._identity = self._model + host
+        self._quirks = Quirks.of(self._model)
+        self.window: int = ollama.WINDOW if self._ollama else known.get("max_input_tokens") or UNKNOWN_WINDOW
+        self.sees = bool(known.get("supports_vision"))
+        self.learn(Served())
+
+    def learn(self, served: Served) -> None:
+        """What the operator says comes first, then what the server says, then LiteLLM's table."""
+        chosen = self._options.get("num_ctx") if self._ollama else None
+        chosen = chosen if isinstance(chosen, int) else None
+        self.window = self._settings.context_tokens or chosen or served.window or self.window
+        self.sees = next(each for each in (self._settings.vision, served.sees, self.sees) if each is not None)
+        self._quirks.may_start_thinking |= served.may_start_thinking
 
     async def reply(self, messages: Sequence[Json], tools: Sequence[Json], write: Callable[[str], None]) -> Reply:
         """The model's next message, from one call. Raises ModelFailed.
 
         `write` is given the text so far, until it is known to be no answer.
         """
+        draft = Draft(CallReader(tools, messages), self._quirks, write)
         try:
-            stream = await litellm.acompletion(
-                self._name, list(messages), tools=list(tools) or None, stream=True, max_retries=0, **self._options
-            )
+            await self._read(await self._open(messages, tools), draft)
+            message = draft.message()
+        except (ModelFailed, openai.OpenAIError) as error:
+            draft.show("")
+            failure = error if isinstance(error, ModelFailed) else self._explain(error)
+            if draft.output or draft.finish:
+                failure.usage = self._usage(draft, messages, tools)
+            raise failure from None
+        if message.keys() > {"role", "content"}:
+            message[history.MADE_BY] = self._identity
+        return Reply(message, self._usage(draft, messages, tools), draft.finish == "length")
+
+    async def _open(self, messages: Sequence[Json], tools: Sequence[Json]) -> Any:
+        """A request that is refused for its form costs nothing, and goes again in the form that the server asks for."""
+        to = history.Recipient(self._identity, replace(self._quirks), self._claude)
+        for _ in range(_MOST_ADAPTATIONS):
             try:
-                chunks = await _collect(stream, write)
-            finally:
-                await stream.aclose()
-        except openai.OpenAIError as error:
-            # The provider's own words may quote a key or an address, so they go only to the log, which is redacted.
-            log.warning("The model call failed", model=self._name, error=str(error)[:1000])
-            raise _explain(getattr(error, "original_exception", None) or error) from error
-        response: Any = litellm.stream_chunk_builder(chunks)
-        if response is None:
-            raise Empty
-        usage = Usage(response.usage.prompt_tokens, response.usage.completion_tokens)
-        return Reply(_message(response.choices[0]), usage, response.choices[0].finish_reason == "length")
+                return await litellm.acompletion(**self._request(messages, tools, to))
+            except openai.OpenAIError as error:
+                self._quirks.adapt(str(error), sent=to.quirks)
+                # Claude cannot take up, with thinking on, a turn that was begun without it.
+                thinking = to.thinking and not _THINKING_REFUSED.search(str(error))
+                following = replace(to, quirks=replace(self._quirks), thinking=thinking)
+                if following == to:
+                    raise
+                to = following
+        return await litellm.acompletion(**self._request(messages, tools, to))
 
+    def _request(self, messages: Sequence[Json], tools: Sequence[Json], to: history.Recipient) -> Json:
+        # LiteLLM edits what it is given, for some providers.
+        sent, offered, options = history.prepared(messages, to), deepcopy(list(tools)), deepcopy(self._options)
+        if self._caches:
+            history.mark_for_caching(sent, offered)
+        if self._ollama:
+            options = ollama.with_window(options, self.window)
+        unwanted = [] if to.thinking else ["thinking", "reasoning_effort"]
+        unwanted += [] if tools else ["tool_choice", "parallel_tool_calls"]
+        options = {key: value for key, value in options.items() if key not in unwanted}
+        if not to.quirks.refuses_usage:
+            options["stream_options"] = {"include_usage": True}
+        ours = {"model": self._model, "messages": sent, "tools": offered or None, "stream": True, "max_retries": 0}
+        return options | ours
 
-async def _collect(stream: AsyncIterable[Any], write: Callable[[str], None]) -> list[Any]:
-    chunks, text, calling = [], "", False
-    try:
-        async for chunk in stream:
-            chunks.append(chunk)
-            for choice in chunk.choices[:1]:
-                text += choice.delta.content or ""
-                calling = calling or bool(choice.delta.tool_calls)
-                write("" if calling else text)
-    except Exception:
-        write("")
-        raise
-    return chunks
+    async def _read(self, stream: Any, draft: Draft) -> None:
+        try:
+            if self._ollama:
+                ollama.read_verbatim(stream)
+            async for chunk in stream:
+                draft.add(chunk)
+        finally:
+            await stream.aclose()
+        # LiteLLM makes up a "stop" for a stream that just ends.
+        if not (stream.received_finish_reason or stream.intermittent_finish_reason):
+            raise TryAgain("The model's reply broke off. Please try again.")
 
+    def _explain(self, error: Exception) -> ModelFailed:
+        log.warning("The model call failed", model=self.name, error=str(error)[:1000])
+        return explain(getattr(error, "original_exception", None) or error, self._settings)
 
-def _message(choice: Any) -> Json:
-    said = choice.message
-    message: Json = {"role": "assistant", "content": said.content or None}
-    if choice.finish_reason == "content_filter":
-        raise Declined(DECLINED)
-    if said.tool_calls:
-        message["tool_calls"] = [call.model_dump(exclude_none=True, exclude={"index"}) for call in said.tool_calls]
-    elif choice.finish_reason == "tool_calls":
-        raise TryAgain("The model asked for a tool in a form that I cannot read. Please try again.")
-    elif not (said.content or "").strip():
-        raise Empty
-    if blocks := getattr(said, "thinking_blocks", None):
-        message["thinking_blocks"] = blocks
-    return message
+    def _usage(self, draft: Draft, messages: Sequence[Json], tools: Sequence[Json]) -> Usage:
+        reported = draft.usage if draft.usage and draft.usage.prompt_tokens else None
+        if reported:
+            cached = getattr(reported.prompt_tokens_details, "cached_tokens", None) or 0
+            usage = Usage(reported.prompt_tokens, reported.completion_tokens, cached)
+        else:
+            read = sum(map(tokens.of_message, messages)) + (tokens.of_json(tools) if tools else 0)
+            usage = Usage(read, tokens.count(draft.output), estimated=True)
+        return replace(usage, cost=self._cost(usage, reported))
 
-
-def _explain(error: Exception) -> ModelFailed:
-    operator = "Whoever runs Hartline should check"
-    match error:
-        case exceptions.ContextWindowExceededError():
-            return Overflow("This is too long for the model's context window. Try less at once, or send it as a file.")
-        case exceptions.ContentPolicyViolationError():
-            return Declined(DECLINED)
-        case exceptions.AuthenticationError() | exceptions.PermissionDeniedError():
-            return ModelFailed(f"The model's provider refused my key. {operator} HARTLINE_MODEL_API_KEY.")
-        case exceptions.NotFoundError():
-            return ModelFailed(f"The model was not found. {operator} HARTLINE_MODEL and HARTLINE_MODEL_BASE_URL.")
-        case exceptions.BadRequestError() | exceptions.UnprocessableEntityError():
-            return ModelFailed(f"The model refused my request. {operator} HARTLINE_MODEL, and the log for the reason.")
-        case exceptions.RateLimitError():
-            return TryAgain("The model's provider is limiting my requests, or the quota is used up. Please try later.")
-        case exceptions.Timeout():
-            return TryAgain("The model took too long to reply. Please try again.")
-        case _:
-            return TryAgain("The model could not be reached, or its server failed. Please try again in a while.")
+    def _cost(self, usage: Usage, reported: Any) -> float | None:
+        read, written = self._settings.input_price, self._settings.output_price
+        listed: tuple[float, float] = (0, 0)
+        if (read is None or written is None) and self._priced and self._listed:
+            listed = litellm.cost_per_token(
+                self._listed, usage.input_tokens, usage.output_tokens, usage_object=reported
+            )
+        elif read is None and written is None:
+            return None
+        return (listed[0] if read is None else usage.input_tokens * read / 1e6) + (
+            listed[1] if written is None else usage.output_tokens * written / 1e6
+        )

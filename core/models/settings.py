@@ -1,6 +1,6 @@
 """Which models there are, and what each is for."""
 
-from pydantic import BaseModel, ConfigDict, Field, HttpUrl, JsonValue, SecretStr
+from pydantic import BaseModel, ConfigDict, Field, HttpUrl, JsonValue, PrivateAttr, SecretStr
 
 NO_MODEL = "none"
 
@@ -18,6 +18,18 @@ class NamedModel(BaseModel):
     input_price: float | None = Field(None, ge=0, description="Dollars for a million tokens.")
     output_price: float | None = Field(None, ge=0)
     options: dict[str, JsonValue] = Field({}, description="More arguments for LiteLLM, such as reasoning_effort.")
+    _entry: str | None = PrivateAttr(None)
+    """Its name under `models`."""
+    _spare: bool = PrivateAttr(False)
+    """It is a LiteLLM name other than the default model's."""
+
+    def where(self, *fields: str) -> str:
+        """Where the operator sets those fields of this model."""
+        if self._entry is not None:
+            return f"{' and '.join(f'models.{self._entry}.{field}' for field in fields)} in config.yaml"
+        if self._spare:
+            return f"the settings for {self.model}, which can be given its own under models in config.yaml"
+        return " and ".join(f"HARTLINE_MODEL_{field.upper()}".removesuffix("_MODEL") for field in fields)
 
 
 class ModelSettings(BaseModel):
@@ -52,4 +64,6 @@ class ModelSettings(BaseModel):
             first = self.named(default)
             if first.model.partition("/")[0] == name.partition("/")[0]:
                 given |= {"base_url": first.base_url, "api_key": first.api_key}
-        return entry.model_copy(update={key: value for key, value in given.items() if value is not None})
+        named = entry.model_copy(update={key: value for key, value in given.items() if value is not None})
+        named._entry, named._spare = name if name in self.models else None, name != default
+        return named

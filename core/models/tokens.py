@@ -1,6 +1,7 @@
 """Counting tokens here, with the one tokenizer that LiteLLM ships. A server's own count may differ by a third."""
 
 import json
+from functools import lru_cache
 
 from core.llm import litellm
 from storage.records import Json
@@ -13,14 +14,20 @@ _SLICE = 400
 
 
 def count(text: str) -> int:
-    return sum(len(litellm.encoding.encode_ordinary(text[at : at + _SLICE])) for at in range(0, len(text), _SLICE))
+    return sum(_of_slice(text[at : at + _SLICE]) for at in range(0, len(text), _SLICE))
+
+
+@lru_cache(maxsize=16_384)
+def _of_slice(text: str) -> int:
+    """Remembered, since a history is counted again at every step."""
+    return len(litellm.encoding.encode_ordinary(text))
 
 
 def of_message(message: Json) -> int:
     content = message.get("content") or ""
     parts = content if isinstance(content, list) else [{"text": content}]
     texts = sum(count(part["text"]) if "text" in part else IMAGE_TOKENS for part in parts)
-    rest = {key: value for key, value in message.items() if key not in ("role", "content")}
+    rest = {key: value for key, value in message.items() if key not in ("role", "content", "made_by")}
     return MESSAGE_TOKENS + texts + (of_json(rest) if rest else 0)
 
 

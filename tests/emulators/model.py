@@ -4,7 +4,7 @@ import asyncio
 import base64
 import inspect
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
 from aiohttp import web
@@ -13,6 +13,7 @@ from tests.emulators.base import Server
 
 KEY = "sk-scripted-model-key"
 AUDIO_SUFFIXES = (".flac", ".mp3", ".mp4", ".mpeg", ".mpga", ".m4a", ".ogg", ".wav", ".webm")
+MESSAGE_KEYS = {"role", "content", "name", "tool_calls", "tool_call_id", "reasoning_content", "reasoning_details"}
 IMAGE_SIGNATURES = {"png": b"\x89PNG", "jpeg": b"\xff\xd8", "gif": b"GIF8", "webp": b"RIFF"}
 
 
@@ -26,13 +27,20 @@ class Reply:
     break_off: bool = False
     """Drop the connection half way through the stream."""
     pieces: tuple = ()
-    """More text, sent piece by piece. An asyncio.Event among them is waited for."""
+    """More text, sent piece by piece. An asyncio.Event among them is waited for. A dict is a whole delta."""
+    reasoning: str = ""
+    """Sent first, in the way of the server's format."""
+    usage: tuple | None = None
+    """The tokens read, written and cached. Without it, OpenAI's format reports none."""
+    unfinished: bool = False
+    """End the stream in good order, but with no finish reason."""
 
 
 @dataclass
 class Failure:
     status: int
     message: str = "It went wrong."
+    headers: dict = field(default_factory=dict)
 
 
 def call(name, **arguments):
@@ -50,8 +58,18 @@ class Request:
     @property
     def said(self):
         """What people have written, without the line that says who and when."""
-        contents = [message["content"] for message in self.messages if message["role"] == "user"]
-        return [content.partition("\n")[2] for content in contents if isinstance(content, str)]
+        return [text.partition("\n")[2] for text in self.texts]
+
+    @property
+    def texts(self):
+        """Each user message whole, also where several were merged into one. Images and their captions are left out."""
+        texts = []
+        for content in (message["content"] for message in self.messages if message["role"] == "user"):
+            parts = content if isinstance(content, list) else [{"text": content}]
+            for part, following in zip(parts, [*parts[1:], {}], strict=True):
+                if "text" in part and "image_url" not in following:
+                    texts.append(part["text"].removeprefix("\n\n"))
+        return texts
 
     @property
     def images(self):
@@ -157,38 +175,49 @@ class ScriptedModel(Server):
         self._streams += (transports := [http.transport] if http.transport else [])
         try:
             await response.prepare(http)
-            await self._stream(http, response, Reply(reply) if isinstance(reply, str) else reply)
+            await self._stream(http, response, Reply(reply) if isinstance(reply, str) else reply, request)
         except ConnectionError:
             pass  # The client was stopped or killed.
         self._streams = [each for each in self._streams if each not in transports]
         return response
 
-    async def _stream(self, http, response, reply):
-        async def send(delta, finish=None):
-            choice = {"index": 0, "delta": delta, "finish_reason": finish}
+    async def _stream(self, http, response, reply, request):
+        async def send(delta, finish=None, **more):
+            choices = [] if delta is None else [{"index": 0, "delta": delta, "finish_reason": finish}]
             chunk = {
                 "id": "c",
                 "object": "chat.completion.chunk",
                 "created": 1,
                 "model": "scripted",
-                "choices": [choice],
+                "choices": choices,
+                **more,
             }
             await response.write(f"data: {json.dumps(chunk)}\n\n".encode())
 
         await send({"role": "assistant", "content": ""})
+        for piece in _halves(reply.reasoning):
+            await send({"reasoning_content": piece})
         for piece in _halves(reply.text):
             await send({"content": piece})
             if reply.break_off:
                 http.transport.close()
                 return
         for piece in reply.pieces:
-            await (piece.wait() if isinstance(piece, asyncio.Event) else send({"content": piece}))
+            if isinstance(piece, asyncio.Event):
+                await piece.wait()
+            else:
+                await send(piece if isinstance(piece, dict) else {"content": piece})
         for index, (name, arguments) in enumerate(reply.calls):
             head = {"id": reply.call_id or f"call_{next(self._ids)}", "type": "function"}
             await send({"tool_calls": [{"index": index, **head, "function": {"name": name, "arguments": ""}}]})
             for piece in _halves(arguments if isinstance(arguments, str) else json.dumps(arguments)):
                 await send({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})
-        await send({}, reply.finish or ("tool_calls" if reply.calls else "stop"))
+        if not reply.unfinished:
+            await send({}, reply.finish or ("tool_calls" if reply.calls else "stop"))
+        if reply.usage and request.body.get("stream_options", {}).get("include_usage"):
+            read, written, cached = reply.usage
+            counts = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+            await send(None, usage={**counts, "prompt_tokens_details": {"cached_tokens": cached}})
         await response.write(b"data: [DONE]\n\n")
 
 
@@ -199,6 +228,8 @@ def fault_in(messages):
         return f"The roles are in an order that is not allowed: {roles}"
     owed, seen = [], set()
     for message in messages:
+        if unknown := message.keys() - MESSAGE_KEYS:
+            return f"Extra inputs are not permitted: {unknown}"
         if message["role"] == "tool":
             if message["tool_call_id"] not in owed:
                 return "A tool message answers no call"
@@ -235,4 +266,5 @@ def _halves(text):
 
 
 def _error(failure):
-    return web.json_response({"error": {"message": failure.message, "type": "error"}}, status=failure.status)
+    body = {"error": {"message": failure.message, "type": "error"}}
+    return web.json_response(body, status=failure.status, headers=failure.headers)

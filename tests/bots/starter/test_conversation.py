@@ -203,3 +203,16 @@ def test_only_the_persons_own_words_are_the_request():
     assert job.request == "What is the total?\nChart it."
     assert job.attached == [table.path]
     assert not job.lost_a_file
+
+
+async def test_merged_messages_are_each_heard_and_hartlines_own_notes_are_not(thread, script):
+    texts = [
+        "[Hartline: a summary of earlier work]\nThey asked for a chart of rainfall.",
+        "\n\n[2026-12-25 14:03 UTC] analyst:\nhello",
+        "\n\n[Hartline] Your last reply was empty.",
+        "\n\n[2026-12-25 14:04 UTC] analyst:\nthanks",
+    ]
+    thread.messages.append({"role": "user", "content": [{"type": "text", "text": text} for text in texts]})
+    script.will_write("Hello!")
+    assert await thread.answer() == "Hello!"
+    assert script.prompts[-1].turns[-1][1] == "hello\nthanks"
