@@ -17,7 +17,9 @@ _OPENS, _CLOSES = ("|".join(map(re.escape, tags)) for tags in (_PAIRS, _PAIRS.va
 _AROUND_THE_ANSWER = r"<\|(?:start|end)_response\|>|<\|(?:begin|end)_of_solution\|>"
 _ARGUMENTS = r'<(?P<call>tool_call|function)[>=](?:(?!<(?P=call)).)*?</(?P=call)>|": ?"(?:[^"\\\n]|\\.)*+"'
 _TOKEN = re.compile(
-    rf"{CODE}|{_ARGUMENTS}|(?P<opens>{_OPENS})|(?P<closes>{_CLOSES})|(?P<wraps>{_AROUND_THE_ANSWER})", re.I | re.S
+    r'(?=[`~<\[◁"])'  # Only for speed.
+    rf"(?:{CODE}|{_ARGUMENTS}|(?P<opens>{_OPENS})|(?P<closes>{_CLOSES})|(?P<wraps>{_AROUND_THE_ANSWER}))",
+    re.I | re.S,
 )
 _CLOSING = re.compile(_CLOSES, re.I)
 _OPENING = re.compile(_OPENS, re.I)

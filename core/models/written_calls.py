@@ -18,7 +18,7 @@ _KEYS = frozenset([*_NAME_KEYS, *_ARGUMENT_KEYS, *_WRAPPER_KEYS, "id", "type", "
 
 _MARKER = r"<tool_calls?>|\[TOOL_CALLS\]|<function=|<\|python_tag\|>|<\|tool_call\|>|<function_calls>|<invoke name="
 _MARKER += r"|<\|tool_calls?_(?:section_)?begin\|>|<｜tool▁calls?▁begin｜>"
-_TOKEN = re.compile(rf"""{CODE}|(?P<marker>{_MARKER})|(?P<json>(?:\[\s*)?\{{\s*["'])""", re.S)
+_TOKEN = re.compile(rf"""(?=[`~<\[{{])(?:{CODE}|(?P<marker>{_MARKER})|(?P<json>(?:\[\s*)?\{{\s*["']))""", re.S)
 _MARKERS = re.compile(_MARKER)
 _OPENING = re.compile(r"""(?:```\w*\s*|`{1,2}\Z)?(?:\[\s*)?(?:\{\s*)?\Z""")
 _FIRST_KEY = re.compile(r"""\s*(?:\[\s*)?\{\s*["'](\w*)(["']|\Z)""")
