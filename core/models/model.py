@@ -150,13 +150,26 @@ class Model:
 
     def _cost(self, usage: Usage, reported: Any) -> float | None:
         read, written = self._settings.input_price, self._settings.output_price
-        listed: tuple[float, float] = (0, 0)
-        if (read is None or written is None) and self._priced and self._listed:
-            listed = litellm.cost_per_token(
-                self._listed, usage.input_tokens, usage.output_tokens, usage_object=reported
-            )
-        elif read is None and written is None:
+        listed = self._listed_cost(usage, reported) if read is None or written is None else None
+        if listed is None and read is None and written is None:
             return None
-        return (listed[0] if read is None else usage.input_tokens * read / 1e6) + (
-            listed[1] if written is None else usage.output_tokens * written / 1e6
-        )
+        for_input, for_output = listed or (0, 0)
+        for_input = for_input if read is None else usage.input_tokens * read / 1e6
+        return for_input + (for_output if written is None else usage.output_tokens * written / 1e6)
+
+    def _listed_cost(self, usage: Usage, reported: Any) -> tuple[float, float] | None:
+        if not self._priced or not self._listed:
+            return None
+        provider = litellm.model_cost[self._listed].get("litellm_provider")
+        counts = usage.input_tokens, usage.output_tokens
+        try:
+            return litellm.cost_per_token(
+                self._listed,
+                *counts,
+                usage_object=reported,
+                custom_llm_provider=provider if provider in litellm.provider_list else None,
+            )
+        except Exception:  # noqa: BLE001 - It raises just that for a few names in its own table. The reply is good.
+            log.warning("LiteLLM has no price for the model. Set its input_price and output_price", model=self.name)
+            self._priced = False
+            return None

@@ -1,6 +1,6 @@
 """Which models there are, and what each is for."""
 
-from pydantic import BaseModel, ConfigDict, Field, HttpUrl, JsonValue, PrivateAttr, SecretStr
+from pydantic import BaseModel, ConfigDict, Field, HttpUrl, JsonValue, PrivateAttr, SecretStr, field_validator
 
 NO_MODEL = "none"
 
@@ -22,6 +22,14 @@ class NamedModel(BaseModel):
     """Its name under `models`."""
     _spare: bool = PrivateAttr(False)
     """It is a LiteLLM name other than the default model's."""
+
+    @field_validator("options")
+    @classmethod
+    def _with_mappings(cls, options: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        for key in ("extra_body", "extra_headers"):
+            if not isinstance(options.get(key, {}), dict):
+                raise ValueError(f"{key} must hold names and values, such as {{name: value}}")
+        return options
 
     def where(self, *fields: str) -> str:
         """Where the operator sets those fields of this model."""

@@ -86,3 +86,12 @@ async def test_a_listed_model_is_priced_from_the_table_with_its_cached_tokens_ch
     for server, name, cost in ((model, "openai/gpt-4o", 0.025), (claude, "anthropic/claude-sonnet-4-5", 0.0234)):
         usage = (await one_reply(server, reply, model=name)).usage
         assert (usage.input_tokens, usage.cached_tokens, usage.cost) == (10_000, 8000, pytest.approx(cost))
+
+
+async def test_a_listed_model_on_a_server_of_another_kind_is_priced_too(model):
+    assert (await one_reply(model, Reply("Hi", usage=(1000, 10, 0)), model="openai/deepseek-chat")).usage.cost > 0
+
+
+def test_an_option_of_the_wrong_shape_is_refused_by_name(model):
+    with pytest.raises(ValueError, match="extra_body must hold names and values"):
+        settings_for(model, options={"extra_body": "top_k=20"})
