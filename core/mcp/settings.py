@@ -81,7 +81,7 @@ class ServerSettings(BaseModel):
     enabled: bool = True
     type: Literal["stdio", "http", "sse"] | None = None
     description: str = ""
-    command: str | None = None
+    command: Annotated[str, AfterValidator(str.strip)] | None = None
     args: tuple[Text, ...] = Field((), repr=False)
     env: dict[str, Text] = Field({}, repr=False)
     cwd: str | None = None

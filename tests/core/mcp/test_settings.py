@@ -40,6 +40,7 @@ def test_an_entry_that_is_switched_off_may_be_unfinished(switch):
     [
         ({}, "give either command"),
         ({"command": "x", "url": URL}, "give either command"),
+        ({"command": " "}, "give either command"),
         ({"type": "sse"}, "type sse needs url"),
         ({"type": "stdio", "command": "x", "url": URL}, "takes no url"),
         ({"type": "websocket", "url": URL}, "Use stdio, http or sse"),
