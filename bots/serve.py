@@ -12,9 +12,10 @@ from rich.console import Console
 
 from adapters.terminal.adapter import TerminalAdapter
 from adapters.terminal.screen import Screen
+from bots.current import Setup
 from bots.problem import Problem
 from bots.settings import Configuration
-from bots.wiring import capacity, open_agent, open_gateway, running, server_lock
+from bots.wiring import open_agent, open_gateway, running, server_lock
 from core.adapter import Adapter
 from core.agent.context import Agent
 from core.gateway.gateway import Gateway
@@ -57,25 +58,26 @@ async def serve_until(config: Configuration, stopping: asyncio.Event) -> None:
     if not config.has_token:
         log.warning(f"No platform is on, so only `hartline ask` and `hartline chat` are served.\n{HOW_TO_CONNECT}")
     adapters = [platform.adapter(settings) for platform, settings in config.platforms.items()]
-    console = Console(stderr=True)
+    console, setup = Console(stderr=True), Setup(config)
     agent: asyncio.Future[Agent] = asyncio.Future()
 
     async def prepare() -> None:
-        async with open_agent(config, console, log.info) as ready:
+        async with open_agent(setup, console, log.info) as ready:
             agent.set_result(ready)
-            log.info("Ready", model=config.settings.model or config.settings.starter_model)
+            log.info("Ready", model=config.settings.default_model or config.settings.starter_model)
             await asyncio.Event().wait()
 
-    async with open_gateway(config) as gateway, AsyncExitStack() as stack:
+    async with open_gateway(setup) as gateway, AsyncExitStack() as stack:
         terminal = TerminalAdapter(Screen(console, console, Path()), gateway.blobs.path)
         # They stop in the reverse order: runs first, and the connections only after the last send.
         jobs = [
             await stack.enter_async_context(running(job))
             for job in (
                 _listen(gateway, adapters, config.has_token),
+                setup.watch(),
                 prepare(),
                 gateway.deliver(adapters),
-                gateway.work([*adapters, terminal], lambda: asyncio.shield(agent), capacity(config)),
+                gateway.work([*adapters, terminal], lambda: asyncio.shield(agent), setup.capacity),
                 _wait(stopping),
             )
         ]

@@ -14,6 +14,7 @@ from rich.console import Console
 
 from adapters.terminal.adapter import PLATFORM, TerminalAdapter, typed
 from adapters.terminal.screen import Screen, Shown
+from bots.current import Setup
 from bots.problem import Problem
 from bots.settings import Configuration
 from bots.wiring import open_agent, open_gateway, running, server_lock
@@ -29,10 +30,11 @@ POLL_SECONDS = 0.1
 
 
 class Session:
-    def __init__(self, config: Configuration, gateway: Gateway, screen: Screen, console: Console) -> None:
+    def __init__(self, setup: Setup, gateway: Gateway, screen: Screen, console: Console) -> None:
         self.screen = screen
         self.jobs = AsyncExitStack()
-        self._config = config
+        self._setup = setup
+        self._config = setup.config
         self._gateway = gateway
         self._console = console
         self._adapter = TerminalAdapter(screen, gateway.blobs.path)
@@ -122,19 +124,19 @@ class Session:
         def say(line: str) -> None:
             self._console.print(line, style="dim", markup=False, highlight=False)
 
-        agent = await self.jobs.enter_async_context(open_agent(self._config, self._console, say))
+        agent = await self.jobs.enter_async_context(open_agent(self._setup, self._console, say))
 
         async def ready() -> Agent:
             return agent
 
-        work = self._gateway.work([self._adapter], ready, capacity=1, account=self._conversation.account, grace=0)
+        work = self._gateway.work([self._adapter], ready, lambda: 1, account=self._conversation.account, grace=0)
         self._tasks.append(await self.jobs.enter_async_context(running(work)))
         self._works_itself = True
 
 
 @asynccontextmanager
 async def open_session(config: Configuration, screen: Screen, console: Console) -> AsyncIterator[Session]:
-    async with open_gateway(config) as gateway:
-        session = Session(config, gateway, screen, console)
+    async with open_gateway(setup := Setup(config)) as gateway:
+        session = Session(setup, gateway, screen, console)
         async with session.jobs:
             yield session

@@ -1,13 +1,16 @@
 """What passes between the gateway and an adapter, in both directions."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 REPEAT_MARK = "(Possible repeat: I could not confirm that this was delivered.)"
 SHOWN_TODOS = 7
+SHOWN_SUBTASKS = 4
 _TODO_SIGNS = {"pending": "○", "in_progress": "▸", "completed": "✓"}
+_SUBTASK_SIGNS = {"working": "↳", "waiting": "○", "done": "✓", "failed": "✗"}
 
 
 @dataclass(frozen=True)
@@ -142,6 +145,21 @@ class Todo:
 
 
 @dataclass(frozen=True)
+class Subtask:
+    """A sub-agent's work."""
+
+    key: str
+    title: str
+    status: Literal["waiting", "working", "done", "failed"] = "waiting"
+    step: str = ""
+
+    @property
+    def line(self) -> str:
+        text = f"{self.title}: {self.step}" if self.step else self.title
+        return f"{_SUBTASK_SIGNS[self.status]} {text if len(text) <= 80 else text[:79] + '…'}"
+
+
+@dataclass(frozen=True)
 class Card:
     """The latest state of a run's one progress message. Its words may quote the model: they are text, not markup."""
 
@@ -153,6 +171,7 @@ class Card:
     """How many steps there have been in all."""
     plan: tuple[Todo, ...] = ()
     stopped_by: str = ""
+    subtasks: tuple[Subtask, ...] = ()
 
     @property
     def elapsed(self) -> str:
@@ -165,6 +184,8 @@ class Card:
         steps = f", {self.count} step{'s' * (self.count != 1)}" if self.count else ""
         left = sum(todo.status != "completed" for todo in self.plan)
         tally = steps + (f", {left} of {len(self.plan)} planned items not ticked off" if left else "")
+        if failed := sum(subtask.status == "failed" for subtask in self.subtasks):
+            tally += f", {failed} of {len(self.subtasks)} sub-tasks failed"
         return {
             "working": f"⏳ Working… {elapsed}",
             "done": f"✅ Done in {elapsed}{tally}",
@@ -185,8 +206,15 @@ class Card:
             *([f"{_TODO_SIGNS['completed']} {start} earlier"] if start else []),
             *(todo.line for todo in self.plan[start : start + SHOWN_TODOS]),
             *([f"{_TODO_SIGNS['pending']} {later} more"] if later > 0 else []),
-            *(f"↳ {step}" for step in self.steps[-1:]),
+            *(self._subtask_lines or [f"↳ {step}" for step in self.steps[-1:]]),
         ]
+
+    @property
+    def _subtask_lines(self) -> list[str]:
+        working = [subtask.line for subtask in self.subtasks if subtask.status == "working"]
+        counts: Counter[str] = Counter(subtask.status for subtask in self.subtasks)
+        tally = ", ".join(f"{counts[status]} {status}" for status in _SUBTASK_SIGNS if counts[status])
+        return [f"Sub-agents: {tally}", *working[:SHOWN_SUBTASKS]] if working else []
 
     @property
     def markdown(self) -> str:

@@ -24,6 +24,8 @@ WORKSPACE = f"{USER_DATA}/workspace"
 UPLOADS = f"{USER_DATA}/uploads"
 OUTPUTS = f"{USER_DATA}/outputs"
 AREAS = (WORKSPACE, UPLOADS, OUTPUTS)
+NOTES = f"{WORKSPACE}/.hartline"
+"""Where text is put that is too long for the model's window."""
 
 # Who commands run as when Hartline itself is root.
 NOBODY = 65534
@@ -40,6 +42,10 @@ _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 def guest_ids() -> tuple[int, int]:
     """The user and group that commands run as."""
     return (os.geteuid(), os.getegid()) if os.geteuid() else (NOBODY, NOBODY)
+
+
+def absolute(path: str) -> str:
+    return posixpath.normpath(posixpath.join(WORKSPACE, path))
 
 
 class FolderError(Exception):
@@ -170,7 +176,7 @@ def _names(path: str) -> list[str]:
         raise FolderError(f"{path[:200]!r} has a character that a path cannot hold.")
     if len(path.encode()) > _MAX_PATH_BYTES:
         raise FolderError(f"That path is longer than {_MAX_PATH_BYTES} bytes. Use a shorter one.")
-    full = posixpath.normpath(posixpath.join(WORKSPACE, path))
+    full = absolute(path)
     if full in AREAS:
         raise FolderError(f"{full} is a folder. Name a file in it.")
     if not full.startswith(tuple(f"{area}/" for area in AREAS)):

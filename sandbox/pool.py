@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import structlog
 
 from sandbox.backend import Backend, BackendError
-from sandbox.folders import ThreadFolders
+from sandbox.folders import NOTES, ThreadFolders
 from sandbox.results import CommandResult, SandboxError
 from sandbox.selection import Selection
 from sandbox.session import Session
@@ -55,7 +56,8 @@ class Sandboxes:
         """The back end in use. None means that there is no shell."""
         self.advice = advice
         """For the operator, when there is no shell: why, and how to get one. It may hold host paths."""
-        self._settings = settings
+        self.settings = settings
+        """They may be replaced. A sandbox keeps those that it started with, but for its time limits."""
         self._home = home
         self._starter = starter
         self._slots: dict[Path, _Slot] = {}
@@ -66,8 +68,15 @@ class Sandboxes:
             raise ValueError(f"The thread id {thread_id!r} cannot name a folder.")
         return ThreadFolders(self._home / "threads" / str(thread_id))
 
-    async def run(self, thread_id: str | int, command: str, timeout: float | None = None) -> CommandResult:
-        """Run a bash command in the workspace. `timeout` can only shorten the cap. Cancelling kills all it started."""
+    async def run(
+        self, thread_id: str | int, command: str, timeout: float | None = None, *, save: bool = False
+    ) -> CommandResult:
+        """Run a bash command in the workspace. `timeout` can only shorten the cap. Cancelling kills all it started.
+
+        With `save`, output that is too long to be returned whole goes to a file.
+        """
+        longest = self.settings.sandbox_command_seconds
+        seconds = min(timeout, longest) if timeout and timeout > 0 else longest
         folders = self.folders(thread_id)
         slot = self._slots.setdefault(folders.root, _Slot())
         slot.users += 1
@@ -75,11 +84,11 @@ class Sandboxes:
             slot.idle.cancel()
         try:
             session = await self._session(slot, folders)
-            return await session.run(command, timeout)
+            return await session.run(command, seconds, f"{NOTES}/output-{secrets.token_hex(5)}.txt" if save else "")
         finally:
             slot.users -= 1
             if not slot.users and self._slots.get(folders.root) is slot:
-                idle_seconds = self._settings.sandbox_idle_seconds
+                idle_seconds = self.settings.sandbox_idle_seconds
                 slot.idle = asyncio.get_running_loop().call_later(idle_seconds, self._retire, folders.root)
 
     async def close(self) -> None:
@@ -107,7 +116,7 @@ class Sandboxes:
 
     async def _start(self, starter: Backend, folders: ThreadFolders) -> Session | None:
         try:
-            return await Session.start(starter, folders, self._settings)
+            return await Session.start(starter, folders, self.settings)
         except BackendError as error:
             log.error("sandbox_did_not_start", backend=self.backend, thread=folders.root.name, cause=str(error))
             return None

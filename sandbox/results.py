@@ -25,6 +25,8 @@ class CommandResult:
     ended_by: Cap | None = None
     limit: str = ""
     """The size of the cap that ended the command, in words."""
+    saved: str = ""
+    """A file in the workspace that holds all of the output."""
 
     def describe(self) -> str:
         lines = [self.output.rstrip() or "(no output)"]
@@ -33,6 +35,6 @@ class CommandResult:
             lines.append(f"[Stopped: the command passed the {self.ended_by} limit{limit}. {_REMEDIES[self.ended_by]}]")
         elif self.exit_code:
             lines.append(f"[Exit code {self.exit_code}]")
-        if self.omitted_bytes and self.ended_by != "output":
+        if self.omitted_bytes and self.ended_by != "output" and not self.saved:
             lines.append(f"[The output passed its limit, so its middle is left out. {_REMEDIES['output']}]")
         return "\n".join(lines)

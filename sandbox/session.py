@@ -49,6 +49,7 @@ class _Result(BaseModel):
     output: str
     omitted_bytes: int = 0
     ended_by: Cap | None = None
+    saved: bool = False
 
 
 _Reply = _Ok | _Result
@@ -95,12 +96,10 @@ class Session:
         _, reply = self._request("ping")
         return await _within(PATIENCE_SECONDS, reply) is not None
 
-    async def run(self, command: str, timeout: float | None = None) -> CommandResult:
+    async def run(self, command: str, seconds: float = PATIENCE_SECONDS, save_as: str = "") -> CommandResult:
         if len(command.encode(errors="replace")) > _MAX_COMMAND_BYTES:
             return CommandResult(126, f"The command is over {_MAX_COMMAND_BYTES} bytes. Put it in a file and run that.")
-        longest = self._settings.sandbox_command_seconds
-        seconds = min(timeout, longest) if timeout and timeout > 0 else longest
-        request, reply = self._request("run", command=command, seconds=seconds)
+        request, reply = self._request("run", command=command, seconds=seconds, save_as=save_as)
         try:
             result = await _within(seconds + PATIENCE_SECONDS, reply)
         except asyncio.CancelledError:
@@ -116,7 +115,8 @@ class Session:
             )
         limits = {"time": f"{seconds:g} s", "memory": f"{self._settings.sandbox_memory_mb} MB"}
         limit = limits.get(result.ended_by or "", "")
-        return CommandResult(result.exit_code, result.output, result.omitted_bytes, result.ended_by, limit)
+        saved = save_as if result.saved else ""
+        return CommandResult(result.exit_code, result.output, result.omitted_bytes, result.ended_by, limit, saved)
 
     async def close(self) -> str:
         """End the sandbox, and return its last words, which are for the operator."""

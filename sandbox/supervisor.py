@@ -20,7 +20,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 TICK_SECONDS = 0.05
 FLOOD_BYTES = 64 << 20
@@ -118,6 +118,8 @@ class Command:
     pipe: int
     deadline: float
     keep: int
+    save_as: str
+    saved: BinaryIO | None = None
     memory_kills: int = field(default_factory=kernel_memory_kills)
     head: bytes = b""
     tail: bytes = b""
@@ -126,9 +128,23 @@ class Command:
 
     def add(self, data: bytes) -> None:
         self.written += len(data)
+        if self.save_as and self.written > self.keep and self.written - len(data) < FLOOD_BYTES:
+            self.save(data)
         room = self.keep // 2 - len(self.head)
         self.head += data[:room]
         self.tail = (self.tail + data[room:])[-(self.keep - self.keep // 2) :]
+
+    def save(self, data: bytes) -> None:
+        try:
+            if self.saved is None:
+                (path := Path(self.save_as)).parent.mkdir(exist_ok=True)
+                # Only a new file, since opening a pipe that a command had put there would block.
+                self.saved = path.open("xb")
+                data = self.head + self.tail + data
+            self.saved.write(data)
+            self.saved.flush()
+        except OSError:
+            self.save_as = ""
 
     def end(self, cap: str) -> None:
         self.ended_by = self.ended_by or cap
@@ -139,9 +155,13 @@ class Command:
         gap = f"\n[... {omitted} bytes left out ...]\n".encode() if omitted else b""
         if code and kernel_memory_kills() > self.memory_kills:
             self.ended_by = self.ended_by or "memory"
+        if self.saved:
+            with suppress(OSError):
+                self.saved.close()
         send(
             kind="result",
             id=self.id,
+            saved=bool(self.saved and self.save_as),
             exit_code=code if code >= 0 else 128 - code,
             output=(self.head + gap + self.tail).decode(errors="replace"),
             omitted_bytes=omitted,
@@ -184,13 +204,13 @@ class Supervisor:
                 case "ping":
                     send(kind="ok", id=frame["id"])
                 case "run":
-                    self.run(frame["id"], frame["command"], frame["seconds"])
+                    self.run(frame["id"], frame["command"], frame["seconds"], frame["save_as"])
                 case "kill":
                     for pid, command in self.commands.items():
                         if command.id == frame["id"]:
                             kill_tree(pid)
 
-    def run(self, request: int, script: str, seconds: float) -> None:
+    def run(self, request: int, script: str, seconds: float, save_as: str) -> None:
         pipe, output = os.pipe()
         try:
             process = subprocess.Popen(
@@ -209,7 +229,8 @@ class Supervisor:
         finally:
             os.close(output)
         os.set_blocking(pipe, False)
-        self.commands[process.pid] = Command(request, process, pipe, time.monotonic() + seconds, self.output_bytes)
+        deadline = time.monotonic() + seconds
+        self.commands[process.pid] = Command(request, process, pipe, deadline, self.output_bytes, save_as)
         self.selector.register(pipe, selectors.EVENT_READ, self.read_output)
 
     def read_output(self, pipe: int) -> None:

@@ -63,6 +63,9 @@ class Conversations(Queries):
     async def owe_history(self, conversation_id: int, *, owed: bool) -> None:
         await self._set(conversation_id, history_owed=owed)
 
+    async def choose_model(self, conversation_id: int, model: str | None) -> None:
+        await self._set(conversation_id, model=model)
+
     async def _set(self, conversation_id: int, **values: object) -> None:
         await self._db.execute(update(conversations).where(conversations.c.id == conversation_id).values(values))
 

@@ -13,12 +13,14 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, Programmin
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
+from storage.children import Children
 from storage.conversations import Conversations, Notes
 from storage.inbox import Inbox
 from storage.migrations import migrate
 from storage.outbox import Outbox
 from storage.records import StorageUnavailable
 from storage.runs import Runs
+from storage.traces import Traces
 from storage.transcript import Transcript
 
 Clock = Callable[[], float]
@@ -31,11 +33,13 @@ class Work:
 
     def __init__(self, connection: AsyncConnection, now: float) -> None:
         self.now = now
+        self.children = Children(connection, now)
         self.conversations = Conversations(connection, now)
         self.inbox = Inbox(connection, now)
         self.notes = Notes(connection, now)
         self.outbox = Outbox(connection, now)
         self.runs = Runs(connection, now)
+        self.traces = Traces(connection, now)
         self.transcript = Transcript(connection, now)
 
 

@@ -35,6 +35,8 @@ class ConversationRow:
     """Whether people here also talk among themselves."""
     joined: bool
     """Whether a message was ever accepted here. A refusal alone does not bring the bot into a conversation."""
+    model: str | None
+    """The one that was chosen here, if any."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ class Run:
     address: Address
     history_owed: bool
     """The bot came into this thread part-way, and has not read its earlier messages yet."""
+    model: str | None
     principal: str
     reply_to: str
     """As it was at the claim. `Runs.hold` gives the newest."""
@@ -80,6 +83,15 @@ class Run:
     worked: float
     """Seconds spent on it so far, without the time that it lay interrupted."""
     created_at: float
+
+
+@dataclass(frozen=True)
+class Child:
+    """A sub-agent's run."""
+
+    id: int
+    state: Literal["delegated"] | Ending
+    worked: float
 
 
 @dataclass(frozen=True)
@@ -96,11 +108,27 @@ class RunState:
 class Entry:
     """One message of a transcript, in the chat-completions form. `step` counts the run's model replies so far."""
 
+    id: int
     run_id: int
     step: int
     message: Json
     effects: Sequence[Json] = ()
-    """What a tool's result means for the run, besides its text."""
+    """What the message means for the run, besides its text."""
+
+
+@dataclass(frozen=True)
+class ModelInput:
+    """What a model was given, by reference, so that the trace does not grow with the square of a transcript."""
+
+    purpose: Literal["reply", "summary"]
+    model: str
+    prompt: str
+    """The digest of the system message and the tools."""
+    summary_id: int | None
+    through_id: int
+    """The last of the transcript's messages."""
+    extra: Sequence[Json] = ()
+    """Messages that followed, for this call alone."""
 
 
 @dataclass(frozen=True)

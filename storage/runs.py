@@ -10,6 +10,7 @@ from storage.records import Address, Ending, LeaseLost, Run, RunState, Scope, Wa
 from storage.schema import conversations, inbox, outbox, runs
 
 _ACTIVE = runs.c.state.in_(["queued", "running"])
+_LEAD = runs.c.parent_id.is_(None)
 _RELEASED = {"owner": None, "lease_until": None, "fence": runs.c.fence + 1}
 
 
@@ -45,9 +46,10 @@ class Runs(Queries):
         query = query.values(state="running", owner=owner, lease_until=self._now + lease, fence=runs.c.fence + 1)
         if (row := (await self._db.execute(query)).first()) is None:
             return None
-        where = select(conversations.c.history_owed, *ADDRESS).where(conversations.c.id == row.conversation_id)
-        history_owed, *address = (await self._db.execute(where)).one()
-        return record(Run, row, address=Address(*address), history_owed=history_owed)
+        c = conversations.c
+        where = select(c.history_owed, c.model, *ADDRESS).where(c.id == row.conversation_id)
+        history_owed, model, *address = (await self._db.execute(where)).one()
+        return record(Run, row, address=Address(*address), history_owed=history_owed, model=model)
 
     async def _create(self, conversation_id: int) -> int | None:
         """Make a run of the pending messages. Taking them now means that a run which fails cannot start again."""
@@ -84,23 +86,29 @@ class Runs(Queries):
         return reply_to
 
     async def finish(self, run: Run, ending: Ending) -> None:
-        await self._end(runs.c.id == run.id, ending)
+        await self._end(run.id, ending)
 
     async def stop(self, run_id: int) -> bool:
         """End the run, whoever holds it. False means that it had ended."""
-        return await self._end(and_(runs.c.id == run_id, _ACTIVE), "stopped")
+        return await self._end(run_id, "stopped")
 
     async def cancel_waiting(self, conversation_id: int, run_id: int | None) -> int:
         """Keep the conversation's pending messages from starting a run. They count as part of the one given."""
         pending = update(inbox).where(inbox.c.conversation_id == conversation_id, inbox.c.state == "pending")
         return (await self._db.execute(pending.values(state="taken", run_id=run_id))).rowcount
 
-    async def _end(self, which: ColumnElement[bool], ending: Ending) -> bool:
-        query = update(runs).where(which).values(state=ending, finished_at=self._now, **_RELEASED)
-        return bool((await self._db.execute(query)).rowcount)
+    async def _end(self, run_id: int, ending: Ending) -> bool:
+        """Sub-agents that are still at work stop with it."""
+        end = update(runs).values(finished_at=self._now, **_RELEASED)
+        if not (await self._db.execute(end.where(runs.c.id == run_id, _ACTIVE).values(state=ending))).rowcount:
+            return False
+        children = end.where(runs.c.parent_id == run_id, runs.c.state == "delegated")
+        await self._db.execute(children.values(state="stopped"))
+        return True
 
     async def latest(self, conversation_id: int, *, lock: bool = False) -> RunState | None:
-        query = select(runs).where(runs.c.conversation_id == conversation_id).order_by(runs.c.id.desc()).limit(1)
+        query = select(runs).where(runs.c.conversation_id == conversation_id, _LEAD)
+        query = query.order_by(runs.c.id.desc()).limit(1)
         row = (await self._db.execute(query.with_for_update(key_share=True) if lock else query)).first()
         return record(RunState, row) if row else None
 
@@ -108,7 +116,7 @@ class Runs(Queries):
         """How the conversation's last run ended. One whose answer could not all be delivered counts as failed."""
         undelivered = exists().where(outbox.c.run_id == runs.c.id, outbox.c.state == "failed")
         state = case((undelivered, "failed"), else_=runs.c.state)
-        query = select(state).where(runs.c.conversation_id == conversation_id, ~_ACTIVE)
+        query = select(state).where(runs.c.conversation_id == conversation_id, _LEAD, ~_ACTIVE)
         ending: Ending | None = await self._db.scalar(query.order_by(runs.c.id.desc()).limit(1))
         return ending
 

@@ -34,6 +34,7 @@ threads = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("created_at", Double, nullable=False),
+    Column("since_run_id", Id, nullable=False, server_default="0"),
 )
 
 conversations = Table(
@@ -48,6 +49,7 @@ conversations = Table(
     Column("active_at", Double),
     Column("history_owed", Boolean, nullable=False, server_default=false()),
     Column("aside", Boolean, nullable=False, server_default=false()),
+    Column("model", Text),
     UniqueConstraint("platform", "account", "channel", "thread"),
     Index(None, "platform", "account", "active_at"),
 )
@@ -77,6 +79,10 @@ runs = Table(
     Column("worked", Double, nullable=False, default=0),
     Column("created_at", Double, nullable=False),
     Column("finished_at", Double),
+    Column("parent_id", Id),
+    Column("parent_step", Integer),
+    Column("parent_index", Integer),
+    Index("uq_runs_parent_call", "parent_id", "parent_step", "parent_index", unique=True),
     Index("uq_runs_active_thread", "thread_id", unique=True, sqlite_where=_active, postgresql_where=_active),
     sqlite_autoincrement=True,
 )
@@ -127,6 +133,40 @@ calls = Table(
     Column("started_at", Double, nullable=False),
     Column("finished_at", Double),
     Column("result_id", ForeignKey("transcript.id", ondelete="CASCADE"), index=True),
+    Column("tokens", Integer),
+)
+
+prompts = Table(
+    "prompts",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("system", JSON, nullable=False),
+    Column("tools", JSON, nullable=False),
+)
+
+model_calls = Table(
+    "model_calls",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("run_id", ForeignKey("runs.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("step", Integer, nullable=False),
+    Column("purpose", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("prompt", Text, nullable=False),
+    Column("summary_id", Id),
+    Column("through_id", Id, nullable=False),
+    Column("extra", JSON, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("finished_at", Double),
+    Column("reply_id", Id),
+    Column("output", JSON(none_as_null=True)),
+    Column("error", Text),
+    Column("input_tokens", Integer, nullable=False),
+    Column("output_tokens", Integer, nullable=False),
+    Column("cached_tokens", Integer, nullable=False),
+    Column("cost", Double),
+    Column("estimated", Boolean, nullable=False),
+    sqlite_autoincrement=True,
 )
 
 blobs = Table(

@@ -1,36 +1,48 @@
 """A run's checkpoint: its messages, its journal of tool calls, and the files that it will deliver."""
 
-from sqlalchemy import insert, select, update
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, insert, select, update
 
 from storage.queries import Queries, record
-from storage.records import Blob, Deliverable, Entry, Run
-from storage.schema import blobs, calls, deliverables, runs, transcript
+from storage.records import Blob, Deliverable, Entry, Json, Run
+from storage.schema import blobs, calls, deliverables, runs, threads, transcript
 
 
 class Transcript(Queries):
-    async def recent(self, thread_id: str, run_count: int) -> list[Entry]:
-        newest = select(runs.c.id).where(runs.c.thread_id == thread_id).order_by(runs.c.id.desc()).limit(run_count)
-        query = select(transcript).where(transcript.c.run_id.in_(newest)).order_by(transcript.c.id)
+    async def of_thread(self, thread_id: str) -> list[Entry]:
+        """The lead's messages, from the oldest run that the thread's summary has not wholly replaced."""
+        since = select(threads.c.since_run_id).where(threads.c.id == thread_id).scalar_subquery()
+        leads = select(runs.c.id).where(runs.c.thread_id == thread_id, runs.c.parent_id.is_(None), runs.c.id >= since)
+        return await self._entries(transcript.c.run_id.in_(leads))
+
+    async def of_run(self, run_id: int) -> list[Entry]:
+        return await self._entries(transcript.c.run_id == run_id)
+
+    async def _entries(self, which: ColumnElement[bool]) -> list[Entry]:
+        query = select(transcript).where(which).order_by(transcript.c.id)
         return [record(Entry, row) for row in await self._db.execute(query)]
 
-    async def append(self, entry: Entry) -> int:
-        values = {**vars(entry), "created_at": self._now}
-        entry_id: int = (await self._db.execute(insert(transcript).returning(transcript.c.id), values)).scalar_one()
-        return entry_id
+    async def append(self, run_id: int, step: int, message: Json, effects: Sequence[Json] = ()) -> Entry:
+        values = {"run_id": run_id, "step": step, "message": message, "effects": effects, "created_at": self._now}
+        entry_id = (await self._db.execute(insert(transcript).returning(transcript.c.id), values)).scalar_one()
+        return Entry(entry_id, run_id, step, message, effects)
 
-    async def start_call(self, run: Run, step: int, index: int) -> bool:
+    async def summarised_before(self, thread_id: str, run_id: int) -> None:
+        await self._db.execute(update(threads).where(threads.c.id == thread_id).values(since_run_id=run_id))
+
+    async def start_call(self, run_id: int, step: int, index: int) -> bool:
         """Journal a call as started. False means that it had been started before."""
-        query = self._insert(calls).values(run_id=run.id, step=step, index=index, started_at=self._now)
+        query = self._insert(calls).values(run_id=run_id, step=step, index=index, started_at=self._now)
         return await self._db.scalar(query.on_conflict_do_nothing().returning(calls.c.step)) is not None
 
-    async def finish_call(self, result: Entry, index: int) -> None:
-        query = update(calls).where(
-            calls.c.run_id == result.run_id, calls.c.step == result.step, calls.c.index == index
-        )
-        await self._db.execute(query.values(finished_at=self._now, result_id=await self.append(result)))
+    async def finish_call(self, result: Entry, index: int, tokens: int) -> None:
+        c = calls.c
+        query = update(calls).where(c.run_id == result.run_id, c.step == result.step, c.index == index)
+        await self._db.execute(query.values(finished_at=self._now, result_id=result.id, tokens=tokens))
 
-    async def finished_calls(self, run: Run) -> set[tuple[int, int]]:
-        query = select(calls.c.step, calls.c.index).where(calls.c.run_id == run.id, calls.c.finished_at.is_not(None))
+    async def finished_calls(self, run_id: int) -> set[tuple[int, int]]:
+        query = select(calls.c.step, calls.c.index).where(calls.c.run_id == run_id, calls.c.finished_at.is_not(None))
         return {(step, index) for step, index in await self._db.execute(query)}
 
     async def present(self, run: Run, file: Deliverable) -> None:

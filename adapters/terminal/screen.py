@@ -25,6 +25,7 @@ class Shown:
     steps: list[str] = field(default_factory=list)
     step_count: int = 0
     plan: tuple[Todo, ...] = ()
+    ended_subtasks: set[str] = field(default_factory=set)
 
 
 class Screen:
@@ -54,6 +55,10 @@ class Screen:
         self.shown.plan = card.plan
         for step in new:
             self._progress.print(Text(f"  • {harmless(step)}", style="cyan"), soft_wrap=True)
+        for subtask in card.subtasks:
+            if subtask.status in ("done", "failed") and subtask.key not in self.shown.ended_subtasks:
+                self.shown.ended_subtasks.add(subtask.key)
+                self._progress.print(Text(f"    {harmless(subtask.line)}", style="cyan"), soft_wrap=True)
         if card.status != "working":
             self._progress.print(Text(card.headline, style="dim"))
 

@@ -1,15 +1,18 @@
 """What the gateway and the agent know of each other. It loads neither the graph nor the model library."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import Protocol
 
 from core.agent.journal import Journal
 from core.attachments.receiving import Receiver
-from core.messages import Todo
+from core.messages import Subtask, Todo
 from core.tools.effects import Asked, Silent
 from core.tools.tool import Workbench
-from sandbox.pool import Sandboxes
+from storage.blobs import Blobs
+from storage.records import Run
+
+ReadInbox = Callable[[], Awaitable[None]]
+"""Adds to the transcript whatever people have written since the last call."""
 
 
 class Watcher(Protocol):
@@ -19,28 +22,30 @@ class Watcher(Protocol):
 
     def plan(self, todos: tuple[Todo, ...]) -> None: ...
 
+    def subtask(self, subtask: Subtask) -> None: ...
+
     def write(self, text: str) -> None:
         """All that the model has written of what may be the answer. Empty when that proves to be none."""
 
 
-@dataclass(frozen=True)
-class RunContext:
-    journal: Journal
-    bench: Workbench
-    read_inbox: Callable[[], Awaitable[None]]
-    """Adds to the transcript whatever people have written since the last call."""
-    watcher: Watcher
+class Lead(Protocol):
+    """The lead agent of one run, with the settings as they were at its start."""
 
-
-class Agent(Protocol):
     @property
-    def sandboxes(self) -> Sandboxes: ...
+    def bench(self) -> Workbench: ...
 
     @property
     def receiver(self) -> Receiver: ...
 
-    async def answer(self, context: RunContext) -> str | Asked | Silent:
+    def forced_skill(self, request: str) -> str:
+        """What the model is told after a request that starts with a skill's name. Empty after any other."""
+
+    async def answer(self, journal: Journal, read_inbox: ReadInbox, watcher: Watcher) -> str | Asked | Silent:
         """Carry the run on from its last recorded step to its end. An answer is Markdown."""
+
+
+class Agent(Protocol):
+    async def lead(self, run: Run, blobs: Blobs, upload_bytes: int) -> Lead: ...
 
 
 class RunFailed(Exception):

@@ -1,38 +1,26 @@
-"""Turning a transcript into messages that a strict server accepts and a window holds."""
+"""Turning a transcript into messages that a strict server accepts."""
 
 import json
 from collections.abc import Sequence
 from itertools import groupby
 
-from core.attachments.listing import without_excerpts
-from core.wording import clip
 from storage.records import Entry, Json
 
 NO_RESULT = "[This call was interrupted, and has no result.]"
 STOPPED = {"role": "assistant", "content": "I was stopped before I finished that."}
 """Ends a run that has no answer. Without it, the next message would read as part of the request that was stopped."""
-BYTES_PER_TOKEN = 3
-"""Prose takes about four. Code, tables and other scripts take fewer, and too low a guess costs a failed call."""
 
 
-def tokens(value: object) -> int:
-    return len(json.dumps(value, ensure_ascii=False).encode()) // BYTES_PER_TOKEN
-
-
-def fit(entries: Sequence[Entry], budget: int) -> list[Json]:
-    """The newest run, and as many earlier ones as fit. Each is shortened as far as it has to be."""
-    *earlier, newest = [[entry.message for entry in run] for _, run in groupby(entries, lambda entry: entry.run_id)]
-    messages = _shorten(_complete(newest), budget)
-    budget -= tokens(messages)
-    for run in reversed(earlier):
+def messages(summary: Entry | None, entries: Sequence[Entry], run_id: int) -> list[Json]:
+    """`run_id` is that of the run which is going on."""
+    result = [summary.message] if summary else []
+    for index, (each_id, group) in enumerate(groupby(entries, lambda entry: entry.run_id)):
+        run = [entry.message for entry in group]
         answered = run[-1]["role"] == "assistant" and not run[-1].get("tool_calls")
-        kept = _shorten(_complete(run if answered else [*run, STOPPED]), budget)
-        if (budget := budget - tokens(kept)) < 0:
-            break
         # A run that failed before it read its message holds only the failure.
-        if kept[0]["role"] == "user":
-            messages = kept + messages
-    return messages
+        if run[0]["role"] == "user" or (summary and not index):
+            result += _complete(run if answered or each_id == run_id else [*run, STOPPED])
+    return result
 
 
 def _complete(run: Sequence[Json]) -> list[Json]:
@@ -56,30 +44,3 @@ def _with_valid_arguments(call: Json) -> Json:
     except (ValueError, RecursionError):
         valid = False
     return call if valid else {**call, "function": {**call["function"], "arguments": "{}"}}
-
-
-def _shorten(messages: list[Json], budget: int) -> list[Json]:
-    """Drop excerpts of files, clip tool results, then leave out whole steps, each oldest first.
-
-    What people wrote and the last step always stay.
-    """
-    excess = tokens(messages) - budget
-    for index, message in enumerate(messages):
-        if excess > 0 and message["role"] == "user":
-            messages[index] = {**message, "content": without_excerpts(message["content"])}
-            excess -= tokens(message) - tokens(messages[index])
-    for index, message in enumerate(messages):
-        if excess > 0 and message["role"] == "tool":
-            length = max(200, len(message["content"]) - excess * BYTES_PER_TOKEN - 100)
-            messages[index] = {**message, "content": clip(message["content"], length)}
-            excess -= tokens(message) - tokens(messages[index])
-    last_reply = next((message for message in reversed(messages) if message["role"] == "assistant"), None)
-    kept, leaving_out = [], False
-    for message in messages:
-        if message["role"] != "tool":
-            leaving_out = excess > 0 and message["role"] == "assistant" and message is not last_reply
-        if leaving_out:
-            excess -= tokens(message)
-        else:
-            kept.append(message)
-    return kept

@@ -2,18 +2,16 @@
 
 import json
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from core.messages import Todo
 from core.tools import effects
-from core.tools.effects import Asked, Effect, Silent
+from core.tools.effects import Asked, Effect, Planned, Silent, Summarised
 from core.tools.tool import ToolResult
 from storage.database import Database, Work
-from storage.records import Entry, Json, Run
-
-REMEMBERED_RUNS = 100
-"""How many of a thread's runs are loaded. Fewer reach the model if they do not fit its window."""
+from storage.records import Child, Entry, Json, Run
 
 
 @dataclass(frozen=True)
@@ -29,29 +27,39 @@ class Journal:
     """Writes through to the database, behind the run's fence. A run whose write fails is dropped and loaded anew."""
 
     def __init__(self, database: Database, run: Run) -> None:
+        self.database = database
         self.run = run
+        self.id = run.id
+        """The run whose transcript this writes."""
+        self.summary: Entry | None = None
+        self.summarised = Summarised(0, (), "", ())
         self.entries: list[Entry] = []
+        """The messages that the summary has not replaced."""
+        self.plan: tuple[Todo, ...] = ()
         self.step = 0
         """How many replies the model has given in this run."""
         self.reply: Json = {}
         """The newest of them."""
         self.effects: list[Effect] = []
-        """Those of this run's tool calls, in order."""
-        self._database = database
+        """Those of this run's messages, in order."""
         self._finished: set[tuple[int, int]] = set()
+        self._worked = run.worked
         self._since = time.monotonic()
 
     async def load(self) -> None:
-        async with self._database.read() as work:
-            entries = await work.transcript.recent(self.run.thread_id, REMEMBERED_RUNS)
-            self._finished = await work.transcript.finished_calls(self.run)
+        async with self.database.read() as work:
+            entries = await self._stored(work)
+            self._finished = await work.transcript.finished_calls(self.id)
         for entry in entries:
             self._remember(entry)
         self._since = time.monotonic()
 
+    async def _stored(self, work: Work) -> list[Entry]:
+        return await work.transcript.of_thread(self.run.thread_id)
+
     @property
     def worked(self) -> float:
-        return self.run.worked + time.monotonic() - self._since
+        return self._worked + time.monotonic() - self._since
 
     @property
     def answer(self) -> str | None:
@@ -73,43 +81,71 @@ class Journal:
 
     @asynccontextmanager
     async def transaction(self, *, forgive: bool = False) -> AsyncIterator[Work]:
-        async with self._database.write() as work:
+        async with self.database.write() as work:
             await work.runs.hold(self.run, worked=self.worked, forgive=forgive)
             yield work
 
-    async def append(self, work: Work, message: Json) -> None:
-        entry = Entry(self.run.id, self.step + (message["role"] == "assistant"), _well_formed(message))
-        await work.transcript.append(entry)
+    async def append(self, work: Work, message: Json, meaning: Sequence[Effect] = ()) -> Entry:
+        step = self.step + (message["role"] == "assistant")
+        entry = await work.transcript.append(self.id, step, well_formed(message), effects.dump(meaning))
         self._remember(entry)
+        return entry
 
-    async def record_reply(self, message: Json) -> None:
+    async def summarise(self, text: str, summarised: Summarised) -> None:
         async with self.transaction() as work:
-            await self.append(work, message)
+            await self.append(work, {"role": "user", "content": text}, [summarised])
+            if self.id == self.run.id:
+                oldest = min([self.id, *(entry.run_id for entry in self.entries)])
+                await work.transcript.summarised_before(self.run.thread_id, oldest)
 
     async def start(self, call: Call) -> bool:
         """False means that an earlier process had started the call, and died before it knew the result."""
         async with self.transaction() as work:
-            return await work.transcript.start_call(self.run, call.step, call.index)
+            return await work.transcript.start_call(self.id, call.step, call.index)
 
-    async def finish(self, call: Call, result: ToolResult, *, ran: bool) -> None:
+    async def finish(self, call: Call, result: ToolResult, tokens: int, *, ran: bool) -> None:
         message = {"role": "tool", "tool_call_id": call.id, "content": result.text}
-        entry = Entry(self.run.id, call.step, _well_formed(message), effects.dump(result.effects))
         async with self.transaction(forgive=ran) as work:
-            await work.transcript.finish_call(entry, call.index)
+            await work.transcript.finish_call(await self.append(work, message, result.effects), call.index, tokens)
             for file in result.files:
                 await work.transcript.present(self.run, file)
-        self._remember(entry)
         self._finished.add((call.step, call.index))
 
     def _remember(self, entry: Entry) -> None:
+        meaning = effects.load(entry.effects) if entry.effects else []
         self.entries.append(entry)
-        if entry.run_id == self.run.id:
-            self.effects += effects.load(entry.effects)
+        for effect in meaning:
+            if isinstance(effect, Planned):
+                self.plan = effect.todos
+            elif isinstance(effect, Summarised):
+                self.summary, self.summarised, self.plan = entry, effect, effect.plan
+                self.entries = [each for each in self.entries[:-1] if effect.leaves(each.id)]
+        if entry.run_id == self.id:
+            self.effects += meaning
             if entry.message["role"] == "assistant":
                 self.step, self.reply = entry.step, entry.message
 
 
-def _well_formed(message: Json) -> Json:
+class ChildJournal(Journal):
+    """A sub-agent's. It starts with no history, and writes behind its parent's fence."""
+
+    def __init__(self, parent: Journal, child: Child) -> None:
+        super().__init__(parent.database, parent.run)
+        self.id = child.id
+        self._worked = child.worked
+        self._parent = parent
+
+    async def _stored(self, work: Work) -> list[Entry]:
+        return await work.transcript.of_run(self.id)
+
+    @asynccontextmanager
+    async def transaction(self, *, forgive: bool = False) -> AsyncIterator[Work]:
+        async with self._parent.transaction(forgive=forgive) as work:
+            await work.children.note_time(self.id, self.worked)
+            yield work
+
+
+def well_formed(message: Json) -> Json:
     """Join surrogate pairs that a stream split, and replace lone ones, which would fail every later request."""
     text = json.dumps(message, ensure_ascii=False).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return dict(json.loads(text))

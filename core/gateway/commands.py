@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
 from core.adapter import COMMANDS, Adapter, Receipt
-from core.gateway import hearing, parts, said
+from core.current import Current
+from core.gateway import hearing, offerings, parts, said
 from core.gateway.said import Said
 from core.gateway.stopping import stop
 from core.gateway.thread_files import Offer, offer
@@ -58,12 +59,12 @@ def _is_only_a_word(message: Incoming) -> bool:
 class Commands:
     database: Database
     folders: Callable[[str], ThreadFolders]
-    model: str
-    """What the `model` command says, in Markdown."""
+    current: Current
 
     async def obey(self, adapter: Adapter, message: Incoming, command: Command) -> Receipt | None:
         """None means that it is no command after all."""
         files = await self._files(adapter, message, command.argument) if command.name == "files" else None
+        skills = await self.current.skills() if command.name == "skills" else None
         async with self.database.write(urgent=True) as work:
             own, target = await _conversations(work, message)
             if target:
@@ -75,7 +76,12 @@ class Commands:
                 return Receipt.DUPLICATE
             if own and message.message_id:
                 await work.conversations.link(own.id, message.message_id)
-            reply = files.reply if files else await self._reply(work, message, command, own, target)
+            if skills:
+                reply = offerings.about_skills(skills, command.argument)
+            elif command.name == "model":
+                reply, command = await self._model(work, message, command, own, target)
+            else:
+                reply = files.reply if files else await self._reply(work, message, command, own, target)
             there: list[parts.Stored] = [("fetch", asdict(files.fetch))] if files and files.fetch else []
             if target and not own and command.name in ("status", "files", "retry"):
                 if adapter.limits.private_threads and command.name != "retry":
@@ -98,8 +104,6 @@ class Commands:
         match command.name:
             case "help":
                 return HELP
-            case "model":
-                return self.model + ("\n\nNo other model is set up to choose from." if command.argument else "")
             case "new" if own:
                 stopped = await stop(work, own.id, message.sender.name)
                 await work.conversations.start_afresh(own.id)
@@ -113,6 +117,32 @@ class Commands:
         if not target:
             return NO_THREAD
         return await (_status(work, target) if command.name == "status" else _retry(work, message, target))
+
+    async def _model(
+        self,
+        work: Work,
+        message: Incoming,
+        command: Command,
+        own: ConversationRow | None,
+        target: ConversationRow | None,
+    ) -> tuple[str, Command]:
+        """Returns the reply, and the command with what is left of its words, which are a request."""
+        settings, (word, rest, *_) = self.current.settings(), [*command.argument.split(maxsplit=1), "", ""]
+        # In a direct message the choice can come before the first request. With a request, it is for that one's thread.
+        starts_thread = bool(rest or message.attachments) and message.origin != message.conversation
+        if not own and (message.origin is None or starts_thread):
+            target = own = await work.conversations.add(parts.address(message.conversation))
+        if not (word and (name := offerings.find_model(settings, word))):
+            reply = offerings.about_models(settings, target.model if target else None, word)
+            return reply + "\n\nI have not started on the rest of your message." * bool(rest), Command(command.name)
+        if not target:
+            return f"{NO_THREAD} To start it with that model, write `!model NAME` and then the request.", Command(
+                "model"
+            )
+        await work.conversations.choose_model(target.id, None if word.lower() == offerings.DEFAULT else name)
+        where = "here" if own else "in your latest thread here"
+        when = "From the next request on" if await work.conversations.busy([target.id]) else "From now on"
+        return literal(f"{when}, I answer with {name} {where}."), Command(command.name, rest)
 
     async def _files(self, adapter: Adapter, message: Incoming, name: str) -> Offer:
         async with self.database.read() as work:
@@ -142,8 +172,8 @@ async def _conversations(work: Work, message: Incoming) -> tuple[ConversationRow
 
 
 async def _keep_the_rest(work: Work, message: Incoming, command: Command, own: ConversationRow | None) -> str:
-    """Words after `new` or `retry` are a request, as are files that came with any command. Returns more to reply."""
-    text = command.argument if command.name in ("new", "retry") else ""
+    """Words after `new`, `retry` or a model's name are a request, as are files. Returns more to reply."""
+    text = command.argument if command.name in ("new", "retry", "model") else ""
     if not (text or message.attachments):
         return ""
     if not own and message.origin == message.conversation:

@@ -8,7 +8,7 @@ from typing import Literal, assert_never
 import structlog
 
 from core.adapter import Adapter, Streaming
-from core.agent.context import Agent, RunContext, RunFailed
+from core.agent.context import Agent, RunFailed
 from core.agent.journal import Journal
 from core.gateway import parts
 from core.gateway.previews import Previews
@@ -17,8 +17,7 @@ from core.gateway.reading import Reader
 from core.gateway.signals import Signals
 from core.gateway.signs import Signs
 from core.messages import Conversation
-from core.tools.effects import Asked, Presented, Silent
-from core.tools.tool import Workbench
+from core.tools.effects import Asked, Presented, Silent, Warned
 from storage.blobs import Blobs
 from storage.database import Database
 from storage.records import LeaseLost, Run, StorageUnavailable
@@ -26,6 +25,7 @@ from storage.records import LeaseLost, Run, StorageUnavailable
 log = structlog.get_logger()
 
 MAX_CRASHES = 8
+MOST_WARNINGS = 3
 
 Outcome = str | Asked | Silent | RunFailed
 
@@ -58,9 +58,7 @@ class Execution:
         async with progress.shown():
             outcome = await self._outcome(adapter, journal, progress)
         ending = await asyncio.to_thread(self._ending, adapter, outcome, journal)
-        # A file that an earlier call could not present has been mended or replaced since.
-        presented = [effect for effect in journal.effects if isinstance(effect, Presented)]
-        withheld = parts.warnings(adapter, presented[-1].problems) if presented else []
+        warnings = parts.warnings(adapter, _problems(journal))
         async with self.database.write() as work:
             reply_to = await work.runs.hold(run)
             if ending.last_words:
@@ -68,7 +66,7 @@ class Execution:
             await progress.end(work, ending.status, reply_to)
             texts = await previews.end(work, ending.parts, is_answer=isinstance(outcome, str))
             files = parts.files(await work.transcript.presented(run))
-            await work.outbox.add(run.conversation_id, [*texts, *files, *withheld], reply_to, run.id)
+            await work.outbox.add(run.conversation_id, [*texts, *files, *warnings], reply_to, run.id)
             await work.runs.finish(run, "failed" if ending.status == "failed" else "done")
         self.signals.delivery.ring()
         self.signals.signs.ring()
@@ -91,11 +89,10 @@ class Execution:
             raise RunFailed(
                 f"I was interrupted {run.crashes} times at the same point of this work, so I have given it up."
             )
-        agent = await self.agent()
+        lead = await (await self.agent()).lead(run, self.blobs, adapter.limits.upload_bytes)
         await journal.load()
-        bench = Workbench(run.thread_id, agent.sandboxes, self.blobs, adapter.limits.upload_bytes)
-        reader = Reader(self.database, adapter, agent.receiver, bench, journal, self.signals, progress.step)
-        return await agent.answer(RunContext(journal, bench, reader.read, progress))
+        reader = Reader(self.database, adapter, lead, journal, self.signals, progress.step)
+        return await lead.answer(journal, reader.read, progress)
 
     def _ending(self, adapter: Adapter, outcome: Outcome, journal: Journal) -> _Ending:
         match outcome:
@@ -113,3 +110,12 @@ class Execution:
                 return _Ending("failed", parts.warnings(adapter, [str(outcome)]), str(outcome))
             case _:
                 assert_never(outcome)
+
+
+def _problems(journal: Journal) -> list[str]:
+    """What people are told in our words, since the model may not mention it."""
+    warned = [effect.text for effect in journal.effects if isinstance(effect, Warned)]
+    more = [f"{len(warned) - MOST_WARNINGS} more did not finish either."] * (len(warned) > MOST_WARNINGS)
+    # A file that an earlier call could not present has been mended or replaced since.
+    presented = [effect for effect in journal.effects if isinstance(effect, Presented)]
+    return [*warned[:MOST_WARNINGS], *more, *(presented[-1].problems if presented else ())]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from core.adapter import Adapter
 from core.agent.context import Agent
+from core.current import Current
 from core.gateway import parts
 from core.gateway.commands import Commands
 from core.gateway.delivery import Delivery
@@ -21,7 +22,6 @@ from core.gateway.stopping import stop
 from core.gateway.thread_files import Fetcher
 from core.gateway.worker import Worker
 from core.messages import Conversation
-from core.policy.access import Access
 from sandbox.folders import ThreadFolders
 from storage.blobs import Blobs
 from storage.database import Database
@@ -39,17 +39,17 @@ class Gateway:
     """
 
     def __init__(
-        self, database: Database, home: Path, access: Access, folders: Callable[[str], ThreadFolders], model: str
+        self, database: Database, home: Path, current: Current, folders: Callable[[str], ThreadFolders]
     ) -> None:
-        """`folders` and `model` are for commands, which are answered before the agent is ready."""
+        """`folders` is for commands, which are answered before the agent is ready."""
         self.blobs = Blobs(home / "blobs")
         self._database = database
-        self._access = access
+        self._access = current.access
         self._signals = Signals()
         self._leases = Leases(database, home / "processes", self._signals)
         self._pacers: dict[str, Pacer] = defaultdict(lambda: Pacer(database.clock))
         self._signs = Signs(database, self._pacers, self._signals)
-        self._commands = Commands(database, folders, model)
+        self._commands = Commands(database, folders, current)
         self._fetcher = Fetcher(database, self.blobs, folders)
 
     @asynccontextmanager
@@ -70,7 +70,7 @@ class Gateway:
         self,
         adapters: Sequence[Adapter],
         agent: Callable[[], Awaitable[Agent]],
-        capacity: int,
+        capacity: Callable[[], int],
         *,
         account: str | None = None,
         grace: float = RUN_GRACE_SECONDS,

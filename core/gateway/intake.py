@@ -1,7 +1,7 @@
 """The one door in."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import structlog
 
@@ -30,7 +30,13 @@ class Intake:
     """One adapter's Inbox. Its writes are urgent, since a platform waits only seconds for an acknowledgement."""
 
     def __init__(
-        self, adapter: Adapter, database: Database, access: Access, signals: Signals, signs: Signs, commands: Commands
+        self,
+        adapter: Adapter,
+        database: Database,
+        access: Callable[[], Access],
+        signals: Signals,
+        signs: Signs,
+        commands: Commands,
     ) -> None:
         self._adapter = adapter
         self._platform = adapter.platform
@@ -63,7 +69,7 @@ class Intake:
         log.warning("Not connected; will try again", platform=self._platform, error=reason)
 
     async def accept(self, message: Incoming) -> Receipt:
-        admitted = self._access.admits(self._platform, message.sender, message.places)
+        admitted = self._access().admits(self._platform, message.sender, message.places)
         if message.addressed and not admitted:
             return Receipt.IGNORED if message.sender.is_bot else await self._refuse(message)
         if not (message.addressed or ((admitted or message.sender.is_bot) and await self._is_in_our_thread(message))):
@@ -94,7 +100,7 @@ class Intake:
     async def _store(self, work: Work, message: Incoming, conversation: ConversationRow) -> Receipt:
         request, turns_left = await hearing.as_request(work, message, conversation), None
         if request and message.sender.is_bot:
-            turns_left = await hearing.bot_turns_left(work, message, conversation, self._access.bot_turns)
+            turns_left = await hearing.bot_turns_left(work, message, conversation, self._access().bot_turns)
             if turns_left <= 0:
                 return Receipt.IGNORED
         kept = request or Said.of(message)
@@ -128,7 +134,7 @@ class Intake:
         return Receipt.REFUSED
 
     async def revise(self, message: Incoming) -> None:
-        admitted = self._access.admits(self._platform, message.sender, message.places)
+        admitted = self._access().admits(self._platform, message.sender, message.places)
         recent = self._database.clock() - message.sent_at < LATE_MENTION_SECONDS
         mentions = message.addressed and admitted and recent and not message.sender.is_bot
         if conversation_id := await self._stored_in(message.conversation.account, message.key):
@@ -151,7 +157,7 @@ class Intake:
         return rows[-1].conversation_id if rows else None
 
     async def click(self, click: Click) -> str:
-        if not self._access.admits(self._platform, click.sender, click.places):
+        if not self._access().admits(self._platform, click.sender, click.places):
             return NOT_ALLOWED.format(click.sender.id)
         async with self._database.write(urgent=True) as work:
             reply = await clicks.act_on(work, self._adapter, click)

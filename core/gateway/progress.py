@@ -10,7 +10,7 @@ from core.adapter import Limits
 from core.gateway import parts
 from core.gateway.previews import Previews
 from core.gateway.signals import Bell, Signals
-from core.messages import Card, Todo
+from core.messages import Card, Subtask, Todo
 from storage.database import Database, Work
 from storage.records import LeaseLost, Run, StorageUnavailable
 
@@ -40,6 +40,11 @@ class Progress:
 
     def plan(self, todos: tuple[Todo, ...]) -> None:
         self._card = replace(self._card, plan=todos)
+        self._changed.ring()
+
+    def subtask(self, subtask: Subtask) -> None:
+        by_key = {each.key: each for each in (*self._card.subtasks, subtask)}
+        self._card = replace(self._card, subtasks=tuple(by_key.values()))
         self._changed.ring()
 
     def write(self, text: str) -> None:

@@ -9,13 +9,14 @@ from itertools import count, groupby
 import structlog
 
 from core.adapter import Adapter, History, PlatformError, RetryAfter
+from core.agent.context import Lead
 from core.agent.journal import Journal
-from core.attachments.receiving import Received, Receiver
+from core.attachments.receiving import Received
 from core.gateway import parts, said
 from core.gateway.said import Said
 from core.gateway.signals import Signals, backoff
 from core.messages import Attachment, Conversation, Incoming
-from core.tools.tool import Workbench
+from core.tools.effects import Aside
 from core.wording import clip
 from sandbox.folders import WORKSPACE, FolderError
 from storage.database import Database
@@ -32,12 +33,18 @@ MOST_ROUNDS = 20
 """How often reading starts over because more has come meanwhile. What comes after that waits for the next step."""
 
 
+@dataclass(frozen=True)
+class _Message:
+    text: str
+    problems: tuple[str, ...] = ()
+    is_request: bool = False
+
+
 @dataclass
 class Reader:
     database: Database
     adapter: Adapter
-    receiver: Receiver
-    bench: Workbench
+    lead: Lead
     journal: Journal
     signals: Signals
     step: Callable[[str], None]
@@ -62,11 +69,12 @@ class Reader:
                     rows = now
                     continue
                 await work.inbox.mark_read(run, rows)
-                for message, _ in messages:
-                    await self.journal.append(work, {"role": "user", "content": message})
+                for message in messages:
+                    meaning = [] if message.is_request else [Aside()]
+                    await self.journal.append(work, {"role": "user", "content": message.text}, meaning)
                 has_request = any(row.state != "overheard" for row in rows)
                 closed = has_request and await work.outbox.close_questions(run.conversation_id)
-                problems = [*self._problems, *(problem for _, files in messages for problem in files.problems)]
+                problems = [*self._problems, *(problem for each in messages for problem in each.problems)]
                 if notice := parts.warnings(self.adapter, list(dict.fromkeys(problems))):
                     await work.outbox.add(run.conversation_id, notice, await work.runs.hold(run), run.id)
             self._received, self._problems = {}, []
@@ -104,7 +112,7 @@ class Reader:
                     raise
                 await asyncio.sleep(wait)
 
-    async def _messages(self, group: Sequence[InboxRow], rows: Sequence[InboxRow]) -> list[tuple[str, Received]]:
+    async def _messages(self, group: Sequence[InboxRow], rows: Sequence[InboxRow]) -> list[_Message]:
         if _is_others(group[0]):
             return [await self._overheard(group)]
         heard = {(each.name, each.text) for each in (said.load(row) for row in rows if row.state == "overheard")}
@@ -115,26 +123,30 @@ class Reader:
             # What it replies to is named in a few words if the thread's messages hold it whole.
             quotes = [replace(q, text=clip(q.text, 200)) if (q.author, q.text) in heard else q for q in request.quotes]
             body = replace(request, quotes=tuple(quotes)).body
-            messages.append((f"{request.header(row.sent_at)}\n{body}{files.listing}", files))
+            messages.append(_Message(f"{request.header(row.sent_at)}\n{body}{files.listing}", files.problems, True))
+            if skill := self.lead.forced_skill(request.text):
+                messages.append(_Message(skill))
         return messages
 
-    async def _overheard(self, rows: Sequence[InboxRow]) -> tuple[str, Received]:
+    async def _overheard(self, rows: Sequence[InboxRow]) -> _Message:
         heard = [said.load(row) for row in rows]
         texts = [_with_file_names(each, row.sent_at) for each, row in zip(heard, rows, strict=True)]
         whole, note = "\n".join(texts), ""
         if len(whole) > EARLIER_CHARACTERS:
             path = f"{WORKSPACE}/thread-messages-{rows[0].id}.txt"
             with suppress(FolderError):
-                await asyncio.to_thread(self.bench.folders.write, path, whole.encode(errors="replace"))
+                await asyncio.to_thread(self.lead.bench.folders.write, path, whole.encode(errors="replace"))
                 note = f"\n\nAll of it is in {path}"
         files = await self._receive(said.anothers(file for each in heard for file in each.files)[-EARLIER_FILES:])
-        return said.overheard(rows[0].sent_at, clip(whole, EARLIER_CHARACTERS)) + note + files.listing, files
+        text = said.overheard(rows[0].sent_at, clip(whole, EARLIER_CHARACTERS)) + note + files.listing
+        return _Message(text, files.problems)
 
     async def _receive(self, attachments: tuple[Attachment, ...]) -> Received:
         if not attachments:
             return Received()
         if attachments not in self._received:
-            self._received[attachments] = await self.receiver.receive(attachments, self.adapter, self.bench, self.step)
+            lead = self.lead
+            self._received[attachments] = await lead.receiver.receive(attachments, self.adapter, lead.bench, self.step)
         return self._received[attachments]
 
 

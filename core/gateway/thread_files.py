@@ -12,7 +12,7 @@ from core.adapter import Adapter
 from core.gateway import parts
 from core.messages import literal
 from core.wording import one_line, size
-from sandbox.folders import OUTPUTS, UPLOADS, USER_DATA, WORKSPACE, FolderError, ThreadFolders
+from sandbox.folders import NOTES, OUTPUTS, UPLOADS, USER_DATA, WORKSPACE, FolderError, ThreadFolders
 from storage.blobs import Blobs, TooLarge
 from storage.database import Database
 from storage.records import Deliverable, OutboxRow
@@ -65,7 +65,8 @@ def offer(folders: Callable[[str], ThreadFolders], thread_id: str, name: str, li
 def _listing(areas: dict[str, dict[str, int]]) -> str:
     sections = []
     for area, files in areas.items():
-        lines = [f"{one_line(path.removeprefix(f'{area}/'))} ({size(length)})" for path, length in files.items()]
+        listed = [(path, length) for path, length in files.items() if not path.startswith(f"{NOTES}/")]
+        lines = [f"{one_line(path.removeprefix(f'{area}/'))} ({size(length)})" for path, length in listed]
         shown = lines[:LISTED] + [f"and {len(lines) - LISTED} more"] * (len(lines) > LISTED)
         if shown:
             sections.append("\n".join([f"**{_TITLES[area]}**", *(f"- {literal(line)}" for line in shown)]))

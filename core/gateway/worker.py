@@ -41,7 +41,7 @@ class Worker:
         leases: Leases,
         signals: Signals,
         execute: Callable[[Run], Awaitable[None]],
-        capacity: int,
+        capacity: Callable[[], int],
     ) -> None:
         self._database = database
         self._leases = leases
@@ -70,8 +70,8 @@ class Worker:
                     log.info("Unfinished runs will resume at the next start", runs=count)
 
     async def _claim(self, scope: Scope) -> None:
-        room = min(self._capacity - len(self._running), CLAIM_BATCH)
-        if not room:
+        room = min(self._capacity() - len(self._running), CLAIM_BATCH)
+        if room <= 0:
             return
         async with self._database.read() as work:
             waiting = [each for each in await work.runs.waiting(scope) if each.run_id not in self._leases.runs]

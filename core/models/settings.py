@@ -60,6 +60,10 @@ class ModelSettings(BaseModel):
         """What a thread may choose from, the default first."""
         return {name: self.named(name) for name in filter(None, [self.default_model, *self.models])}
 
+    def chosen(self, name: str | None) -> str:
+        """The model of a thread that has chosen that one, which may have gone from the settings since."""
+        return name if name and name in self.models else self.default_model or ""
+
     def named(self, name: str) -> NamedModel:
         """One of `models`, or a LiteLLM name. One of the default model's provider shares its address and key."""
         default = self.default_model or ""

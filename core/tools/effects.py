@@ -1,4 +1,4 @@
-"""What a tool's result means for the run, besides its text. It is stored with that text, so it survives a restart."""
+"""What a message means for the run, besides its text. It is stored with that text, so it survives a restart."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -50,7 +50,51 @@ class Seen:
     kind: Literal["seen"] = "seen"
 
 
-Effect = Asked | Silent | Planned | Presented | Seen
+@dataclass(frozen=True)
+class Wrote:
+    path: str
+    kind: Literal["wrote"] = "wrote"
+
+
+@dataclass(frozen=True)
+class Warned:
+    """The people in the chat are told this with the answer, whatever the model says."""
+
+    text: str
+    kind: Literal["warned"] = "warned"
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """Of a call together with its result."""
+
+    step: int
+    digest: str
+    kind: Literal["fingerprint"] = "fingerprint"
+
+
+@dataclass(frozen=True)
+class Aside:
+    """The message came in as a user's, and is not a request."""
+
+    kind: Literal["aside"] = "aside"
+
+
+@dataclass(frozen=True)
+class Summarised:
+    """The message is a summary. For the model, it replaces all up to the id `through`, except those `kept`."""
+
+    through: int
+    kept: tuple[int, ...]
+    notes: str
+    plan: tuple[Todo, ...]
+    kind: Literal["summarised"] = "summarised"
+
+    def leaves(self, entry_id: int) -> bool:
+        return entry_id > self.through or entry_id in self.kept
+
+
+Effect = Asked | Silent | Planned | Presented | Seen | Wrote | Warned | Fingerprint | Aside | Summarised
 _EFFECTS: TypeAdapter[list[Effect]] = TypeAdapter(list[Annotated[Effect, Field(discriminator="kind")]])
 
 

@@ -1,20 +1,24 @@
 """Reading, writing and delivering the thread's files. None of these starts a sandbox."""
 
 import asyncio
+import io
 import posixpath
 from abc import abstractmethod
 
 from pydantic import Field
 
-from core.tools.effects import Presented
+from core.models import tokens
+from core.tools.effects import Presented, Wrote
 from core.tools.tool import Tool, ToolError, ToolResult, Workbench
 from core.wording import one_line, size
-from sandbox.folders import WORKSPACE, FolderError
+from sandbox.folders import FolderError, absolute
+from skills.library import MOUNT
 from storage.blobs import TooLarge
 from storage.records import Deliverable
 
 TEXT_BYTES = 10 * 2**20
 FILES_AT_ONCE = 20
+_NOTE_TOKENS = 100
 
 
 class FileTool(Tool):
@@ -26,7 +30,7 @@ class FileTool(Tool):
 
 
 class ReadFile(FileTool):
-    """Read a UTF-8 text file under /mnt/user-data, whole or from start_line to end_line."""
+    """Read a UTF-8 text file under /mnt/user-data or /mnt/skills, whole or from start_line to end_line."""
 
     name = "read_file"
     repeatable = True
@@ -35,14 +39,24 @@ class ReadFile(FileTool):
     path: str
     start_line: int | None = Field(None, ge=1)
     end_line: int | None = Field(None, ge=1)
+    offset: int | None = Field(None, ge=0, description="Characters to skip, in a very long line.")
 
     def describe(self) -> str:
         return f"Reading {_name(self.path)}"
 
     def run_blocking(self, bench: Workbench) -> ToolResult:
-        lines = _text(bench, self.path).removeprefix("\ufeff").splitlines(keepends=True)
-        chosen = "".join(lines[(self.start_line or 1) - 1 : self.end_line])
-        return ToolResult(chosen or f"[Nothing there: the file has {len(lines)} lines.]")
+        lines = io.StringIO(_text(bench, self.path).removeprefix("\ufeff"), newline="\n").readlines()
+        first, offset = self.start_line or 1, self.offset or 0
+        chosen = "".join(lines[first - 1 : self.end_line])[offset:]
+        page = tokens.head(chosen, bench.result_tokens - _NOTE_TOKENS)
+        if page == chosen:
+            return ToolResult(chosen or f"[Nothing there: the file has {len(lines)} lines.]")
+        if offset or "\n" not in page:
+            return ToolResult(f"{page}\n[There is more. Go on with start_line={first}, offset={offset + len(page)}.]")
+        page = page[: page.rindex("\n") + 1]
+        return ToolResult(
+            f"{page}[The file has {len(lines)} lines. Go on with start_line={first + page.count(chr(10))}.]"
+        )
 
 
 class WriteFile(FileTool):
@@ -59,7 +73,7 @@ class WriteFile(FileTool):
 
     def run_blocking(self, bench: Workbench) -> ToolResult:
         bench.folders.write(self.path, data := self.content.encode())
-        return ToolResult(f"Wrote {size(len(data))} to {self.path}.")
+        return ToolResult(f"Wrote {size(len(data))} to {self.path}.", effects=(Wrote(absolute(self.path)),))
 
 
 class StrReplace(FileTool):
@@ -84,7 +98,7 @@ class StrReplace(FileTool):
         if len(text) + count * (len(self.new_str) - len(self.old_str)) > TEXT_BYTES:
             raise ToolError(f"That would make {self.path} larger than {size(TEXT_BYTES)}. Use a command instead.")
         bench.folders.write(self.path, text.replace(self.old_str, self.new_str).encode())
-        return ToolResult(f"Replaced {count} in {self.path}.")
+        return ToolResult(f"Replaced {count} in {self.path}.", effects=(Wrote(absolute(self.path)),))
 
 
 class PresentFiles(FileTool):
@@ -134,11 +148,12 @@ def _copy(bench: Workbench, path: str) -> Deliverable:
         raise _OverLimit(path, bench.upload_bytes) from None
     if not blob.size:
         raise ToolError(f"{path} is empty.")
-    return Deliverable(posixpath.normpath(posixpath.join(WORKSPACE, path)), blob)
+    return Deliverable(absolute(path), blob)
 
 
 def _text(bench: Workbench, path: str) -> str:
-    with bench.folders.open(path) as file:
+    in_skills = f"{absolute(path)}/".startswith(f"{MOUNT}/")
+    with bench.skills.open(absolute(path)) if bench.skills and in_skills else bench.folders.open(path) as file:
         data = file.read(TEXT_BYTES + 1)
     if len(data) > TEXT_BYTES:
         raise ToolError(f"{path} is larger than {size(TEXT_BYTES)}. Use a command instead.")

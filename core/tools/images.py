@@ -11,7 +11,7 @@ from core.attachments.scripts.report import IMAGE_BYTES, Refused
 from core.tools.effects import Seen
 from core.tools.tool import Tool, ToolError, ToolResult, Workbench
 from core.wording import one_line
-from sandbox.folders import WORKSPACE
+from sandbox.folders import absolute
 
 
 class ViewImage(Tool):
@@ -27,7 +27,7 @@ class ViewImage(Tool):
         return f"Looking at {one_line(posixpath.basename(self.image_path), 60)}"
 
     async def run(self, bench: Workbench) -> ToolResult:
-        path = posixpath.normpath(posixpath.join(WORKSPACE, self.image_path))
+        path = absolute(self.image_path)
         try:
             report = await picture(bench, path, self.page or 1)
         except Refused as refusal:

@@ -21,4 +21,5 @@ class Bash(Tool):
         return one_line(self.description or "") or one_line(f"Running {self.command}")
 
     async def run(self, bench: Workbench) -> ToolResult:
-        return ToolResult((await bench.sandboxes.run(bench.thread_id, self.command)).describe())
+        result = await bench.sandboxes.run(bench.thread_id, self.command, save=True)
+        return ToolResult(result.describe(), saved=result.saved)

@@ -1,20 +1,17 @@
 """What a tool is: a pydantic model of its arguments, whose docstring is what the model reads about it."""
 
-import inspect
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from core.tools.effects import Effect
 from sandbox.folders import ThreadFolders
 from sandbox.pool import Sandboxes
+from skills.library import Library
 from storage.blobs import Blobs
-from storage.records import Deliverable, Json
-
-_ADVICE = "Call it again with valid arguments. If your output limit cut them off, do the work in smaller pieces."
+from storage.records import Deliverable
 
 
 @dataclass(frozen=True)
@@ -25,6 +22,9 @@ class Workbench:
     sandboxes: Sandboxes
     blobs: Blobs
     upload_bytes: int
+    skills: Library | None = None
+    result_tokens: int = 4000
+    """How much of a result the model is shown."""
 
     @property
     def folders(self) -> ThreadFolders:
@@ -54,65 +54,19 @@ class Invocation(Protocol):
     async def run(self, bench: Workbench) -> ToolResult: ...
 
 
-class Tool(BaseModel):
+class Form(BaseModel):
     name: ClassVar[str]
-    repeatable: ClassVar[bool] = False
     concurrent: ClassVar[bool] = False
     """Whether several calls of it in one reply run at the same time."""
+
+
+class Tool(Form):
+    """A form that needs nothing but the workbench in order to run."""
+
+    repeatable: ClassVar[bool] = False
 
     def describe(self) -> str:
         return ""
 
     @abstractmethod
     async def run(self, bench: Workbench) -> ToolResult: ...
-
-
-@dataclass(frozen=True)
-class Malformed:
-    """A call that names no tool, or does not fit its arguments."""
-
-    repeatable: ClassVar[bool] = True
-    problem: str
-
-    def describe(self) -> str:
-        return "Correcting a mistaken step"
-
-    async def run(self, bench: Workbench) -> ToolResult:
-        raise ToolError(self.problem)
-
-
-class Toolset:
-    def __init__(self, tools: Sequence[type[Tool]]) -> None:
-        self._tools = {tool.name: tool for tool in tools}
-        self.schemas = [_schema(tool) for tool in tools]
-
-    def is_concurrent(self, name: str) -> bool:
-        return name in self._tools and self._tools[name].concurrent
-
-    def parse(self, name: str, arguments: str) -> Invocation:
-        if name not in self._tools:
-            return Malformed(f"There is no tool named {name!r}. The tools are: {', '.join(self._tools)}.")
-        try:
-            return self._tools[name].model_validate_json(arguments or "{}")
-        except ValidationError as error:
-            faults = (f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in error.errors())
-            return Malformed(f"{name} was not run. {'; '.join(faults)}. {_ADVICE}")
-
-
-def _schema(tool: type[Tool]) -> Json:
-    """The tool as the model sees it, without what would cost tokens on every call and tell it nothing."""
-    schema = tool.model_json_schema()
-    parameters = _lean({**schema, "description": None}, schema.get("$defs", {}))
-    description = " ".join((inspect.getdoc(tool) or "").split())
-    return {"type": "function", "function": {"name": tool.name, "description": description, "parameters": parameters}}
-
-
-def _lean(node: Json, definitions: Json) -> Json:
-    node = {**node, **node.get("anyOf", [{}])[0]}
-    node = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
-    lean = {key: node[key] for key in ("type", "enum", "description", "required") if node.get(key)}
-    if "items" in node:
-        lean["items"] = _lean(node["items"], definitions)
-    if "properties" in node:
-        lean["properties"] = {name: _lean(field, definitions) for name, field in node["properties"].items()}
-    return lean

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from core.agent import middleware
+from core.agent import retrying
 from core.gateway import previews
 from tests.core.bot import Bot
 from tests.platforms import PLATFORMS, adapter_class, new_emulator
@@ -10,7 +10,7 @@ from tests.platforms import PLATFORMS, adapter_class, new_emulator
 
 @pytest.fixture(autouse=True)
 def _short_waits(monkeypatch):
-    monkeypatch.setattr(middleware, "RETRY_WAITS", (0, 0, 0))
+    monkeypatch.setattr(retrying, "WAITS", (0,) * len(retrying.WAITS))
 
 
 @pytest.fixture

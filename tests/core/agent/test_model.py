@@ -1,5 +1,4 @@
 import asyncio
-import json
 
 import pytest
 
@@ -43,11 +42,11 @@ async def test_a_hiccup_is_tried_again_unseen(bot, hiccup):
         (Failure(401, f"Bad key {KEY}"), "HARTLINE_MODEL_API_KEY", 1),
         (Failure(404), "model was not found", 1),
         (Failure(400), "refused my request", 1),
-        (Failure(429), "limiting my requests", 4),
-        (Failure(503), "its server failed", 4),
-        (Reply(""), "returned nothing", 4),
+        (Failure(429), "limiting my requests", 5),
+        (Failure(503), "its server failed", 5),
+        (Reply(""), "returned nothing", 3),
         (Reply("The total is 12", finish="content_filter"), "content policy", 1),
-        (Failure(400, "This model's maximum context length is 10 tokens"), "context window", 3),
+        (Failure(400, "Your input exceeds the context window of this model"), "context window", 1),
     ],
 )
 async def test_a_lasting_failure_ends_in_a_plain_message_and_the_next_request_works(bot, failure, explanation, calls):
@@ -106,21 +105,6 @@ async def test_a_run_stops_at_its_limit_of_time(stopped_bot):
         assert "limit of 0.5 seconds" in await bot.ask("go")
 
 
-@pytest.mark.parametrize("told", [True, False], ids=["window is set", "window is smaller than assumed"])
-async def test_a_thread_longer_than_the_window_drops_its_oldest_turns(stopped_bot, told):
-    def strict(request):
-        too_long = len(json.dumps(request.body)) > 4000 * 3
-        return Failure(400, "This model's maximum context length is 4000 tokens") if too_long else "Noted"
-
-    stopped_bot.model.script = strict
-    async with stopped_bot.serving(HARTLINE_MODEL_CONTEXT_TOKENS="4000" if told else "8000") as bot:
-        for number in range(1, 5):
-            chat = await bot.chat.direct(f"{number} {'x' * 2500}")
-            assert await bot.answer(chat, number) == "Noted"
-    assert [said[0] for said in bot.model.requests[-1].said] == ["3", "4"]
-    assert (len(bot.model.requests) == 4) == told
-
-
 async def test_a_server_that_gives_every_call_the_same_id_still_gets_a_valid_history(bot):
     write = Reply(calls=(("write_file", {"path": "a", "content": "a"}),) * 2, call_id="call_0")
     bot.model.script = in_turn(write, None, write, None, "Done")
@@ -137,14 +121,3 @@ async def test_half_an_emoji_does_not_spoil_the_thread(bot):
     bot.model.script = one_after_another("a\ud83d\ude42b", "lone \ud83d", "Fine")
     for number, expected in enumerate(["a🙂b", "lone \ufffd", "Fine"], start=1):
         assert await bot.answer(await bot.chat.direct("hi"), number) == expected
-
-
-async def test_a_run_larger_than_the_window_goes_on_and_its_request_is_remembered(stopped_bot):
-    stopped_bot.model.script = lambda request: call("write_file", path="a", content="x" * 2000)
-    async with stopped_bot.serving(HARTLINE_MODEL_CONTEXT_TOKENS="4000", HARTLINE_MAX_TURNS="8") as bot:
-        chat = await bot.chat.direct("write the book")
-        assert "limit of 8 turns" in await bot.answer(chat)
-        bot.model.script = echo
-        await bot.answer(await bot.chat.direct("go on"), 2)
-    assert bot.model.requests[-1].said == ["write the book", "go on"]
-    assert max(len(json.dumps(request.body)) for request in bot.model.requests) < 4000 * 3

@@ -83,13 +83,17 @@ async def test_each_mistaken_call_is_explained_to_the_model_and_the_run_goes_on(
 
 @pytest.mark.parametrize(
     ("content", "seen"),
-    [(b"\xef\xbb\xbfname\n", "name\n"), ("é".encode("cp1252"), "not UTF-8"), (b"ab" * 500_000, "characters left out")],
+    [
+        (b"\xef\xbb\xbfname\n", "name\n"),
+        ("é".encode("cp1252"), "not UTF-8"),
+        (b"ab" * 500_000, "Go on with start_line=1, offset="),
+    ],
     ids=["byte-order mark", "other encoding", "long"],
 )
 async def test_reading_gives_text_of_bounded_length_or_the_reason(bot, content, seen):
     [result], _ = await results_of(bot, call("read_file", path="../uploads/a.dat"), files={"a.dat": content})
     assert seen in result
-    assert len(result) < 13_000
+    assert len(result) < 30_000
     assert "\ufeff" not in result
 
 

@@ -1,0 +1,60 @@
+"""The live configuration, in the forms that the packages below take it."""
+
+import asyncio
+
+from adapters.terminal.adapter import PLATFORM as TERMINAL
+from bots.live import Live
+from bots.settings import Configuration, Settings
+from core.mcp.servers import McpServers
+from core.models.settings import NO_MODEL, NamedModel
+from core.policy.access import EVERYONE, Access
+from sandbox.pool import Sandboxes
+from skills.library import Catalogue, Library
+
+STARTER = "the starter model"
+STARTER_RUNS = 2
+"""The starter answers one request at a time, and a run's time limit should not be spent waiting for others."""
+
+
+class Setup:
+    """One for each process. The parts that follow the settings are handed to it once they have started."""
+
+    def __init__(self, config: Configuration) -> None:
+        self.library = Library(config.home)
+        self.starter = NamedModel(model=config.settings.starter_model)
+        self.sandboxes: Sandboxes | None = None
+        self.servers: McpServers | None = None
+        self._live = Live(config)
+
+    @property
+    def config(self) -> Configuration:
+        self._pass_on(config := self._live.current())
+        return config
+
+    async def watch(self) -> None:
+        await self._live.watch(self._pass_on)
+
+    def _pass_on(self, config: Configuration) -> None:
+        if self.sandboxes:
+            self.sandboxes.settings = config.settings
+        if self.servers:
+            self.servers.configure(config.extensions.servers)
+
+    def settings(self) -> Settings:
+        settings = self.config.settings
+        if settings.default_model:
+            return settings
+        starter = self.starter.model_copy(update={"description": "It is small, and often wrong."})
+        return settings.model_copy(update={"models": {STARTER: starter}, "summary_model": NO_MODEL})
+
+    def access(self) -> Access:
+        config = self.config
+        # Whoever can open the data folder is the operator.
+        return Access({**config.allowed, TERMINAL: frozenset([EVERYONE])}, config.settings.max_bot_turns)
+
+    def capacity(self) -> int:
+        settings = self.config.settings
+        return settings.max_runs if settings.default_model else min(settings.max_runs, STARTER_RUNS)
+
+    async def skills(self) -> Catalogue:
+        return await asyncio.to_thread(self.library.refresh, self.config.extensions.disabled_skills)

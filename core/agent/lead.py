@@ -1,0 +1,78 @@
+"""The agent as the gateway uses it: for each run, a lead made from the settings and skills of that moment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from core.agent import graph, skill_index
+from core.agent.context import Lead, ReadInbox, RunFailed, Watcher
+from core.agent.job import Job, Shared
+from core.agent.journal import Journal
+from core.agent.outfit import Outfit, Outfitter
+from core.agent.subagents import Subagents
+from core.agent.windows import Windows
+from core.attachments.preparing import Preparer
+from core.attachments.receiving import Receiver
+from core.attachments.speech import Transcriber
+from core.current import Current
+from core.settings import SpeechSettings
+from core.tools.effects import Asked, Silent
+from core.tools.remote import RemoteTools
+from core.tools.tool import Workbench
+from core.wording import duration
+from sandbox.pool import Sandboxes
+from skills.library import Library
+from storage.blobs import Blobs
+from storage.records import Run
+
+
+class Harness:
+    def __init__(
+        self,
+        current: Current,
+        sandboxes: Sandboxes,
+        library: Library,
+        remote: RemoteTools,
+        transcriber: Callable[[SpeechSettings], Transcriber | None],
+    ) -> None:
+        self._current = current
+        self._sandboxes = sandboxes
+        self._library = library
+        self._remote = remote
+        self._transcriber = transcriber
+        self._windows = Windows()
+        self._prompts: set[str] = set()
+
+    async def lead(self, run: Run, blobs: Blobs, upload_bytes: int) -> Lead:
+        settings = self._current.settings()
+        shared = Shared(settings, self._windows, prompts=self._prompts)
+        bench = Workbench(run.thread_id, self._sandboxes, blobs, upload_bytes, self._library)
+        outfitter = Outfitter(shared, bench, await self._current.skills(), self._remote, run.address)
+        outfit = await outfitter.lead(settings.chosen(run.model))
+        receiver = Receiver(Preparer(outfit.sees, self._transcriber(settings)), outfit.room * 4 // 3)
+        return _Lead(outfitter, outfit, receiver)
+
+
+@dataclass(frozen=True)
+class _Lead:
+    outfitter: Outfitter
+    outfit: Outfit
+    receiver: Receiver
+
+    @property
+    def bench(self) -> Workbench:
+        return self.outfit.bench
+
+    def forced_skill(self, request: str) -> str:
+        return skill_index.forced(request, self.outfitter.skills, self.outfit.room)
+
+    async def answer(self, journal: Journal, read_inbox: ReadInbox, watcher: Watcher) -> str | Asked | Silent:
+        shared, outfit = self.outfitter.shared, self.outfit
+        if journal.step:
+            async with journal.database.read() as work:
+                shared.turns = journal.step + await work.children.turns(journal.id)
+        delegate = Subagents(self.outfitter).invocation
+        job = Job(shared, journal, self.bench, watcher, outfit.model, outfit.prompt, outfit.tools, read_inbox, delegate)
+        if (outcome := await graph.work(job, shared.settings.max_run_seconds)) is None:
+            limit = duration(shared.settings.max_run_seconds)
+            raise RunFailed(f"I stopped at my limit of {limit} for one request. Tell me to go on if I should.")
+        return outcome

@@ -1,0 +1,80 @@
+"""Giving an agent its prompt and its tools, from the settings and skills of one run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from core.agent import prompt
+from core.agent.job import Prompt, Shared
+from core.agent.skill_index import skill_index
+from core.settings import SubagentKind
+from core.tools.dispatch import Dispatcher
+from core.tools.files import PresentFiles, ReadFile, StrReplace, WriteFile
+from core.tools.images import ViewImage
+from core.tools.remote import RemoteTools
+from core.tools.shell import Bash
+from core.tools.subagent import HandBack, Task
+from core.tools.talk import AskClarification, StaySilent, WriteTodos
+from core.tools.tool import Form, Workbench
+from skills.library import Catalogue
+from storage.records import Address
+
+_WORK: tuple[type[Form], ...] = (Bash, ReadFile, WriteFile, StrReplace, ViewImage)
+
+
+@dataclass(frozen=True)
+class Outfit:
+    model: str
+    prompt: Prompt
+    tools: Dispatcher
+    bench: Workbench
+    room: int
+    """About how many tokens the messages may take."""
+    sees: bool
+
+
+@dataclass(frozen=True)
+class Outfitter:
+    shared: Shared
+    bench: Workbench
+    skills: Catalogue
+    remote: RemoteTools
+    address: Address
+
+    async def lead(self, model: str) -> Outfit:
+        settings = self.shared.settings
+        own: list[type[Form]] = [PresentFiles, WriteTodos, AskClarification, StaySilent]
+        if settings.max_subagents:
+            own.append(Task)
+        return await self._outfit(model, prompt.lead(settings), own, ["*"])
+
+    async def subagent(self, model: str, kind: SubagentKind | None) -> Outfit:
+        allowed = kind.tools if kind and kind.tools is not None else ["*"]
+        return await self._outfit(model, prompt.subagent(kind), [HandBack], allowed)
+
+    async def _outfit(self, name: str, role: str, own: Sequence[type[Form]], allowed: Sequence[str]) -> Outfit:
+        model, settings = await self.shared.model(name), self.shared.settings
+        window = self.shared.windows.of(model)
+
+        def allows(tool: str) -> bool:
+            return any(fnmatchcase(tool, pattern) for pattern in allowed)
+
+        missing = {Bash.name: not self.bench.sandboxes.backend, ViewImage.name: not model.sees}
+        work = [tool for tool in _WORK if allows(tool.name) and not missing.get(tool.name)]
+        skills = self.skills.skills if ReadFile in work else ()
+        index = skill_index(skills, model.window)
+        # A kind that lists only tools of ours has no use for the servers.
+        ours = {HandBack.name, *(tool.name for tool in _WORK)}
+        remote = self.remote if self.remote.overview and not ours.issuperset(allowed) else None
+        tools = Dispatcher([*work, *own], skills, remote, allows, searchable=bool(remote) or not index.is_whole)
+        channel = settings.channels.get(f"{self.address.platform}:{self.address.channel}")
+        sections = [
+            role,
+            prompt.workplace(has_sandbox=bool(self.bench.sandboxes.backend), has_shell=Bash in work),
+            index.text,
+            prompt.servers(remote.overview if remote else {}),
+            prompt.instructions(settings.instructions, channel.instructions if channel else ""),
+        ]
+        fixed = Prompt("\n\n".join(filter(None, sections)), tools.schemas)
+        bench = replace(self.bench, result_tokens=window.result_tokens(fixed.text))
+        return Outfit(name, fixed, tools, bench, window.steady_room(fixed.text), model.sees)

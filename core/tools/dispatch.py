@@ -1,0 +1,143 @@
+"""From a call's name and arguments to what runs. Tools from outside are found and called through two fixed ones,
+so the list that a model gets stays short, and stays the same while servers come and go.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from pydantic import Field, Json, TypeAdapter, ValidationError
+
+from core.tools import schemas
+from core.tools.ranking import ranked
+from core.tools.remote import Listing, RemoteTool, RemoteTools
+from core.tools.subagent import Task
+from core.tools.tool import Form, Invocation, Tool, ToolError, ToolResult, Workbench
+from core.wording import one_line
+from skills.library import Skill
+
+MOST_FOUND = 5
+_ADVICE = "Call it again with valid arguments. If your output limit cut them off, do the work in smaller pieces."
+_ARGUMENTS = TypeAdapter(dict[str, Any])
+
+
+class ToolSearch(Form):
+    """Find skills, and tools that are not in your list, by a few words or by name."""
+
+    name = "tool_search"
+
+    query: str
+
+
+class UseTool(Form):
+    """Call a tool that tool_search found."""
+
+    name = "use_tool"
+
+    tool: str = Field(alias="name")
+    arguments: dict[str, Any] | Json[dict[str, Any]] | None = Field(None, description="As its parameters say.")
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        tools: Sequence[type[Form]],
+        skills: Sequence[Skill],
+        remote: RemoteTools | None,
+        allows: Callable[[str], bool],
+        *,
+        searchable: bool,
+    ) -> None:
+        """`allows` says which tools from outside may be used."""
+        tools = [*tools, *([ToolSearch] if searchable else []), *([UseTool] if remote else [])]
+        self.schemas = [schemas.of(tool) for tool in tools]
+        self._tools = {tool.name: tool for tool in tools}
+        self._skills = skills
+        self._remote = remote
+        self._allows = allows
+
+    def is_concurrent(self, name: str) -> bool:
+        return name in self._tools and self._tools[name].concurrent
+
+    def resolve(self, name: str, arguments: str) -> Invocation | Task:
+        """Every call passes here, by whichever name, so what is not allowed has no way round."""
+        try:
+            if name in self._tools:
+                form = self._tools[name].model_validate_json(arguments or "{}")
+            elif self._remote and self._allows(name):
+                return _RemoteCall(self._remote, name, _ARGUMENTS.validate_json(arguments or "{}"))
+            else:
+                return _Mistake(f"There is no tool named {one_line(name)!r}. The tools are: {', '.join(self._tools)}.")
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in error.errors())
+            return _Mistake(f"{one_line(name)} was not run. {'; '.join(faults)}. {_ADVICE}")
+        if isinstance(form, UseTool):
+            return self.resolve(form.tool, json.dumps(form.arguments or {}))
+        if isinstance(form, ToolSearch):
+            return _Search(form.query, self._skills, self._remote, self._allows)
+        assert isinstance(form, Tool | Task)
+        return form
+
+
+@dataclass(frozen=True)
+class _Mistake:
+    """A call that names no tool, or does not fit its arguments."""
+
+    repeatable: ClassVar[bool] = True
+    problem: str
+
+    def describe(self) -> str:
+        return "Correcting a mistaken step"
+
+    async def run(self, bench: Workbench) -> ToolResult:
+        raise ToolError(self.problem)
+
+
+@dataclass(frozen=True)
+class _RemoteCall:
+    repeatable: ClassVar[bool] = False
+    remote: RemoteTools
+    name: str
+    arguments: dict[str, Any]
+
+    def describe(self) -> str:
+        return f"Using {one_line(self.name, 70)}"
+
+    async def run(self, bench: Workbench) -> ToolResult:
+        return await self.remote.call(self.name, self.arguments, bench)
+
+
+@dataclass(frozen=True)
+class _Search:
+    repeatable: ClassVar[bool] = True
+    query: str
+    skills: Sequence[Skill]
+    remote: RemoteTools | None
+    allows: Callable[[str], bool]
+
+    def describe(self) -> str:
+        return one_line(f"Looking for a skill or a tool: {self.query}")
+
+    async def run(self, bench: Workbench) -> ToolResult:
+        listing = await self.remote.listing() if self.remote else Listing()
+        everything: list[Skill | RemoteTool] = [*self.skills, *(t for t in listing.tools if self.allows(t.name))]
+        found = ranked(everything, self.query)
+        room, shown = bench.result_tokens * 2, list[str]()
+        for item in found[:MOST_FOUND]:
+            if (room := room - len(text := _described(item))) < 0 and shown:
+                break
+            shown.append(text)
+        rest = one_line(", ".join(item.name for item in (found[len(shown) :] if found else everything)), 600)
+        if found:
+            shown += [f"These match too. Search for one by name to see it: {rest}"] * bool(rest)
+        else:
+            shown.append("Nothing matches." + f" There are: {rest}" * bool(rest))
+        return ToolResult("\n\n".join([*listing.problems, *shown]))
+
+
+def _described(item: Skill | RemoteTool) -> str:
+    if isinstance(item, Skill):
+        return f"Skill {item.name}: {item.description}\nRead {item.path}"
+    parameters = json.dumps(item.parameters, ensure_ascii=False, separators=(",", ":"))
+    return f"Tool {item.name}: {one_line(item.description, 1500)}\nCall it with use_tool. Parameters: {parameters}"

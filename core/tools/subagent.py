@@ -1,0 +1,36 @@
+"""The lead's tool for handing work to a sub-agent, and the sub-agent's for handing files back."""
+
+from pydantic import Field
+
+from core.tools.effects import Wrote
+from core.tools.files import FILES_AT_ONCE, FileTool
+from core.tools.talk import Words
+from core.tools.tool import Form, ToolResult, Workbench
+from sandbox.folders import absolute
+
+
+class Task(Form):
+    """Give a separable, sizeable piece of work to a sub-agent. It shares your files but sees nothing of this
+    conversation, and returns a status, a summary and its files. Several calls in one reply run at the same time.
+    """
+
+    name = "task"
+    concurrent = True
+
+    description: Words = Field(description="A title of a few words.")
+    prompt: Words = Field(description="All that it needs to know, and what to return.")
+    subagent_type: str | None = None
+
+
+class HandBack(FileTool):
+    """Name the files that you made, so that the lead gets their paths."""
+
+    name = "present_files"
+    repeatable = True
+
+    filepaths: list[str] = Field(min_length=1, max_length=FILES_AT_ONCE)
+
+    def run_blocking(self, bench: Workbench) -> ToolResult:
+        for path in self.filepaths:
+            bench.folders.open(path).close()
+        return ToolResult("The lead will get them.", effects=tuple(Wrote(absolute(path)) for path in self.filepaths))
