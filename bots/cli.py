@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bots import skills
+from bots import runs, skills
 from bots.problem import Problem
 
 if TYPE_CHECKING:
     from bots.settings import Configuration
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(runs.app, name="runs")
 app.add_typer(skills.app, name="skills")
 
 Files = Annotated[

@@ -64,8 +64,11 @@ class Database:
             yield Work(connection, self.clock())
 
     @asynccontextmanager
-    async def read(self) -> AsyncIterator[Work]:
+    async def read(self, *, snapshot: bool = False) -> AsyncIterator[Work]:
+        """With `snapshot`, every query sees the same moment on PostgreSQL too, as it always does on SQLite."""
         async with _transaction(self._reader) as connection:
+            if snapshot and connection.dialect.name == "postgresql":
+                await connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield Work(connection, self.clock())
 
     async def migrate(self) -> None:

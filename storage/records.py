@@ -114,6 +114,7 @@ class Entry:
     message: Json
     effects: Sequence[Json] = ()
     """What the message means for the run, besides its text."""
+    created_at: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,51 @@ class Usage:
     """In dollars. None where no price is known."""
     estimated: bool = False
     """The server reported no counts, so these are ours."""
+
+
+@dataclass(frozen=True)
+class TracedRun:
+    """A lead's run or a sub-agent's. `usage` and `steps` include those of its sub-agents."""
+
+    id: int
+    parent_id: int | None
+    parent_step: int | None
+    parent_index: int | None
+    thread_id: str
+    address: Address
+    principal: str
+    state: Literal["queued", "running", "delegated"] | Ending
+    request: Json
+    """The inbox's payload of the message that started it, if one did."""
+    created_at: float
+    finished_at: float | None
+    steps: int
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class TracedModelCall:
+    id: int
+    run_id: int
+    step: int
+    given: ModelInput
+    started_at: float
+    finished_at: float | None
+    reply_id: int | None
+    output: Json | None
+    error: str | None
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class TracedToolCall:
+    run_id: int
+    step: int
+    index: int
+    started_at: float
+    finished_at: float | None
+    result_id: int | None
+    tokens: int | None
 
 
 @dataclass(frozen=True)

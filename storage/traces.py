@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import insert, update
+from sqlalchemy import ColumnElement, Integer, cast, func, insert, or_, select, true, update
 
-from storage.queries import Queries
-from storage.records import Json, ModelInput, Usage
-from storage.schema import model_calls, prompts
+from storage.queries import ADDRESS, Queries, record
+from storage.records import Address, Json, ModelInput, TracedModelCall, TracedRun, TracedToolCall, Usage
+from storage.schema import calls, conversations, inbox, model_calls, prompts, runs
 
 
 class Traces(Queries):
@@ -32,3 +32,65 @@ class Traces(Queries):
         values = {"finished_at": self._now, "reply_id": reply_id, "output": output, "error": error}
         query = update(model_calls).where(model_calls.c.id == call_id)
         await self._db.execute(query.values(values | (vars(usage) if usage else {})))
+
+    async def newest(self, limit: int, states: Sequence[str] = ()) -> list[TracedRun]:
+        """The leads' runs, in any of these states."""
+        newest = select(runs.c.id).where(runs.c.parent_id.is_(None), runs.c.state.in_(states) if states else true())
+        ids = list(await self._db.scalars(newest.order_by(runs.c.id.desc()).limit(limit)))
+        return await self._runs(runs.c.id.in_(ids))
+
+    async def run(self, run_id: int) -> TracedRun | None:
+        return next(iter(await self._runs(runs.c.id == run_id)), None)
+
+    async def children(self, run_id: int) -> list[TracedRun]:
+        return await self._runs(runs.c.parent_id == run_id)
+
+    async def model_calls(self, run_id: int) -> list[TracedModelCall]:
+        """Those of its sub-agents too."""
+        query = select(model_calls).join(runs).where(_family(run_id)).order_by(model_calls.c.id)
+        rows = await self._db.execute(query)
+        return [record(TracedModelCall, row, given=record(ModelInput, row), usage=record(Usage, row)) for row in rows]
+
+    async def tool_calls(self, run_id: int) -> list[TracedToolCall]:
+        """Those of its sub-agents too."""
+        query = select(calls).join(runs).where(_family(run_id)).order_by(calls.c.step, calls.c.index)
+        return [record(TracedToolCall, row) for row in await self._db.execute(query)]
+
+    async def prompts(self, digests: Sequence[str]) -> dict[str, Json]:
+        rows = await self._db.execute(select(prompts).where(prompts.c.digest.in_(digests)))
+        return {digest: {"system": system, "tools": tools} for digest, system, tools in rows}
+
+    async def _runs(self, which: ColumnElement[bool]) -> list[TracedRun]:
+        asked = select(inbox.c.payload).where(inbox.c.run_id == runs.c.id, inbox.c.state != "overheard")
+        request = asked.order_by(inbox.c.id).limit(1).scalar_subquery().label("request")
+        query = select(runs, *ADDRESS, request).join(conversations, conversations.c.id == runs.c.conversation_id)
+        member, c = runs.alias(), model_calls.c
+        totals = select(
+            runs.c.id,
+            func.count(c.reply_id),
+            func.sum(c.input_tokens),
+            func.sum(c.output_tokens),
+            func.sum(c.cached_tokens),
+            func.sum(c.cost),
+            func.max(cast(c.estimated, Integer)),
+        )
+        totals = totals.join(member, or_(member.c.id == runs.c.id, member.c.parent_id == runs.c.id))
+        totals = totals.join(model_calls, c.run_id == member.c.id).where(which).group_by(runs.c.id)
+        used = {
+            run_id: {"steps": steps, "usage": Usage(read, written, cached, cost, bool(estimated))}
+            for run_id, steps, read, written, cached, cost, estimated in await self._db.execute(totals)
+        }
+        return [
+            record(
+                TracedRun,
+                row,
+                address=Address(row.platform, row.account, row.channel, row.thread),
+                request=row.request or {},
+                **used.get(row.id, {"steps": 0, "usage": Usage(0, 0)}),
+            )
+            for row in await self._db.execute(query.where(which).order_by(runs.c.id))
+        ]
+
+
+def _family(run_id: int) -> ColumnElement[bool]:
+    return or_(runs.c.id == run_id, runs.c.parent_id == run_id)

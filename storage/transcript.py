@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, insert, select, update
+from sqlalchemy import ColumnElement, and_, insert, or_, select, update
 
 from storage.queries import Queries, record
 from storage.records import Blob, Deliverable, Entry, Json, Run
@@ -19,6 +19,12 @@ class Transcript(Queries):
     async def of_run(self, run_id: int) -> list[Entry]:
         return await self._entries(transcript.c.run_id == run_id)
 
+    async def behind(self, thread_id: str, run_id: int) -> list[Entry]:
+        """All that a run's trace can refer to: its messages, its sub-agents', and those of the leads before it."""
+        lead = and_(runs.c.parent_id.is_(None), runs.c.id <= run_id)
+        which = select(runs.c.id).where(runs.c.thread_id == thread_id, or_(lead, runs.c.parent_id == run_id))
+        return await self._entries(transcript.c.run_id.in_(which))
+
     async def _entries(self, which: ColumnElement[bool]) -> list[Entry]:
         query = select(transcript).where(which).order_by(transcript.c.id)
         return [record(Entry, row) for row in await self._db.execute(query)]
@@ -26,7 +32,7 @@ class Transcript(Queries):
     async def append(self, run_id: int, step: int, message: Json, effects: Sequence[Json] = ()) -> Entry:
         values = {"run_id": run_id, "step": step, "message": message, "effects": effects, "created_at": self._now}
         entry_id = (await self._db.execute(insert(transcript).returning(transcript.c.id), values)).scalar_one()
-        return Entry(entry_id, run_id, step, message, effects)
+        return Entry(entry_id, run_id, step, message, effects, self._now)
 
     async def summarised_before(self, thread_id: str, run_id: int) -> None:
         await self._db.execute(update(threads).where(threads.c.id == thread_id).values(since_run_id=run_id))

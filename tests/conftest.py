@@ -1,10 +1,15 @@
 import gc
 import os
+from dataclasses import dataclass
 
 import pytest
+from typer.testing import CliRunner
 
+from bots.cli import app
+from bots.problem import Problem
 from tests.databases import DATABASES, empty_database
 from tests.emulators.model import ScriptedModel
+from tests.installed import OURS
 from tests.platforms import PLATFORMS, new_emulator
 from tests.sandbox.backends import backend_env
 
@@ -43,3 +48,26 @@ async def model():
 @pytest.fixture
 def bubblewrap():
     return backend_env("bubblewrap")
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    error: str
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    """Runs `hartline ...` in this process, with those variables."""
+    for name in [name for name in os.environ if name.startswith(OURS) and not name.startswith("HARTLINE_TEST_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, **env):
+        result = CliRunner().invoke(app, list(map(str, arguments)), env=env)
+        if not isinstance(result.exception, Problem | SystemExit | None):
+            raise result.exception
+        return Outcome(result.exit_code, result.stdout, str(result.exception or ""))
+
+    return run

@@ -35,6 +35,12 @@ def stopped_bot(telegram, model, tmp_path, database_url):
 
 
 @pytest.fixture
+def one_bot(telegram, model, tmp_path):
+    """Stopped, with one platform and one database."""
+    return Bot(telegram, model, tmp_path)
+
+
+@pytest.fixture
 async def bot(stopped_bot):
     async with stopped_bot.serving():
         yield stopped_bot
