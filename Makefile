@@ -9,7 +9,7 @@ unexport GOAL FILE
 run: export RUN_GOAL := $(call given,GOAL)
 run: export RUN_FILE := $(call given,FILE)
 
-.PHONY: run install voice test lint lock bench-starter bench-busy
+.PHONY: run install voice test lint lock bench-starter bench-busy bench-long
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -42,6 +42,9 @@ bench-starter: install
 
 bench-busy: install
 	$(BIN)/python -m tests.benchmarks.busy_minute
+
+bench-long: install
+	$(BIN)/python -m tests.benchmarks.long_job
 
 lock:
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

@@ -39,11 +39,12 @@ COMMANDS = {
     "new": "Start afresh here, without the earlier messages and files",
     "stop": "Stop what I am doing here",
     "status": "What I am doing here",
-    "model": "Which model answers",
+    "model": "Which model answers here, or change to the one that you name",
+    "skills": "List my skills, or those that match your words",
     "files": "List this thread's files, or send the one that you name",
     "retry": "Try the last request again",
 }
-"""What a platform offers as native commands. Of these, `files` takes an argument."""
+"""What a platform offers as native commands. Of these, `model`, `skills` and `files` take an argument."""
 
 
 class Receipt(Enum):

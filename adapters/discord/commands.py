@@ -46,15 +46,20 @@ class Commands:
         async def ask(command: discord.Interaction, goal: str, file: discord.Attachment | None = None) -> None:
             self._command(command, self._ask(command, goal, file))
 
-        @app_commands.describe(name="The file to send")
-        async def files(command: discord.Interaction, name: str = "") -> None:
+        @app_commands.describe(name="Leave it out for a list")
+        async def named(command: discord.Interaction, name: str = "") -> None:
             self._command(command, self._control(command, name))
+
+        @app_commands.describe(words="What the skill should be about")
+        async def search(command: discord.Interaction, words: str = "") -> None:
+            self._command(command, self._control(command, words))
 
         async def bare(command: discord.Interaction) -> None:
             self._command(command, self._control(command, ""))
 
         for name, description in COMMANDS.items():
-            self._tree.command(name=name, description=description)(files if name == "files" else bare)
+            add = self._tree.command(name=name, description=description)
+            add(named if name in ("files", "model") else search if name == "skills" else bare)
 
     async def register(self) -> None:
         try:

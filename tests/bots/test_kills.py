@@ -1,11 +1,14 @@
 """SIGKILL at the moments that matter, then a restart, through the installed command with every platform on."""
 
 import asyncio
+import json
 import signal
+from collections import Counter
 from itertools import product
 
 from core.messages import REPEAT_MARK
 from tests.bots.jobs import copy_the_words
+from tests.core.agent.scripts import task_of, tasks, team
 from tests.core.bot import held
 from tests.emulators.base import until
 from tests.emulators.model import Reply, call, in_turn
@@ -103,3 +106,34 @@ async def test_one_kill_catches_a_tool_call_and_each_stage_of_delivery(hartline,
         assert ["outcome is unknown" in result for result in text.text.split(" / ")] == [False, True]
         assert [post.files for post in logs] == [{"quick.log": b"ran\n"}, {"slow.log": b"ran\n"}]
     assert sorted(request.said[0] for request in model.requests[requests_before:]) == sorted([*in_tools] * 2)
+
+
+async def test_of_sixty_subagents_killed_half_way_no_finished_one_runs_again(hartline, model):
+    titles, gate = [f"part {number}" for number in range(60)], asyncio.Event()
+
+    async def subagent(request):
+        if not request.results:
+            return call("write_file", path=task_of(request), content="x")
+        if int(task_of(request).split()[1]) >= 30:
+            await gate.wait()
+        return f"Finished {task_of(request)}."
+
+    def asked():
+        return Counter(filter(None, map(task_of, model.requests)))
+
+    model.script = team(
+        lambda request: f"{len(request.results)} done." if request.results else tasks(*titles), subagent
+    )
+    first = await hartline.start("ask", "go")
+    await until(lambda: asked().total() == (30 + 12) * 2, timeout=150)
+    await first.kill()
+    model.requests.clear()
+    gate.set()
+    assert (await hartline.run("ask", "go")).out.strip() == "60 done."
+    assert asked() == dict.fromkeys(titles[30:42], 1) | dict.fromkeys(titles[42:], 2)
+    assert [json.loads(result)["summary"] for result in model.requests[-1].results] == [
+        f"Finished {t}." for t in titles
+    ]
+
+    tree = (await hartline.run("runs", "show", "last")).out
+    assert (tree.count("done after"), tree.count("(unfinished)")) == (1 + 60, 12)

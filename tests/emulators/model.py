@@ -43,7 +43,7 @@ class Failure:
     headers: dict = field(default_factory=dict)
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return Reply(calls=((name, arguments),))
 
 

@@ -66,7 +66,7 @@ async def test_what_two_people_send_during_a_run_reaches_its_next_step_in_order_
     assert await bot.answer(chat, 2) == "Done"
     await bot.settled()
     *_, last = bot.model.requests
-    names = [message["content"].split("] ")[1].split(":")[0] for message in last.messages if message["role"] == "user"]
+    names = [text.split("] ")[1].split(":")[0] for text in last.texts]
     assert last.said[1:] == ["A", "B", "C", "D"]
     assert names[1:] == [bot.chat.name_of(author) for author in (user, colleague, user, colleague)]
 
@@ -147,7 +147,7 @@ async def test_mentioned_part_way_it_gets_the_earlier_messages_and_files_as_othe
     await bot.chat.follow_up(chat, "who is right?", mention=True)
     await bot.answers(chat)
     [request] = bot.model.requests
-    earlier, asked = (message["content"] for message in request.messages[1:])
+    earlier, asked = request.texts
     words, listing = earlier.split("\n\n", 1)
     lead, *lines = words.splitlines()
     assert "Other people's words" in lead

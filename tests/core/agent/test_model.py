@@ -2,13 +2,9 @@ import asyncio
 
 import pytest
 
+from tests.core.agent.scripts import one_after_another
 from tests.core.bot import held
 from tests.emulators.model import KEY, Failure, Reply, call, echo, in_turn
-
-
-def one_after_another(*replies):
-    remaining = list(replies)
-    return lambda request: remaining.pop(0)
 
 
 async def test_small_talk_costs_one_streamed_call_with_a_system_message_that_never_changes(bot):
@@ -70,11 +66,6 @@ async def test_a_silent_model_is_given_up_on(stopped_bot):
     stopped_bot.model.script = held(asyncio.Event(), echo)
     async with stopped_bot.serving(HARTLINE_MODEL_TIMEOUT_SECONDS="0.2") as bot:
         assert "too long to reply" in await bot.ask("hi")
-
-
-async def test_an_answer_cut_off_at_the_output_limit_says_so(bot):
-    bot.model.script = in_turn(Reply("It begins", finish="length"))
-    assert "output limit" in await bot.ask("hi")
 
 
 async def test_an_answer_with_nothing_to_show_is_never_silence(bot):

@@ -78,7 +78,7 @@ async def test_a_late_edit_reaches_the_model_as_a_correction_unless_the_message_
     await bot.chat.direct("three")
     await bot.answers(chat, 3)
     assert bot.model.requests[-1].said == ["one", "uno", "two", "three"]
-    assert "correcting their message" in bot.model.requests[-1].texts[-2]
+    assert "correcting their message" in bot.model.requests[-1].texts[1]
 
 
 async def test_deleting_a_command_stops_the_request_that_came_with_it(bot):
