@@ -10,6 +10,7 @@ REPEAT_MARK = "(Possible repeat: I could not confirm that this was delivered.)"
 SHOWN_TODOS = 7
 SHOWN_SUBTASKS = 4
 _TODO_SIGNS = {"pending": "○", "in_progress": "▸", "completed": "✓"}
+_CHECK_SIGNS = {"pending": "☐", "met": "✓", "unmet": "✗", "unverified": "?"}
 _SUBTASK_SIGNS = {"working": "↳", "waiting": "○", "done": "✓", "failed": "✗"}
 
 
@@ -157,6 +158,20 @@ class Subtask:
     def line(self) -> str:
         text = f"{self.title}: {self.step}" if self.step else self.title
         return f"{_SUBTASK_SIGNS[self.status]} {text if len(text) <= 80 else text[:79] + '…'}"
+
+
+@dataclass(frozen=True)
+class Check:
+    """One of a goal's requirements, and how the work stands against it."""
+
+    name: str
+    state: Literal["pending", "met", "unmet", "unverified"] = "pending"
+    detail: str = ""
+    """What was found, in our words."""
+
+    @property
+    def line(self) -> str:
+        return f"{_CHECK_SIGNS[self.state]} {self.name}" + (f": {self.detail}" if self.detail else "")
 
 
 @dataclass(frozen=True)

@@ -56,4 +56,5 @@ class AgentSettings(ModelSettings, SpeechSettings, RunSettings):
     max_subagents: int = Field(12, ge=0, description="Sub-agents of one run at once. More queue. 0 turns them off.")
     subagent_max_turns: int = Field(100, ge=1, description="Model replies of one sub-agent.")
     subagent_max_seconds: float = Field(1800, gt=0, description="Working time of one sub-agent.")
+    max_repairs: int = Field(3, ge=0, description="How often work that fails its goal's check goes back to the agent.")
     subagents: dict[str, SubagentKind] = Field({}, description="Named kinds of sub-agent.")

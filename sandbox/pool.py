@@ -3,7 +3,9 @@
 import asyncio
 import re
 import secrets
-from collections.abc import Callable
+import shutil
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +21,8 @@ from sandbox.settings import SandboxSettings
 __all__ = ["CommandResult", "SandboxError", "Sandboxes", "open_sandboxes"]
 
 log = structlog.get_logger()
+
+SCRATCH = "scratch-"
 
 
 async def open_sandboxes(
@@ -91,6 +95,23 @@ class Sandboxes:
                 idle_seconds = self.settings.sandbox_idle_seconds
                 slot.idle = asyncio.get_running_loop().call_later(idle_seconds, self._retire, folders.root)
 
+    @asynccontextmanager
+    async def scratch(self) -> AsyncIterator[str]:
+        """The id of a thread that has empty folders and a sandbox of its own. Both are gone after the block."""
+        thread_id = f"{SCRATCH}{secrets.token_hex(8)}"
+        root = self.folders(thread_id).root
+        try:
+            yield thread_id
+        finally:
+            if (slot := self._slots.pop(root, None)) and slot.idle:
+                slot.idle.cancel()
+            self._in_background(self._discard(slot, root))
+
+    async def _discard(self, slot: _Slot | None, root: Path) -> None:
+        if slot:
+            await self._stop(slot)
+        await asyncio.to_thread(shutil.rmtree, root, ignore_errors=True)
+
     async def close(self) -> None:
         starter, self._starter = self._starter, None
         for root in list(self._slots):
@@ -125,8 +146,10 @@ class Sandboxes:
         slot = self._slots.pop(root)
         if slot.idle:
             slot.idle.cancel()
-        stopping = asyncio.create_task(self._stop(slot))
-        self._stopping.add(stopping)
+        self._in_background(self._stop(slot))
+
+    def _in_background(self, job: Coroutine[None, None, None]) -> None:
+        self._stopping.add(stopping := asyncio.create_task(job))
         stopping.add_done_callback(self._stopping.discard)
 
     async def _stop(self, slot: _Slot) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 import structlog
 from pydantic import BaseModel, Field, TypeAdapter
 
-from sandbox.backend import HOME, SUPERVISOR, TOOLBOX, Backend, BackendError, Connection
+from sandbox.backend import HOME, SKILLS, SUPERVISOR, TOOLBOX, Backend, BackendError, Connection
 from sandbox.folders import WORKSPACE, ThreadFolders
 from sandbox.results import Cap, CommandResult, SandboxError
 from sandbox.settings import SandboxSettings
@@ -28,6 +28,8 @@ ENVIRONMENT = {
     "HOME": HOME,
     "USER": "sandbox",
     "LANG": "C.UTF-8",
+    # Where the built-in skills' scripts find the code that they share.
+    "PYTHONPATH": f"{SKILLS}/.lib",
     "MPLBACKEND": "Agg",
     # Output stays in order, and is not lost when a cap ends the command.
     "PYTHONUNBUFFERED": "1",

@@ -105,6 +105,6 @@ async def _step(
             await process.wait()
     if process.returncode:
         raise BackendError(
-            f"the toolbox could not be built ({' '.join(lines[-6:])}). It needs 750 MB in {folder.parent} and "
+            f"the toolbox could not be built ({' '.join(lines[-6:])}). It needs 900 MB in {folder.parent} and "
             "a package index: PyPI, or the one in UV_DEFAULT_INDEX. Start Hartline again to retry."
         )

@@ -3,3 +3,4 @@
 from pathlib import Path
 
 BUILTIN = Path(__file__).parent / "builtin"
+KIT = Path(__file__).parent / "kit"

@@ -56,7 +56,7 @@ def read(folder: Path, *, named: bool = True) -> Contents:
     The top of an archive or of a repository is not `named`, so the skill's name need not match it.
     """
     try:
-        files, left_out = _list(folder)
+        files, left_out = listed(folder)
         if FILE not in files and FILE.lower() in files:
             files[FILE] = files.pop(FILE.lower())
         if FILE not in files:
@@ -76,7 +76,7 @@ def read(folder: Path, *, named: bool = True) -> Contents:
 _parse = lru_cache(maxsize=2048)(document.parse)
 
 
-def _list(folder: Path) -> tuple[dict[str, File], list[str]]:
+def listed(folder: Path) -> tuple[dict[str, File], list[str]]:
     files: dict[str, File] = {}
     left_out: list[str] = []
     waiting, count, size = [""], 0, 0

@@ -126,5 +126,6 @@ class Library:
         return f"It holds: {', '.join(names[:_MAX_LISTED])}{more}" if names else "It is empty."
 
     def _names(self, folder: Path) -> list[str]:
-        children = [child for child in sorted(folder.glob("*")) if folder != self.mount or child.name not in ALIASES]
+        hidden = (*ALIASES, mirror.LIBRARY) if folder == self.mount else ()
+        children = [child for child in sorted(folder.glob("*")) if child.name not in hidden]
         return [printable(child.name) + "/" * child.is_dir() for child in children]

@@ -9,10 +9,12 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from skills import folders
+from skills import KIT, folders
 from skills.errors import printable
 from skills.folders import ALIASES, Contents, File
 
+LIBRARY = ".lib"
+"""It is on the sandbox's PYTHONPATH, and holds `skills.kit`."""
 _SETTLING_NS = 50_000_000
 """File times move in ticks, so a file that has just changed may change again and keep its time."""
 
@@ -25,7 +27,8 @@ def make_folder(folder: Path) -> None:
 def update(mount: Path, skills: Mapping[str, Contents], scratch: Path) -> dict[str, str]:
     """Make `mount` hold just these. Returns why, for each that could not be copied. `scratch` is a file beside it."""
     faults = {}
-    _keep_only(mount, {*skills, *ALIASES})
+    _keep_only(mount, {*skills, *ALIASES, LIBRARY})
+    _update_kit(mount / LIBRARY, scratch)
     for name, contents in skills.items():
         try:
             _update_skill(mount / name, contents.files, scratch)
@@ -34,6 +37,12 @@ def update(mount: Path, skills: Mapping[str, Contents], scratch: Path) -> dict[s
             faults[name] = printable(f"its files cannot be copied for the sandbox: {error.strerror}.")
     _update_aliases(mount, {name: contents for name, contents in skills.items() if name not in faults})
     return faults
+
+
+def _update_kit(library: Path, scratch: Path) -> None:
+    make_folder(library)
+    make_folder(library / "skills")
+    _update_skill(library / "skills" / KIT.name, folders.listed(KIT)[0], scratch)
 
 
 def _update_skill(folder: Path, files: Mapping[str, File], scratch: Path) -> None:

@@ -20,6 +20,7 @@ from storage.migrations import migrate
 from storage.outbox import Outbox
 from storage.records import StorageUnavailable
 from storage.runs import Runs
+from storage.sources import Sources
 from storage.traces import Traces
 from storage.transcript import Transcript
 
@@ -39,6 +40,7 @@ class Work:
         self.notes = Notes(connection, now)
         self.outbox = Outbox(connection, now)
         self.runs = Runs(connection, now)
+        self.sources = Sources(connection, now)
         self.traces = Traces(connection, now)
         self.transcript = Transcript(connection, now)
 

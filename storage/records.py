@@ -121,7 +121,7 @@ class Entry:
 class ModelInput:
     """What a model was given, by reference, so that the trace does not grow with the square of a transcript."""
 
-    purpose: Literal["reply", "summary"]
+    purpose: Literal["reply", "summary", "review"]
     model: str
     prompt: str
     """The digest of the system message and the tools."""
@@ -201,6 +201,22 @@ class Blob:
 class Deliverable:
     path: str
     blob: Blob
+
+
+@dataclass(frozen=True)
+class SourceRow:
+    number: int
+    details: Json
+    read_at: float
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    predicate: str
+    object: str
+    source: str
+    """A source's id, or the path of one of the thread's files."""
 
 
 @dataclass(frozen=True)

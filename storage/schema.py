@@ -187,6 +187,27 @@ deliverables = Table(
     UniqueConstraint("run_id", "path"),
 )
 
+sources = Table(
+    "sources",
+    metadata,
+    Column("thread_id", ForeignKey("threads.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("details", JSON, nullable=False),
+    Column("read_at", Double, nullable=False),
+)
+
+findings = Table(
+    "findings",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("thread_id", ForeignKey("threads.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("subject", Text, nullable=False),
+    Column("predicate", Text, nullable=False),
+    Column("object", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("noted_at", Double, nullable=False),
+)
+
 outbox = Table(
     "outbox",
     metadata,

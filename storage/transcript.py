@@ -25,6 +25,10 @@ class Transcript(Queries):
         which = select(runs.c.id).where(runs.c.thread_id == thread_id, or_(lead, runs.c.parent_id == run_id))
         return await self._entries(transcript.c.run_id.in_(which))
 
+    async def everything(self, thread_id: str) -> list[Entry]:
+        """Of leads and sub-agents, summarised or not."""
+        return await self._entries(transcript.c.run_id.in_(select(runs.c.id).where(runs.c.thread_id == thread_id)))
+
     async def _entries(self, which: ColumnElement[bool]) -> list[Entry]:
         query = select(transcript).where(which).order_by(transcript.c.id)
         return [record(Entry, row) for row in await self._db.execute(query)]

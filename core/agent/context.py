@@ -9,7 +9,6 @@ from core.messages import Subtask, Todo
 from core.tools.effects import Asked, Silent
 from core.tools.tool import Workbench
 from storage.blobs import Blobs
-from storage.records import Run
 
 ReadInbox = Callable[[], Awaitable[None]]
 """Adds to the transcript whatever people have written since the last call."""
@@ -45,7 +44,7 @@ class Lead(Protocol):
 
 
 class Agent(Protocol):
-    async def lead(self, run: Run, blobs: Blobs, upload_bytes: int) -> Lead: ...
+    async def lead(self, journal: Journal, blobs: Blobs, upload_bytes: int) -> Lead: ...
 
 
 class RunFailed(Exception):

@@ -15,6 +15,7 @@ from core.attachments.receiving import Receiver
 from core.attachments.speech import Transcriber
 from core.current import Current
 from core.settings import SpeechSettings
+from core.sources.ledger import Ledger
 from core.tools.effects import Asked, Silent
 from core.tools.remote import RemoteTools
 from core.tools.tool import Workbench
@@ -22,7 +23,6 @@ from core.wording import duration
 from sandbox.pool import Sandboxes
 from skills.library import Library
 from storage.blobs import Blobs
-from storage.records import Run
 
 
 class Harness:
@@ -42,10 +42,11 @@ class Harness:
         self._windows = Windows()
         self._prompts: set[str] = set()
 
-    async def lead(self, run: Run, blobs: Blobs, upload_bytes: int) -> Lead:
-        settings = self._current.settings()
+    async def lead(self, journal: Journal, blobs: Blobs, upload_bytes: int) -> Lead:
+        run, settings = journal.run, self._current.settings()
         shared = Shared(settings, self._windows, prompts=self._prompts)
-        bench = Workbench(run.thread_id, self._sandboxes, blobs, upload_bytes, self._library)
+        ledger = Ledger(journal.transaction, run.thread_id, self._sandboxes.folders(run.thread_id))
+        bench = Workbench(run.thread_id, self._sandboxes, blobs, upload_bytes, ledger, settings, self._library)
         outfitter = Outfitter(shared, bench, await self._current.skills(), self._remote, run.address)
         outfit = await outfitter.lead(settings.chosen(run.model))
         receiver = Receiver(Preparer(outfit.sees, self._transcriber(settings)), outfit.room * 4 // 3)

@@ -10,6 +10,8 @@ from core.agent.skill_index import skill_index
 from core.settings import SubagentKind
 from core.tools.dispatch import Dispatcher
 from core.tools.files import PresentFiles, ReadFile, StrReplace, WriteFile
+from core.tools.findings import NoteFindings
+from core.tools.goal import SetGoal
 from core.tools.images import ViewImage
 from core.tools.remote import RemoteTools
 from core.tools.shell import Bash
@@ -19,7 +21,7 @@ from core.tools.tool import Form, Workbench
 from skills.library import Catalogue
 from storage.records import Address
 
-_WORK: tuple[type[Form], ...] = (Bash, ReadFile, WriteFile, StrReplace, ViewImage)
+_WORK: tuple[type[Form], ...] = (Bash, ReadFile, WriteFile, StrReplace, ViewImage, NoteFindings)
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Outfitter:
 
     async def lead(self, model: str) -> Outfit:
         settings = self.shared.settings
-        own: list[type[Form]] = [PresentFiles, WriteTodos, AskClarification, StaySilent]
+        own: list[type[Form]] = [SetGoal, PresentFiles, WriteTodos, AskClarification, StaySilent]
         if settings.max_subagents:
             own.append(Task)
         return await self._outfit(model, prompt.lead(settings), own, ["*"])

@@ -89,7 +89,7 @@ class Execution:
             raise RunFailed(
                 f"I was interrupted {run.crashes} times at the same point of this work, so I have given it up."
             )
-        lead = await (await self.agent()).lead(run, self.blobs, adapter.limits.upload_bytes)
+        lead = await (await self.agent()).lead(journal, self.blobs, adapter.limits.upload_bytes)
         await journal.load()
         reader = Reader(self.database, adapter, lead, journal, self.signals, progress.step)
         return await lead.answer(journal, reader.read, progress)

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from core.messages import Todo
+from core.goals.goal import Goal
+from core.messages import Check, Todo
 from storage.records import Json
 
 
@@ -81,6 +82,33 @@ class Aside:
 
 
 @dataclass(frozen=True)
+class From:
+    """The message is a request, and this principal wrote it."""
+
+    principal: str
+    kind: Literal["from"] = "from"
+
+
+@dataclass(frozen=True)
+class GoalSet:
+    goal: Goal
+    kind: Literal["goal_set"] = "goal_set"
+
+
+@dataclass(frozen=True)
+class Checked:
+    """The message is the outcome of the goal's check. Unless that is `final`, the answer went back for repair."""
+
+    checks: tuple[Check, ...]
+    final: bool
+    standing: str
+    """A digest of what was wrong, which is the same again if a repair achieved nothing."""
+    figures: tuple[str, ...] = ()
+    """Those that nothing bore out."""
+    kind: Literal["checked"] = "checked"
+
+
+@dataclass(frozen=True)
 class Summarised:
     """The message is a summary. For the model, it replaces all up to the id `through`, except those `kept`."""
 
@@ -88,13 +116,28 @@ class Summarised:
     kept: tuple[int, ...]
     notes: str
     plan: tuple[Todo, ...]
+    goal: Goal | None = None
     kind: Literal["summarised"] = "summarised"
 
     def leaves(self, entry_id: int) -> bool:
         return entry_id > self.through or entry_id in self.kept
 
 
-Effect = Asked | Silent | Planned | Presented | Seen | Wrote | Warned | Fingerprint | Aside | Summarised
+Effect = (
+    Asked
+    | Silent
+    | Planned
+    | Presented
+    | Seen
+    | Wrote
+    | Warned
+    | Fingerprint
+    | Aside
+    | From
+    | GoalSet
+    | Checked
+    | Summarised
+)
 _EFFECTS: TypeAdapter[list[Effect]] = TypeAdapter(list[Annotated[Effect, Field(discriminator="kind")]])
 
 

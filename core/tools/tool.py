@@ -6,6 +6,8 @@ from typing import ClassVar, Protocol
 
 from pydantic import BaseModel
 
+from core.settings import AgentSettings
+from core.sources.ledger import Ledger
 from core.tools.effects import Effect
 from sandbox.folders import ThreadFolders
 from sandbox.pool import Sandboxes
@@ -22,6 +24,8 @@ class Workbench:
     sandboxes: Sandboxes
     blobs: Blobs
     upload_bytes: int
+    ledger: Ledger
+    settings: AgentSettings
     skills: Library | None = None
     result_tokens: int = 4000
     """How much of a result the model is shown."""

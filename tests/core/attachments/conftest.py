@@ -1,20 +1,17 @@
 import pytest
 
-from core.tools.tool import Workbench
-from sandbox.pool import Sandboxes
-from sandbox.settings import SandboxSettings
-from storage.blobs import Blobs
 from tests.core.attachments.desk import Desk
+from tests.core.workbench import workbench
 from tests.sandbox.conftest import open_pool  # noqa: F401
 
 
 @pytest.fixture
 async def desk(request, open_pool, tmp_path):  # noqa: F811
     sandboxes = await open_pool(getattr(request, "param", "bubblewrap"))
-    return Desk(Workbench("1", sandboxes, Blobs(tmp_path / "blobs"), 2**20))
+    return Desk(workbench(tmp_path, sandboxes))
 
 
 @pytest.fixture
 def bare_desk(tmp_path):
     """With no sandbox."""
-    return Desk(Workbench("1", Sandboxes(SandboxSettings(), tmp_path), Blobs(tmp_path / "blobs"), 2**20))
+    return Desk(workbench(tmp_path))

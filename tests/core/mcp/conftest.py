@@ -7,11 +7,9 @@ import pytest
 
 from core.mcp import server, servers
 from core.mcp.settings import ServerSettings
-from core.tools.tool import ToolError, Workbench
-from sandbox.pool import Sandboxes
-from sandbox.settings import SandboxSettings
-from storage.blobs import Blobs
+from core.tools.tool import ToolError
 from tests.core.mcp.hosted import WIRES, Hosted
+from tests.core.workbench import workbench
 
 
 class Caller:
@@ -76,7 +74,7 @@ def _patient_listing(monkeypatch):
 
 @pytest.fixture
 async def caller(tmp_path):
-    caller = Caller(Workbench("1", Sandboxes(SandboxSettings(), tmp_path), Blobs(tmp_path / "blobs"), 2**20))
+    caller = Caller(workbench(tmp_path))
     yield caller
     await caller.servers.close()
 

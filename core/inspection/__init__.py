@@ -1,0 +1,1 @@
+"""Opening delivered files, to learn what is really in them."""

@@ -1,0 +1,1 @@
+"""The ledger of what a thread has read and found."""

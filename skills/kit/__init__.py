@@ -1,0 +1,1 @@
+"""What the built-in skills' scripts share. It runs in sandboxes, on the toolbox's libraries, and never on the host."""
