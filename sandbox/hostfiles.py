@@ -17,6 +17,8 @@ _SYSTEM = (
     "/etc/alternatives",
     "/etc/fonts",
     "/etc/ld.so.cache",
+    # Debian keeps part of LibreOffice itself here.
+    "/etc/libreoffice",
 )
 
 

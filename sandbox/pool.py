@@ -4,12 +4,14 @@ import asyncio
 import re
 import secrets
 import shutil
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import structlog
+from filelock import BaseFileLock, FileLock
 
 from sandbox.backend import Backend, BackendError
 from sandbox.folders import NOTES, ThreadFolders
@@ -23,6 +25,8 @@ __all__ = ["CommandResult", "SandboxError", "Sandboxes", "open_sandboxes"]
 log = structlog.get_logger()
 
 SCRATCH = "scratch-"
+# A scratch folder is made a moment before its lock is taken.
+_SETTLED_SECONDS = 60
 
 
 async def open_sandboxes(
@@ -30,11 +34,26 @@ async def open_sandboxes(
 ) -> "Sandboxes":
     """Find a back end that works, building its toolbox if need be. With none, the result has advice and no shell."""
     home = home.resolve()
+    await asyncio.to_thread(_sweep, home / "threads")
     try:
         name, backend = await Selection(settings, home, cache.resolve(), skills.resolve(), report).choose()
     except BackendError as error:
         return Sandboxes(settings, home, advice=str(error))
     return Sandboxes(settings, home, name=name, starter=backend)
+
+
+def _sweep(threads: Path) -> None:
+    """Remove the scratch folders that a killed process left. A living one holds the lock in each of its own."""
+    for root in threads.glob(f"{SCRATCH}*"):
+        # The lock's Timeout is an OSError too.
+        with suppress(OSError):
+            if time.time() - root.stat().st_mtime > _SETTLED_SECONDS:
+                with _lock_in(root):
+                    shutil.rmtree(root, ignore_errors=True)
+
+
+def _lock_in(root: Path) -> BaseFileLock:
+    return FileLock(root / "in-use", blocking=False, thread_local=False)
 
 
 @dataclass
@@ -100,16 +119,19 @@ class Sandboxes:
         """The id of a thread that has empty folders and a sandbox of its own. Both are gone after the block."""
         thread_id = f"{SCRATCH}{secrets.token_hex(8)}"
         root = self.folders(thread_id).root
+        root.mkdir(mode=0o700, parents=True)
+        (lock := _lock_in(root)).acquire()
         try:
             yield thread_id
         finally:
             if (slot := self._slots.pop(root, None)) and slot.idle:
                 slot.idle.cancel()
-            self._in_background(self._discard(slot, root))
+            self._in_background(self._discard(slot, root, lock))
 
-    async def _discard(self, slot: _Slot | None, root: Path) -> None:
+    async def _discard(self, slot: _Slot | None, root: Path, lock: BaseFileLock) -> None:
         if slot:
             await self._stop(slot)
+        lock.release()
         await asyncio.to_thread(shutil.rmtree, root, ignore_errors=True)
 
     async def close(self) -> None:

@@ -1,6 +1,6 @@
 """What an inspection finds in one file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Kind = Literal["document", "deck", "sheet", "image", "archive", "other"]
@@ -26,6 +26,8 @@ class Chart:
     """Such as "page 3" or "slide 2". Empty if it is the file itself."""
     problem: str = ""
     """Such as "it shows no data". One with a problem does not count."""
+    digest: str = field(default="", compare=False)
+    """The same for the same picture, such as a PNG and the copy of it in a Word file."""
 
 
 @dataclass(frozen=True)
