@@ -9,7 +9,7 @@ unexport GOAL FILE
 run: export RUN_GOAL := $(call given,GOAL)
 run: export RUN_FILE := $(call given,FILE)
 
-.PHONY: run install voice test lint lock bench-starter bench-busy bench-long
+.PHONY: run install voice test lint lock eval bench-starter bench-busy bench-long
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -36,6 +36,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+eval: install
+	@$(BIN)/python -m tests.eval $(ARGS)
 
 bench-starter: install
 	$(BIN)/python -m tests.benchmarks.starter_goals

@@ -1,0 +1,1 @@
+"""What the judges run in a sandbox, with the toolbox's libraries. None of it is imported on the host."""
