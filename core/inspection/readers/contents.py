@@ -17,7 +17,7 @@ MAX_PICTURES = 100
 UNPACKED_BYTES = 200 * 2**20
 PICTURE_BYTES = 30 * 2**20
 READING_SECONDS = 30
-"""After this long, a reader stops and reports what it has."""
+"""Of processor time, so that a busy machine finds the same. After this long, a reader stops and reports what it has."""
 SMALLEST_CHART = (100, 50)
 """Width and height as it is shown, in points. Anything smaller is a logo, an icon or a rule."""
 NO_DATA = "it shows no data"
@@ -57,7 +57,7 @@ class Contents:
         self._links: dict[str, None] = {}
         self._charts: dict[str, Chart | None] = {}
         self._room = TEXT_CHARACTERS
-        self._deadline = time.monotonic() + READING_SECONDS
+        self._deadline = time.thread_time() + READING_SECONDS
 
     @property
     def blank(self) -> bool:
@@ -65,7 +65,7 @@ class Contents:
 
     def full(self) -> bool:
         """Ask only with more to add: a yes marks the result as cut."""
-        full = self._room <= 0 or len(self._drafts) > MAX_SECTIONS or time.monotonic() > self._deadline
+        full = self._room <= 0 or len(self._drafts) > MAX_SECTIONS or time.thread_time() > self._deadline
         self.cut |= full
         return full
 
@@ -100,7 +100,7 @@ class Contents:
         self._drafts[-1].pictures += 1
         if (digest := hashlib.sha256(identity).hexdigest()[:16]) in self._charts:
             return
-        if len(self._charts) >= MAX_PICTURES or time.monotonic() > self._deadline:
+        if len(self._charts) >= MAX_PICTURES or time.thread_time() > self._deadline:
             self.cut = True
         else:
             found = problem()

@@ -9,6 +9,7 @@ from core.inspection.readers.contents import Contents, Judge, Postponed, Unreada
 from core.inspection.report import Inspected, Kind
 
 FILE_SECONDS = 60
+"""Of processor time."""
 
 
 @dataclass(frozen=True)

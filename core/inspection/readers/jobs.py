@@ -17,7 +17,7 @@ def main() -> None:
     for index in indexes:
         name, path = files[int(index)]
         # With no handler, this ends even a library that never returns to Python.
-        signal.alarm(FILE_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, FILE_SECONDS)
         if job == "cover":
             from core.inspection.readers.first_page import draw
 

@@ -101,7 +101,7 @@ class _Page(HTMLParser):
             self.handle_data(" ")
         elif tag == "a":
             self._contents.link(values.get("href", ""))
-        elif tag == "img":
+        elif tag == "img" and values.get("src") and not re.search(r"[{$]\{|\{%", values["src"]):
             self._picture(values)
 
     def handle_endtag(self, tag: str) -> None:
