@@ -18,10 +18,12 @@ from core.tools.shell import Bash
 from core.tools.subagent import HandBack, Task
 from core.tools.talk import AskClarification, StaySilent, WriteTodos
 from core.tools.tool import Form, Workbench
+from core.tools.web_fetch import WebFetch
+from core.tools.web_search import WebSearch
 from skills.library import Catalogue
 from storage.records import Address
 
-_WORK: tuple[type[Form], ...] = (Bash, ReadFile, WriteFile, StrReplace, ViewImage, NoteFindings)
+_WORK: tuple[type[Form], ...] = (Bash, ReadFile, WriteFile, StrReplace, ViewImage, WebSearch, WebFetch, NoteFindings)
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Outfitter:
             return any(fnmatchcase(tool, pattern) for pattern in allowed)
 
         missing = {Bash.name: not self.bench.sandboxes.backend, ViewImage.name: not model.sees}
+        missing |= {WebSearch.name: not settings.web, WebFetch.name: not settings.web}
         work = [tool for tool in _WORK if allows(tool.name) and not missing.get(tool.name)]
         skills = self.skills.skills if ReadFile in work else ()
         index = skill_index(skills, model.window)

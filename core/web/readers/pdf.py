@@ -1,0 +1,41 @@
+# mypy: disable-error-code="import-not-found,import-untyped"
+"""A PDF's text in reading order, which keeps a paper's two columns apart."""
+
+import re
+from contextlib import closing
+
+import pypdfium2 as pdfium
+
+from .extract import TEXT_CHARACTERS, Extract
+
+_NO_TITLE = re.compile(r"^(?:untitled|microsoft \w+ - |powerpoint presentation)|\.\w{3,4}$", re.I)
+
+
+def read(body: bytes) -> Extract:
+    try:
+        document = pdfium.PdfDocument(body)
+    except pdfium.PdfiumError as error:
+        locked = error.err_code == pdfium.raw.FPDF_ERR_PASSWORD
+        return Extract(problem="it is protected by a password" if locked else "it is damaged")
+    extract, first_line = Extract(pages=len(document)), ""
+    for number, page in enumerate(document, 1):
+        with closing(page):
+            # PDFium marks a hyphen that only breaks a word at the end of a line.
+            text = re.sub("[\x02\ufffe]", "", page.get_textpage().get_text_bounded()).strip()
+        extract.blank_pages += not text
+        extract.text += f"## Page {number}\n\n{text}\n\n" if text else ""
+        first_line = first_line or text.partition("\n")[0]
+        if len(extract.text) > TEXT_CHARACTERS:
+            break
+    about = document.get_metadata_dict()
+    extract.title = about["Title"] if about["Title"].strip() and not _NO_TITLE.search(about["Title"]) else first_line
+    extract.authors = _names(about["Author"])
+    # Only the year: a file is seldom made on the day that it is published.
+    extract.date = about["CreationDate"].removeprefix("D:")[:4]
+    return extract
+
+
+def _names(text: str) -> list[str]:
+    parts = text.split(",")
+    is_list = ";" not in text and all(len(part.split()) > 1 for part in parts)
+    return [part.strip().removeprefix("and ") for part in parts] if is_list else text.split(";")
