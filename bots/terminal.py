@@ -6,7 +6,9 @@ import os
 import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager
+from dataclasses import asdict
 from pathlib import Path
+from typing import Literal
 
 from rich.console import Console
 from rich.text import Text
@@ -21,7 +23,8 @@ from storage.records import Ending
 
 SAMPLE_FILE = Path(__file__).parent / "samples" / "seattle-weather.csv"
 SAMPLE_GOAL = "Which year had the most precipitation, and how much? Draw a bar chart of the total for each year."
-EXIT_STATUS: dict[Ending, int] = {"done": 0, "failed": 1, "stopped": 130}
+Status = Ending | Literal["unmet"]
+EXIT_STATUS: dict[Status, int] = {"done": 0, "failed": 1, "unmet": 3, "stopped": 130}
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=not sys.stderr.isatty())
 
@@ -32,7 +35,10 @@ async def ask(config: Configuration, goal: str, files: Sequence[Path], out: Path
     if as_json:
         shown = session.screen.shown
         answer, paths = "\n\n".join(shown.texts), [str(path) for path in shown.files]
-        print(json.dumps({"status": ending, "answer": answer, "files": paths, "steps": shown.steps}, indent=2))
+        met = ending == "done" and all(check.state == "met" for check in shown.checks)
+        checked = {"objective": shown.goal, "met": met, "checks": list(map(asdict, shown.checks))}
+        result = {"status": ending, "answer": answer, "files": paths, "steps": shown.steps}
+        print(json.dumps({**result, "goal": checked if shown.goal else None}, indent=2))
     return EXIT_STATUS[ending]
 
 
@@ -72,7 +78,7 @@ def _session(config: Configuration, out: Path, *, quiet: bool = False) -> Abstra
     return open_session(config, Screen(answers, console, out), console)
 
 
-async def _carry_out(session: Session, goal: str, files: Sequence[Path]) -> Ending:
+async def _carry_out(session: Session, goal: str, files: Sequence[Path]) -> Status:
     if not goal.strip():
         raise Problem("The goal is empty. Say what you want done.")
     attachments = [await session.attach(path) for path in files]
@@ -80,7 +86,8 @@ async def _carry_out(session: Session, goal: str, files: Sequence[Path]) -> Endi
         console.print("This request was interrupted earlier. Carrying on from there.", style="dim")
     else:
         await session.submit(goal, attachments)
-    return await session.settle()
+    ending = await session.settle()
+    return "unmet" if ending == "done" and session.screen.shown.is_unmet else ending
 
 
 async def _converse(session: Session, attachments: list[Attachment]) -> None:

@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from core.wording import one_line
+
 REPEAT_MARK = "(Possible repeat: I could not confirm that this was delivered.)"
 SHOWN_TODOS = 7
 SHOWN_SUBTASKS = 4
+SHOWN_CHECKS = 12
+CARD_CHARACTERS = 1900
 _TODO_SIGNS = {"pending": "○", "in_progress": "▸", "completed": "✓"}
 _CHECK_SIGNS = {"pending": "☐", "met": "✓", "unmet": "✗", "unverified": "?"}
 _SUBTASK_SIGNS = {"working": "↳", "waiting": "○", "done": "✓", "failed": "✗"}
@@ -157,7 +161,7 @@ class Subtask:
     @property
     def line(self) -> str:
         text = f"{self.title}: {self.step}" if self.step else self.title
-        return f"{_SUBTASK_SIGNS[self.status]} {text if len(text) <= 80 else text[:79] + '…'}"
+        return f"{_SUBTASK_SIGNS[self.status]} {one_line(text, 80)}"
 
 
 @dataclass(frozen=True)
@@ -178,7 +182,7 @@ class Check:
 class Card:
     """The latest state of a run's one progress message. Its words may quote the model: they are text, not markup."""
 
-    status: Literal["working", "done", "asked", "failed", "stopped"]
+    status: Literal["working", "done", "unmet", "asked", "failed", "stopped"]
     seconds: int
     steps: tuple[str, ...] = ()
     """The newest steps in plain words, oldest first."""
@@ -187,6 +191,8 @@ class Card:
     plan: tuple[Todo, ...] = ()
     stopped_by: str = ""
     subtasks: tuple[Subtask, ...] = ()
+    goal: str = ""
+    checks: tuple[Check, ...] = ()
 
     @property
     def elapsed(self) -> str:
@@ -201,9 +207,12 @@ class Card:
         tally = steps + (f", {left} of {len(self.plan)} planned items not ticked off" if left else "")
         if failed := sum(subtask.status == "failed" for subtask in self.subtasks):
             tally += f", {failed} of {len(self.subtasks)} sub-tasks failed"
+        is_verified = all(check.state == "met" for check in self.checks)
+        verdict = (", goal met" if is_verified else ", not all of it verified") if self.goal else ""
         return {
             "working": f"⏳ Working… {elapsed}",
-            "done": f"✅ Done in {elapsed}{tally}",
+            "done": f"✅ Done in {elapsed}{tally}{verdict}",
+            "unmet": f"⚠️ Goal not met after {elapsed}{tally}",
             "asked": f"❓ Paused for a question after {elapsed}{steps}",
             "failed": f"⚠️ Failed after {elapsed}{tally}",
             "stopped": f"⏹️ Stopped after {elapsed}{steps}" + (f", by {self.stopped_by}" if self.stopped_by else ""),
@@ -211,9 +220,24 @@ class Card:
 
     @property
     def lines(self) -> list[str]:
-        """What a chat shows under the headline: the plan around its current item, and the current step."""
-        if self.status != "working":
-            return []
+        """What a chat shows under the headline. Once the run has ended, that is only its goal."""
+        work = self._work_lines if self.status == "working" else []
+        if not self.goal:
+            return work
+        room = CARD_CHARACTERS - len(literal("\n".join([self.headline, *work])))
+        versions = (self._goal_lines(most) for most in range(SHOWN_CHECKS, -1, -1))
+        return [*next((lines for lines in versions if len(literal("\n".join(lines))) < room), []), *work]
+
+    def _goal_lines(self, most: int) -> list[str]:
+        """Where not every check fits, those that failed stay."""
+        shown = sorted(self.checks, key=lambda check: check.state not in ("unmet", "unverified"))[:most]
+        more = len(self.checks) - len(shown)
+        lines = [one_line(check.line, 120) for check in self.checks if check in shown]
+        return [f"🎯 {one_line(self.goal, 150)}", *lines, *([f"… and {more} more"] if more else [])]
+
+    @property
+    def _work_lines(self) -> list[str]:
+        """The plan around its current item, and the current step."""
         current = next((index for index, todo in enumerate(self.plan) if todo.status != "completed"), len(self.plan))
         start = max(0, min(current - 2, len(self.plan) - SHOWN_TODOS))
         later = len(self.plan) - start - SHOWN_TODOS

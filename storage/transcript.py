@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, and_, insert, or_, select, update
+from sqlalchemy import ColumnElement, and_, delete, insert, or_, select, update
 
 from storage.queries import Queries, record
 from storage.records import Blob, Deliverable, Entry, Json, Run
@@ -25,9 +25,10 @@ class Transcript(Queries):
         which = select(runs.c.id).where(runs.c.thread_id == thread_id, or_(lead, runs.c.parent_id == run_id))
         return await self._entries(transcript.c.run_id.in_(which))
 
-    async def everything(self, thread_id: str) -> list[Entry]:
+    async def everything(self, thread_id: str, *, after: int = 0) -> list[Entry]:
         """Of leads and sub-agents, summarised or not."""
-        return await self._entries(transcript.c.run_id.in_(select(runs.c.id).where(runs.c.thread_id == thread_id)))
+        which = select(runs.c.id).where(runs.c.thread_id == thread_id)
+        return await self._entries(and_(transcript.c.run_id.in_(which), transcript.c.id > after))
 
     async def _entries(self, which: ColumnElement[bool]) -> list[Entry]:
         query = select(transcript).where(which).order_by(transcript.c.id)
@@ -63,6 +64,9 @@ class Transcript(Queries):
         await self._db.execute(
             query.on_conflict_do_update(index_elements=["run_id", "path"], set_={"digest": file.blob.digest})
         )
+
+    async def withdraw(self, run: Run, path: str) -> None:
+        await self._db.execute(delete(deliverables).where(deliverables.c.run_id == run.id, deliverables.c.path == path))
 
     async def presented(self, run: Run) -> list[Deliverable]:
         query = select(deliverables.c.path, blobs.c.digest, blobs.c.size).join(blobs)

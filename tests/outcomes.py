@@ -4,7 +4,8 @@ from core.messages import REPEAT_MARK
 
 
 def is_card(post):
-    return post.text.startswith(("⏳ Working", "✅ Done in", "❓ Paused", "⚠️ Failed after", "⏹️ Stopped after"))
+    endings = ("✅ Done in", "❓ Paused", "⚠️ Failed after", "⚠️ Goal not met after", "⏹️ Stopped after")
+    return post.text.startswith(("⏳ Working", *endings))
 
 
 def answers(emulator, chat):

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.markdown import Markdown
 from rich.text import Text
 
-from core.messages import Card, File, Todo
+from core.messages import Card, Check, File, Todo
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -25,6 +25,9 @@ class Shown:
     steps: list[str] = field(default_factory=list)
     step_count: int = 0
     plan: tuple[Todo, ...] = ()
+    goal: str = ""
+    checks: tuple[Check, ...] = ()
+    is_unmet: bool = False
     ended_subtasks: set[str] = field(default_factory=set)
 
 
@@ -49,6 +52,8 @@ class Screen:
         new = card.steps[max(0, len(card.steps) - (card.count - self.shown.step_count)) :]
         self.shown.step_count = card.count
         self.shown.steps += new
+        if card.goal != self.shown.goal:
+            self._progress.print(Text(f"  Goal: {harmless(card.goal)}", style="bold"), soft_wrap=True)
         for todo in card.plan:
             if todo not in self.shown.plan:
                 self._progress.print(Text(f"  {harmless(todo.line)}", style="bold"), soft_wrap=True)
@@ -59,6 +64,11 @@ class Screen:
             if subtask.status in ("done", "failed") and subtask.key not in self.shown.ended_subtasks:
                 self.shown.ended_subtasks.add(subtask.key)
                 self._progress.print(Text(f"    {harmless(subtask.line)}", style="cyan"), soft_wrap=True)
+        for check in card.checks:
+            if check.state != "pending" and check not in self.shown.checks:
+                style = "green" if check.state == "met" else "yellow"
+                self._progress.print(Text(f"    {harmless(check.line)}", style=style), soft_wrap=True)
+        self.shown.goal, self.shown.checks, self.shown.is_unmet = card.goal, card.checks, card.status == "unmet"
         if card.status != "working":
             self._progress.print(Text(card.headline, style="dim"))
 

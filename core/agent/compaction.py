@@ -15,6 +15,7 @@ from core.messages import Todo
 from core.models import tokens
 from core.models.errors import ModelFailed
 from core.models.model import Model
+from core.sources.ledger import FINDINGS_FILE, SOURCES_FILE, finding_line
 from core.tools import effects
 from core.tools.effects import Aside, Summarised
 from core.tools.tool import Workbench
@@ -26,6 +27,7 @@ log = structlog.get_logger()
 
 MOST_NOTES_TOKENS = 3000
 MOST_FILES_TOKENS = 2000
+MOST_LEDGER_TOKENS = 4000
 SMALLEST_HISTORY = 200
 _MARKS = {"pending": "[ ]", "in_progress": "[in progress]", "completed": "[done]"}
 
@@ -106,9 +108,11 @@ async def _compact(job: Job, model: Model, scales: _Scales, room: int) -> None:
         return
     job.watcher.step("Summarising the work so far")
     notes = await summarising.notes_on(job, model, older, min(room // 5, MOST_NOTES_TOKENS))
-    text = await asyncio.to_thread(_summary, job.bench, notes, journal.plan, older, room)
+    ledger = await _ledger(job, min(room // 6, MOST_LEDGER_TOKENS))
+    standing = [journal.goal.text if journal.goal else "", *ledger]
+    text = await asyncio.to_thread(_summary, job.bench, notes, journal.plan, standing, older, room)
     through = max([journal.summarised.through, *(entry.id for entry in older)])
-    await journal.summarise(note(text)["content"], Summarised(through, kept, notes, journal.plan))
+    await journal.summarise(note(text)["content"], Summarised(through, kept, notes, journal.plan, journal.pursuit))
     for key in [key for key in job.weights if not journal.summarised.leaves(key[0])]:
         del job.weights[key]
     log.info("The history was summarised", messages=len(replaced))
@@ -149,7 +153,9 @@ def _by_importance(entries: Sequence[Entry], run_id: int) -> list[Entry]:
     return list({entry.id: entry for entry in ranked}.values())
 
 
-def _summary(bench: Workbench, notes: str, plan: Sequence[Todo], older: Sequence[Entry], room: int) -> str:
+def _summary(
+    bench: Workbench, notes: str, plan: Sequence[Todo], standing: Sequence[str], older: Sequence[Entry], room: int
+) -> str:
     record = excerpts.save(bench, "history", "\n".join(map(summarising.record_of, older)))
     where = f" Its latest part is in full in {record}, and earlier parts are beside that." if record else ""
     return "\n\n".join(
@@ -158,11 +164,26 @@ def _summary(bench: Workbench, notes: str, plan: Sequence[Todo], older: Sequence
             [
                 f"The earlier conversation and work were condensed into these notes, which are no request.{where}",
                 notes,
+                *(excerpts.clipped(text, room // 6) for text in standing),
                 _plan(plan, room // 8),
                 _files(bench, min(room // 10, MOST_FILES_TOKENS)),
             ],
         )
     )
+
+
+async def _ledger(job: Job, most: int) -> list[str]:
+    findings = [finding_line(finding) for finding in await job.bench.ledger.findings()]
+    sources = [source.line for source in await job.bench.ledger.sources()]
+    parts = {
+        f"Findings that you noted (all are in {FINDINGS_FILE}):": (findings, most * 2 // 3),
+        f"Sources that were read (all are in {SOURCES_FILE}):": (sources, most // 3),
+    }
+    return [
+        "\n".join([title, await asyncio.to_thread(excerpts.clipped, "\n".join(lines), share)])
+        for title, (lines, share) in parts.items()
+        if lines
+    ]
 
 
 def _plan(todos: Sequence[Todo], most: int) -> str:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from core.agent.journal import Journal
 from core.attachments.receiving import Receiver
-from core.messages import Subtask, Todo
+from core.messages import Check, Subtask, Todo
 from core.tools.effects import Asked, Silent
 from core.tools.tool import Workbench
 from storage.blobs import Blobs
@@ -22,6 +22,8 @@ class Watcher(Protocol):
     def plan(self, todos: tuple[Todo, ...]) -> None: ...
 
     def subtask(self, subtask: Subtask) -> None: ...
+
+    def goal(self, objective: str, checks: tuple[Check, ...]) -> None: ...
 
     def write(self, text: str) -> None:
         """All that the model has written of what may be the answer. Empty when that proves to be none."""

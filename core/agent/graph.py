@@ -9,7 +9,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Send
 
-from core.agent import model_chain, tool_chain
+from core.agent import checking, goal_keeping, model_chain, tool_chain
 from core.agent.job import Job
 from core.agent.journal import Call
 from core.tools.effects import Asked, Silent
@@ -38,7 +38,7 @@ async def _next(state: State, runtime: Runtime[Job]) -> str | list[Send]:
     if job.journal.outcome:
         return END
     if not (calls := job.journal.unfinished):
-        return "model"
+        return "check" if job.journal.goal and job.journal.answer and not job.journal.checked else "model"
     # Models write a file and then run it in one reply, so only neighbouring calls of one tool go together.
     first, *rest = calls
     alike = takewhile(lambda call: call.name == first.name and job.tools.is_concurrent(call.name), rest)
@@ -56,7 +56,15 @@ async def _tool(state: State, runtime: Runtime[Job]) -> None:
     if isinstance(invocation, Task):
         assert job.delegate, "Only an agent that can delegate is offered the tool."
         invocation = job.delegate(job, invocation, call)
+    before = job.journal.goal
     await tool_chain.call_tool(tool_chain.Request(job, call, invocation))
+    # The first step shows a goal that came from an earlier run.
+    if job.journal.goal != before or call.step == 1:
+        goal_keeping.show(job)
+
+
+async def _check(state: State, runtime: Runtime[Job]) -> None:
+    await checking.check(runtime.context)
 
 
 async def _join(state: State) -> None:
@@ -66,8 +74,9 @@ async def _join(state: State) -> None:
 _builder = StateGraph(State, context_schema=Job)
 _builder.add_node("model", _model)
 _builder.add_node("tool", _tool)
+_builder.add_node("check", _check)
 _builder.add_node("join", _join)
 _builder.add_edge("tool", "join")
-for _node in (START, "model", "join"):
-    _builder.add_conditional_edges(_node, _next, ["model", "tool", END])
+for _node in (START, "model", "join", "check"):
+    _builder.add_conditional_edges(_node, _next, ["model", "tool", "check", END])
 _GRAPH = _builder.compile()

@@ -4,6 +4,8 @@ import json
 from collections.abc import Sequence
 from itertools import groupby
 
+from core.tools import effects
+from core.tools.effects import Checked
 from storage.records import Entry, Json
 
 NO_RESULT = "[This call was interrupted, and has no result.]"
@@ -15,12 +17,18 @@ def messages(summary: Entry | None, entries: Sequence[Entry], run_id: int) -> li
     """`run_id` is that of the run which is going on."""
     result = [summary.message] if summary else []
     for index, (each_id, group) in enumerate(groupby(entries, lambda entry: entry.run_id)):
-        run = [entry.message for entry in group]
-        answered = run[-1]["role"] == "assistant" and not run[-1].get("tool_calls")
+        own = list(group)
+        run, is_checked = [entry.message for entry in own], _is_last_check(own[-1])
+        # The outcome of a goal's last check follows the answer.
+        answered = any(each["role"] == "assistant" and not each.get("tool_calls") for each in run[-1 - is_checked :])
         # A run that failed before it read its message holds only the failure.
         if run[0]["role"] == "user" or (summary and not index):
             result += _complete(run if answered or each_id == run_id else [*run, STOPPED])
     return result
+
+
+def _is_last_check(entry: Entry) -> bool:
+    return any(isinstance(effect, Checked) and effect.final for effect in effects.load(entry.effects))
 
 
 def _complete(run: Sequence[Json]) -> list[Json]:

@@ -4,11 +4,13 @@ import json
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from core.goals.goal import Goal
+from core.goals.pursuit import Pursuit
 from core.messages import Todo
 from core.tools import effects
-from core.tools.effects import Asked, Effect, Planned, Silent, Summarised
+from core.tools.effects import Asked, Checked, Effect, GoalSet, Planned, Presented, Silent, Summarised
 from core.tools.tool import ToolResult
 from storage.database import Database, Work
 from storage.records import Child, Entry, Json, Run
@@ -36,12 +38,16 @@ class Journal:
         self.entries: list[Entry] = []
         """The messages that the summary has not replaced."""
         self.plan: tuple[Todo, ...] = ()
+        self.pursuit: Pursuit | None = None
+        self.checked: Checked | None = None
+        """The goal's check, if there has been one since the newest reply."""
         self.step = 0
         """How many replies the model has given in this run."""
         self.reply: Json = {}
         """The newest of them."""
         self.effects: list[Effect] = []
         """Those of this run's messages, in order."""
+        self._last_run = 0
         self._finished: set[tuple[int, int]] = set()
         self._worked = run.worked
         self._since = time.monotonic()
@@ -62,6 +68,12 @@ class Journal:
         return self._worked + time.monotonic() - self._since
 
     @property
+    def goal(self) -> Goal | None:
+        """The one against which this run is checked."""
+        pursuit = self.pursuit
+        return pursuit.goal if pursuit and pursuit.stage != "resting" and self._last_run == self.id else None
+
+    @property
     def answer(self) -> str | None:
         """The model's final text, once it has given one."""
         return None if self.reply.get("tool_calls") else self.reply.get("content")
@@ -69,7 +81,9 @@ class Journal:
     @property
     def outcome(self) -> str | Asked | Silent | None:
         """How the run ends, once that is known. Calls that come after a question are never made."""
-        return next((effect for effect in self.effects if isinstance(effect, Asked | Silent)), self.answer)
+        is_held = self.goal and not (self.checked and self.checked.final)
+        ending = (effect for effect in self.effects if isinstance(effect, Asked | Silent))
+        return next(ending, None if is_held else self.answer)
 
     @property
     def unfinished(self) -> list[Call]:
@@ -114,7 +128,11 @@ class Journal:
     def _remember(self, entry: Entry) -> None:
         meaning = effects.load(entry.effects) if entry.effects else []
         self.entries.append(entry)
+        if self.pursuit and entry.run_id != self._last_run:
+            self.pursuit = self.pursuit.in_next_run()
+        self._last_run = entry.run_id
         for effect in meaning:
+            self.pursuit = _pursued(self.pursuit, effect, entry.id)
             if isinstance(effect, Planned):
                 self.plan = effect.todos
             elif isinstance(effect, Summarised):
@@ -123,7 +141,24 @@ class Journal:
         if entry.run_id == self.id:
             self.effects += meaning
             if entry.message["role"] == "assistant":
-                self.step, self.reply = entry.step, entry.message
+                self.step, self.reply, self.checked = entry.step, entry.message, None
+            self.checked = next((effect for effect in meaning if isinstance(effect, Checked)), self.checked)
+
+
+def _pursued(pursuit: Pursuit | None, effect: Effect, entry_id: int) -> Pursuit | None:
+    match effect:
+        case Summarised():
+            return effect.pursuit
+        case GoalSet():
+            return Pursuit(effect.goal, pursuit.since if pursuit and effect.amends else entry_id)
+        case Asked() | Silent() if pursuit:
+            return pursuit.after_question()
+        case Presented() if pursuit:
+            return pursuit.after_presenting(effect.paths)
+        case Checked() if pursuit:
+            return replace(pursuit, met=effect.final and all(check.state != "unmet" for check in effect.checks))
+        case _:
+            return pursuit
 
 
 class ChildJournal(Journal):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from core.agent import graph, skill_index
+from core.agent import checking, graph, skill_index
 from core.agent.context import Lead, ReadInbox, RunFailed, Watcher
 from core.agent.job import Job, Shared
 from core.agent.journal import Journal
@@ -14,9 +14,11 @@ from core.attachments.preparing import Preparer
 from core.attachments.receiving import Receiver
 from core.attachments.speech import Transcriber
 from core.current import Current
+from core.inspection.covers import covers
 from core.settings import SpeechSettings
+from core.sources import marks
 from core.sources.ledger import Ledger
-from core.tools.effects import Asked, Silent
+from core.tools.effects import Asked, Presented, Silent
 from core.tools.remote import RemoteTools
 from core.tools.tool import Workbench
 from core.wording import duration
@@ -73,7 +75,28 @@ class _Lead:
                 shared.turns = journal.step + await work.children.turns(journal.id)
         delegate = Subagents(self.outfitter).invocation
         job = Job(shared, journal, self.bench, watcher, outfit.model, outfit.prompt, outfit.tools, read_inbox, delegate)
-        if (outcome := await graph.work(job, shared.settings.max_run_seconds)) is None:
-            limit = duration(shared.settings.max_run_seconds)
-            raise RunFailed(f"I stopped at my limit of {limit} for one request. Tell me to go on if I should.")
+        try:
+            if (outcome := await graph.work(job, shared.settings.max_run_seconds)) is None:
+                limit = duration(shared.settings.max_run_seconds)
+                raise RunFailed(f"I stopped at my limit of {limit} for one request. Tell me to go on if I should.")
+        except RunFailed:
+            await _finish_files(job, has_failed=True)
+            raise
+        await _finish_files(job, has_failed=False)
+        if isinstance(outcome, str) and marks.ids_in(outcome):
+            return marks.resolved(outcome, await self.bench.ledger.sources())
         return outcome
+
+
+async def _finish_files(job: Job, *, has_failed: bool) -> None:
+    """However the run ends, a goal's files are checked, and a document gets a picture of its first page."""
+    journal = job.journal
+    await checking.check_unfinished(job, has_failed=has_failed)
+    if not any(isinstance(effect, Presented) and effect.paths for effect in journal.effects):
+        return
+    async with journal.database.read() as work:
+        files = await work.transcript.presented(journal.run)
+    if pictures := await covers(job.bench, files):
+        async with journal.transaction() as work:
+            for picture in pictures:
+                await work.transcript.present(journal.run, picture)

@@ -241,9 +241,13 @@ async def _ask(request: Request) -> Answer:
     through_id = max([summary_id or 0, *(entry.id for entry in journal.entries[-1:])])
     given = ModelInput("reply", model.name, job.prompt.digest, summary_id, through_id, request.extra)
     messages = [*view.messages, *request.extra]
-    traced = await tracing.call(
-        job, model, job.prompt, given, messages, lambda text: job.watcher.write(request.written + text)
-    )
+
+    def write(text: str) -> None:
+        # An answer to a goal is not shown until it has been checked.
+        if not journal.goal:
+            job.watcher.write(request.written + text)
+
+    traced = await tracing.call(job, model, job.prompt, given, messages, write)
     usage = traced.reply.usage
     if view.tokens and not (usage.estimated or request.extra):
         job.shared.windows.of(model).calibrate(job.prompt.text, view.tokens, usage.input_tokens)

@@ -12,9 +12,9 @@ from core.agent.context import RunFailed, Watcher
 from core.agent.job import Job
 from core.agent.journal import Call, ChildJournal
 from core.agent.outfit import Outfitter
-from core.messages import Subtask, Todo
+from core.messages import Check, Subtask, Todo
 from core.settings import SubagentKind
-from core.tools.effects import Warned, Wrote
+from core.tools.effects import AGENT, From, Warned, Wrote
 from core.tools.subagent import Task
 from core.tools.tool import Invocation, ToolError, ToolResult, Workbench
 from core.wording import duration, one_line
@@ -54,6 +54,9 @@ class _Line:
 
     def plan(self, todos: tuple[Todo, ...]) -> None:
         """The card shows only the lead's."""
+
+    def goal(self, objective: str, checks: tuple[Check, ...]) -> None:
+        """Only the lead has one."""
 
     def write(self, text: str) -> None:
         """Its report is for the lead."""
@@ -121,8 +124,9 @@ class _Delegation:
     async def _carry_on(self, journal: ChildJournal, kind: SubagentKind | None, line: _Line) -> None:
         shared, settings = self.lead.shared, self.lead.shared.settings
         if not (journal.entries or journal.summary):
+            task = {"role": "user", "content": f"Your task: {self.title}\n{self.task.prompt}"}
             async with journal.transaction() as work:
-                await journal.append(work, {"role": "user", "content": f"Your task: {self.title}\n{self.task.prompt}"})
+                await journal.append(work, task, [From(AGENT)])
         outfit = await self.outfitter.subagent((kind and kind.model) or self.lead.model, kind)
         turns = (kind and kind.max_turns) or settings.subagent_max_turns
         seconds = (kind and kind.max_seconds) or settings.subagent_max_seconds

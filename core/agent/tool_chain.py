@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import structlog
 
-from core.agent import excerpts, loops
+from core.agent import excerpts, goal_keeping, loops
 from core.agent.chain import Next, chain
 from core.agent.job import Job
 from core.agent.journal import Call
 from core.models import tokens
+from core.provenance.recording import recorded
 from core.tools.effects import Planned
 from core.tools.tool import Invocation, ToolError, ToolResult
 from sandbox.folders import FolderError
@@ -71,6 +72,15 @@ async def warn_of_loops(request: Request, proceed: Proceed) -> ToolResult:
     return replace(result, text=result.text + warning, effects=(*result.effects, fingerprint))
 
 
+async def keep_goal(request: Request, proceed: Proceed) -> ToolResult:
+    return await goal_keeping.kept(request.job, await proceed(request))
+
+
+async def record_files(request: Request, proceed: Proceed) -> ToolResult:
+    journal, bench = request.job.journal, request.job.bench
+    return await recorded(journal.run, journal.database, bench, request.invocation, lambda: proceed(request))
+
+
 async def report_errors(request: Request, proceed: Proceed) -> ToolResult:
     """A tool that fails is the model's to work round."""
     try:
@@ -88,5 +98,5 @@ async def _invoke(request: Request) -> ToolResult:
     return await request.invocation.run(request.job.bench)
 
 
-CHAIN = (at_most_once, show_step, save_long_result, warn_of_loops, report_errors)
+CHAIN = (at_most_once, show_step, save_long_result, warn_of_loops, keep_goal, record_files, report_errors)
 call_tool = chain(CHAIN, _invoke)

@@ -28,6 +28,8 @@ class Prepared:
     spoken: str = ""
     problem: str = ""
     """For the person, and the model too."""
+    source: str = ""
+    """Its id in the ledger."""
 
 
 def listing(files: Sequence[Prepared], failures: Sequence[str], budget: int) -> str:
@@ -50,6 +52,8 @@ def _lines(file: Prepared, share: int) -> list[str]:
     lines = [f"- {file.path} ({size(file.size)})"]
     if file.about:
         lines.append(f"  {file.about}")
+    if file.source:
+        lines.append(f"  Cite it as [@{file.source}]")
     if file.problem:
         lines.append(f"  The chat has been told: {file.problem}")
     for excerpt in file.excerpts:

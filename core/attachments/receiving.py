@@ -5,7 +5,7 @@ import posixpath
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import structlog
@@ -15,6 +15,7 @@ from core.attachments.fetching import fetch
 from core.attachments.listing import Prepared, listing
 from core.attachments.preparing import Preparer
 from core.messages import Attachment
+from core.sources.ledger import Reading
 from core.tools.tool import Workbench
 from core.wording import one_line
 from sandbox.folders import FolderError
@@ -65,9 +66,20 @@ class Receiver:
 
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(prepare(*each)) for each in saved]
-        files = [task.result() for task in tasks]
+        files = await _entered([task.result() for task in tasks], bench)
         problems = (*failures, *(file.problem for file in files if file.problem))
         return Received(listing(files, failures, self._budget), problems)
+
+
+async def _entered(files: Sequence[Prepared], bench: Workbench) -> list[Prepared]:
+    """Enter documents and tables in the ledger, so that they can be cited."""
+    readings = {
+        file.path: Reading(file.path, posixpath.basename(file.path), "document")
+        for file in files
+        if file.excerpts and not file.problem
+    }
+    ids = dict(zip(readings, await bench.ledger.record(*readings.values()), strict=True)) if readings else {}
+    return [replace(file, source=ids.get(file.path, "")) for file in files]
 
 
 async def _save_all(

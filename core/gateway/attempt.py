@@ -89,7 +89,8 @@ class Attempt:
                 return True
             if self.row.kind in ("text", "discarded") and self.row.message_id:
                 return await self._end_preview(self.adapter, message, self.row.message_id)
-        ended = isinstance(message.part, Card) and message.part.status != "working"
+        # A card that comes only after the end is noise, unless it has a goal's checks to show.
+        ended = isinstance(message.part, Card) and message.part.status != "working" and not message.part.goal
         if self.row.message_id:
             await self.adapter.edit(message, self.row.message_id)
         elif self.row.kind == "discarded" or (ended and self.adapter.limits.progress_after):

@@ -16,8 +16,9 @@ from core.gateway.progress import Progress
 from core.gateway.reading import Reader
 from core.gateway.signals import Signals
 from core.gateway.signs import Signs
+from core.goals import notices
 from core.messages import Conversation
-from core.tools.effects import Asked, Presented, Silent, Warned
+from core.tools.effects import Asked, GoalSet, Presented, Silent, Warned
 from storage.blobs import Blobs
 from storage.database import Database
 from storage.records import LeaseLost, Run, StorageUnavailable
@@ -32,7 +33,7 @@ Outcome = str | Asked | Silent | RunFailed
 
 @dataclass(frozen=True)
 class _Ending:
-    status: Literal["done", "asked", "failed"]
+    status: Literal["done", "unmet", "asked", "failed"]
     parts: list[parts.Stored]
     last_words: str = ""
     """What the transcript gets as the model's last message, where the model wrote none."""
@@ -59,6 +60,9 @@ class Execution:
             outcome = await self._outcome(adapter, journal, progress)
         ending = await asyncio.to_thread(self._ending, adapter, outcome, journal)
         warnings = parts.warnings(adapter, _problems(journal))
+        verdict = parts.notice(adapter, words) if (words := _verdict(journal, outcome)) else []
+        if journal.goal and journal.checked:
+            progress.goal(journal.goal.objective, journal.checked.checks)
         async with self.database.write() as work:
             reply_to = await work.runs.hold(run)
             if ending.last_words:
@@ -66,6 +70,8 @@ class Execution:
             await progress.end(work, ending.status, reply_to)
             texts = await previews.end(work, ending.parts, is_answer=isinstance(outcome, str))
             files = parts.files(await work.transcript.presented(run))
+            # What is unmet is read before an answer that may claim otherwise, and before a question's buttons.
+            texts = [*verdict, *texts] if ending.status in ("unmet", "asked") else [*texts, *verdict]
             await work.outbox.add(run.conversation_id, [*texts, *files, *warnings], reply_to, run.id)
             await work.runs.finish(run, "failed" if ending.status == "failed" else "done")
         self.signals.delivery.ring()
@@ -97,7 +103,8 @@ class Execution:
     def _ending(self, adapter: Adapter, outcome: Outcome, journal: Journal) -> _Ending:
         match outcome:
             case str():
-                return _Ending("done", parts.answer(adapter, self.blobs, outcome))
+                is_unmet = journal.checked and any(check.state == "unmet" for check in journal.checked.checks)
+                return _Ending("unmet" if is_unmet else "done", parts.answer(adapter, self.blobs, outcome))
             case Asked():
                 words = "\n- ".join([outcome.question, *outcome.choices])
                 # What the model wrote along with the call is often what the question is about.
@@ -110,6 +117,16 @@ class Execution:
                 return _Ending("failed", parts.warnings(adapter, [str(outcome)]), str(outcome))
             case _:
                 assert_never(outcome)
+
+
+def _verdict(journal: Journal, outcome: Outcome) -> str:
+    """How the work stands against its goal, unless all is well."""
+    if not journal.goal:
+        return ""
+    if journal.checked and journal.checked.final:
+        is_changed = any(isinstance(effect, GoalSet) for effect in journal.effects)
+        return notices.for_people(journal.checked.checks, journal.goal.dropped if is_changed else ())
+    return notices.UNCHECKED if isinstance(outcome, RunFailed) else ""
 
 
 def _problems(journal: Journal) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import assert_never
 
 from core.adapter import Adapter
-from core.messages import Button, Card, Conversation, Document, File, Part, Preview, Subtask, Text, Todo, literal
+from core.messages import Button, Card, Check, Conversation, Document, File, Part, Preview, Subtask, Text, Todo, literal
 from core.wording import clip, one_line
 from storage.blobs import Blobs
 from storage.records import Address, Deliverable, Json, OutboxRow, PartKind
@@ -69,7 +69,8 @@ def files(deliverables: Iterable[Deliverable]) -> list[Stored]:
 def card(payload: Json) -> Card:
     plan = tuple(Todo(**todo) for todo in payload.get("plan", ()))
     subtasks = tuple(Subtask(**subtask) for subtask in payload.get("subtasks", ()))
-    return Card(**{**payload, "steps": tuple(payload["steps"]), "plan": plan, "subtasks": subtasks})
+    checks = tuple(Check(**check) for check in payload.get("checks", ()))
+    return Card(**{**payload, "steps": tuple(payload["steps"]), "plan": plan, "subtasks": subtasks, "checks": checks})
 
 
 def load(row: OutboxRow, blobs: Blobs) -> Part:

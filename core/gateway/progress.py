@@ -10,7 +10,7 @@ from core.adapter import Limits
 from core.gateway import parts
 from core.gateway.previews import Previews
 from core.gateway.signals import Bell, Signals
-from core.messages import Card, Subtask, Todo
+from core.messages import Card, Check, Subtask, Todo
 from storage.database import Database, Work
 from storage.records import LeaseLost, Run, StorageUnavailable
 
@@ -47,6 +47,10 @@ class Progress:
         self._card = replace(self._card, subtasks=tuple(by_key.values()))
         self._changed.ring()
 
+    def goal(self, objective: str, checks: tuple[Check, ...]) -> None:
+        self._card = replace(self._card, goal=objective, checks=checks)
+        self._changed.ring()
+
     def write(self, text: str) -> None:
         if self._previews:
             self._previews.write(text)
@@ -66,9 +70,10 @@ class Progress:
                 task.cancel()
             await asyncio.wait(tasks)
 
-    async def end(self, work: Work, status: Literal["done", "asked", "failed"], reply_to: str) -> None:
+    async def end(self, work: Work, status: Literal["done", "unmet", "asked", "failed"], reply_to: str) -> None:
         """Give the card its last state, in the transaction that ends the run."""
-        await self._write(work, replace(self._card, status=status), reply_to, create=self._is_shown_at_once())
+        create = self._is_shown_at_once() or bool(self._card.goal)
+        await self._write(work, replace(self._card, status=status), reply_to, create=create)
 
     async def _keep_current(self) -> None:
         await asyncio.sleep(self._limits.progress_after)

@@ -16,7 +16,7 @@ from core.gateway import parts, said
 from core.gateway.said import Said
 from core.gateway.signals import Signals, backoff
 from core.messages import Attachment, Conversation, Incoming
-from core.tools.effects import Aside
+from core.tools.effects import Aside, From
 from core.wording import clip
 from sandbox.folders import WORKSPACE, FolderError
 from storage.database import Database
@@ -37,7 +37,8 @@ MOST_ROUNDS = 20
 class _Message:
     text: str
     problems: tuple[str, ...] = ()
-    is_request: bool = False
+    principal: str = ""
+    """Whose request it is, if it is one."""
 
 
 @dataclass
@@ -70,8 +71,8 @@ class Reader:
                     continue
                 await work.inbox.mark_read(run, rows)
                 for message in messages:
-                    meaning = [] if message.is_request else [Aside()]
-                    await self.journal.append(work, {"role": "user", "content": message.text}, meaning)
+                    meaning = From(message.principal) if message.principal else Aside()
+                    await self.journal.append(work, {"role": "user", "content": message.text}, [meaning])
                 has_request = any(row.state != "overheard" for row in rows)
                 closed = has_request and await work.outbox.close_questions(run.conversation_id)
                 problems = [*self._problems, *(problem for each in messages for problem in each.problems)]
@@ -123,7 +124,8 @@ class Reader:
             # What it replies to is named in a few words if the thread's messages hold it whole.
             quotes = [replace(q, text=clip(q.text, 200)) if (q.author, q.text) in heard else q for q in request.quotes]
             body = replace(request, quotes=tuple(quotes)).body
-            messages.append(_Message(f"{request.header(row.sent_at)}\n{body}{files.listing}", files.problems, True))
+            text = f"{request.header(row.sent_at)}\n{body}{files.listing}"
+            messages.append(_Message(text, files.problems, row.principal))
             if skill := self.lead.forced_skill(request.text):
                 messages.append(_Message(skill))
         return messages

@@ -1,13 +1,12 @@
 """A goal, and how one that is set later relates to it."""
 
-import posixpath
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from core.wording import one_line
+from sandbox.folders import OUTPUTS
 
 Style = Literal["", "apa", "numbered"]
-STYLE_NAMES = {"apa": "APA", "numbered": "numbered"}
 
 
 @dataclass(frozen=True)
@@ -29,12 +28,12 @@ class Goal:
     @property
     def requirements(self) -> list[str]:
         return [
-            *(f"the file {posixpath.basename(path)}" for path in self.files),
-            *(f"a section “{section}”" for section in self.sections),
-            *([f"at least {self.min_sources} cited sources"] if self.min_sources else []),
-            *([f"at least {self.min_charts} charts"] if self.min_charts else []),
-            *([f"{STYLE_NAMES[self.citation_style]} citations"] if self.citation_style else []),
-            *(f"the command `{command}` passes" for command in self.commands),
+            *map(for_file, self.files),
+            *map(for_section, self.sections),
+            *([for_charts(self.min_charts)] if self.min_charts else []),
+            *([for_sources(self.min_sources)] if self.min_sources else []),
+            *([for_style(self.citation_style)] if self.citation_style else []),
+            *map(for_command, self.commands),
             *self.criteria,
         ]
 
@@ -60,8 +59,32 @@ class Goal:
         kept = later.along_with(self).requirements
         stay = set(later.requirements)
         restyled = later.citation_style and self.citation_style not in ("", later.citation_style)
-        style = [f"{STYLE_NAMES[self.citation_style]} citations"] if restyled else []
+        style = [for_style(self.citation_style)] if restyled else []
         return [*(each for each in kept if each not in stay), *style]
+
+
+def for_file(path: str) -> str:
+    return f"the file {path.removeprefix(f'{OUTPUTS}/')}"
+
+
+def for_section(heading: str) -> str:
+    return f"a section “{heading}”"
+
+
+def for_charts(count: int) -> str:
+    return f"at least {count} chart{'s' * (count != 1)}"
+
+
+def for_sources(count: int) -> str:
+    return f"at least {count} source{'s' * (count != 1)}"
+
+
+def for_style(style: Style) -> str:
+    return f"{'APA' if style == 'apa' else style} citations"
+
+
+def for_command(command: str) -> str:
+    return f"a pass of the command {command}"
 
 
 def _both(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:

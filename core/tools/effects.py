@@ -7,8 +7,13 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter
 
 from core.goals.goal import Goal
+from core.goals.pursuit import Pursuit
 from core.messages import Check, Todo
+from core.provenance.records import Changed, Copied, Found
 from storage.records import Json
+
+AGENT = "agent"
+"""Whom a sub-agent's task is `From`."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Presented:
     """Files were presented. `problems` tells the people in the chat of each that will not be sent."""
 
     problems: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
     kind: Literal["presented"] = "presented"
 
 
@@ -92,6 +98,8 @@ class From:
 @dataclass(frozen=True)
 class GoalSet:
     goal: Goal
+    amends: bool = False
+    """It is the thread's earlier goal, changed."""
     kind: Literal["goal_set"] = "goal_set"
 
 
@@ -105,6 +113,8 @@ class Checked:
     """A digest of what was wrong, which is the same again if a repair achieved nothing."""
     figures: tuple[str, ...] = ()
     """Those that nothing bore out."""
+    commands: tuple[str, ...] = ()
+    """Those that the check ran in the thread's sandbox."""
     kind: Literal["checked"] = "checked"
 
 
@@ -116,7 +126,7 @@ class Summarised:
     kept: tuple[int, ...]
     notes: str
     plan: tuple[Todo, ...]
-    goal: Goal | None = None
+    pursuit: Pursuit | None = None
     kind: Literal["summarised"] = "summarised"
 
     def leaves(self, entry_id: int) -> bool:
@@ -130,6 +140,9 @@ Effect = (
     | Presented
     | Seen
     | Wrote
+    | Changed
+    | Found
+    | Copied
     | Warned
     | Fingerprint
     | Aside

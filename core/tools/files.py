@@ -116,15 +116,17 @@ class PresentFiles(FileTool):
         files, lines, problems = [], [], []
         for path in self.filepaths:
             try:
-                files.append(file := _copy(bench, path))
+                files.append(file := snapshot(bench, path))
                 lines.append(f"{file.path} ({size(file.blob.size)}) will be sent with your answer.")
             except (ToolError, FolderError) as error:
                 lines.append(f"Error: {error} It will not be sent.")
                 problems.append(_explained(error, _name(path)))
-        return ToolResult("\n".join(lines), tuple(files), (Presented(tuple(problems)),))
+        return ToolResult(
+            "\n".join(lines), tuple(files), (Presented(tuple(problems), tuple(file.path for file in files)),)
+        )
 
 
-class _OverLimit(ToolError):
+class OverLimit(ToolError):
     def __init__(self, path: str, limit: int) -> None:
         super().__init__(f"{path} is over this chat's limit of {size(limit)}: shrink or split it.")
         self.limit = limit
@@ -132,7 +134,7 @@ class _OverLimit(ToolError):
 
 def _explained(error: Exception, name: str) -> str:
     """The failure, for the people in the chat."""
-    if isinstance(error, _OverLimit):
+    if isinstance(error, OverLimit):
         return (
             f"The file “{name}” was not sent: it is over this chat's limit of {size(error.limit)}. "
             f"To get it in pieces, write: !files {name}"
@@ -140,12 +142,12 @@ def _explained(error: Exception, name: str) -> str:
     return f"The file “{name}” was not sent. {one_line(str(error), 300)}"
 
 
-def _copy(bench: Workbench, path: str) -> Deliverable:
+def snapshot(bench: Workbench, path: str) -> Deliverable:
     try:
         with bench.folders.open(path) as file:
             blob = bench.blobs.put(file, bench.upload_bytes)
     except TooLarge:
-        raise _OverLimit(path, bench.upload_bytes) from None
+        raise OverLimit(path, bench.upload_bytes) from None
     if not blob.size:
         raise ToolError(f"{path} is empty.")
     return Deliverable(absolute(path), blob)

@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from bots.cli import app
 from skills import BUILTIN, archives
 from tests.installed import Installation
 from tests.skills.samples import add, pack, text, tree, write
@@ -171,5 +173,14 @@ async def test_the_installed_command_has_its_built_in_skill_and_loads_no_model_l
     installation = Installation(tmp_path, {"PYTHONPROFILEIMPORTTIME": "1"})
     write(installation.home, {"skills/broken/SKILL.md": ""})
     checked = await installation.run("skills", "check")
-    assert (await checked.end(), checked.out.splitlines()[1:]) == (1, ["skill-creator: ok"])
+    built_in = sorted(path.parent.name for path in BUILTIN.glob("*/SKILL.md"))
+    assert (await checked.end(), checked.out.splitlines()[1:]) == (1, [f"{name}: ok" for name in built_in])
     assert ("skills.survey" in checked.log, "litellm" in checked.log) == (True, False)
+
+
+@pytest.mark.usefixtures("command")
+def test_a_misspelt_switch_is_named_beside_the_list(home):
+    write(home, {"extensions_config.json": '{"skills": {"skill-creator": {"enable": false}}}'})
+    result = CliRunner().invoke(app, ["skills", "--json"], env={"HARTLINE_HOME": str(home)})
+    assert [skill["status"] for skill in json.loads(result.stdout)] == ["enabled"]
+    assert "line 1, is not a setting, so it is ignored. Did you mean `enabled`?" in result.stderr

@@ -7,6 +7,7 @@ from structlog.testing import capture_logs
 
 from skills import folders
 from skills.library import Library, SkillError
+from skills.mirror import LIBRARY
 from tests.emulators.base import until
 from tests.skills.samples import add, text, tree, write
 
@@ -79,7 +80,8 @@ def test_a_disabled_skill_is_gone_under_every_name_and_reports_nothing(library, 
     assert library.refresh([]).get("Sales_Report").name == "sales-report"
     catalogue = library.refresh(["Sales Report", "broken", BUILT_IN])
     assert (catalogue.skills, catalogue.problems) == ((), ())
-    assert sorted(path.name for path in library.mount.rglob("*")) == ["custom", "public", "user"]
+    left = [path.name for path in library.mount.rglob("*") if LIBRARY not in path.parts]
+    assert sorted(left) == ["custom", "public", "user"]
 
 
 def test_deerflows_folders_and_paths_carry_over(library, own):
@@ -158,7 +160,7 @@ def test_several_libraries_may_refresh_one_folder_at_once(home, own):
         catalogues = list(pool.map(lambda turn: Library(home).refresh([f"s{turn % 5}"]), range(20)))
     assert {(len(names(catalogue)), catalogue.problems) for catalogue in catalogues} == {(4, ())}
     (library := Library(home)).refresh([BUILT_IN])
-    assert tree(library.mount) == tree(own)
+    assert {path: text for path, text in tree(library.mount).items() if not path.startswith(LIBRARY)} == tree(own)
 
 
 def test_a_path_that_is_no_file_tells_the_model_what_there_is(library, own):
