@@ -10,6 +10,11 @@ from core.mcp.settings import ServerSettings
 _SHORTEST = 6
 """Anything shorter would be taken out of ordinary words."""
 _SECRET_NAME = r"(?:key|token|secret|pass(?:word|wd|phrase)?|pwd|auth(?:orization)?|credentials?|cookie|[-_]pat|sig)"
+_NAMES_A_SECRET = re.compile(rf"{_SECRET_NAME}s?\d*(?:$|[-_])", re.IGNORECASE)
+_ONLY_ABOUT_ONE = re.compile(
+    r"[-_](?:path|file|dir|folder|url|uri|host|domain|type|mode|method|name|user|username|id|prefix)$", re.IGNORECASE
+)
+"""KEY_FILE and AUTH_MODE hold ordinary words, which have to stay readable."""
 _SCHEME = r"(?:(?:bearer|basic|token) +)?"
 _LABELLED = re.compile(rf"""{_SECRET_NAME}["']?[=: ]+["']?{_SCHEME}([^\s&;"']+)""", re.IGNORECASE)
 _PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
@@ -36,7 +41,7 @@ def _credentials(settings: ServerSettings) -> Iterator[str]:
         yield settings.oauth.client_secret
     named = [*settings.env.items(), *settings.headers.items()]
     for name, value in named:
-        if re.search(rf"{_SECRET_NAME}$", name, re.IGNORECASE):
+        if _NAMES_A_SECRET.search(name) and not _ONLY_ABOUT_ONE.search(name):
             yield re.sub(f"^{_SCHEME}", "", value, flags=re.IGNORECASE)
     for text in (settings.url or "", " ".join(settings.args), *(value for _, value in named)):
         yield from _LABELLED.findall(text)

@@ -72,6 +72,16 @@ def are_valid(arguments: str) -> bool:
         return False
 
 
+def are_portable(arguments: str) -> bool:
+    """Python also reads NaN and half an emoji, for which other parsers refuse the whole request."""
+    try:
+        value = json.loads(arguments)
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(value, dict)
+
+
 def mended(arguments: str) -> str:
     """What cannot be mended stays as it is, so that the call is refused and the model is asked again."""
     if are_valid(arguments) or (value := as_object(arguments)) is None:

@@ -1,6 +1,7 @@
 """A reply as it streams in: what may be shown of it so far, and the message that it comes to."""
 
 import secrets
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -78,7 +79,7 @@ class Draft:
         calls = calls or [{"id": _new_id(), "type": "function", "function": call} for call in written.calls]
         if not calls and (written.unreadable or self._calls or self.finish == "tool_calls"):
             raise _unreadable_call(cut_off)
-        if not calls and not written.prose.strip():
+        if not calls and _is_blank(written.prose):
             raise _only_reasoning() if cut_off and self.output.strip() else Empty()
         self.show("" if calls else written.prose)
         message: Json = {"role": "assistant", "content": written.prose if written.prose.strip() else None}
@@ -154,9 +155,16 @@ def _finished(call: Json, *, mend: bool) -> Json:
     if call.get("provider_specific_fields", {}).get("thought_signature"):
         # LiteLLM puts a second copy of the signature in the id, which the result would repeat.
         identity = identity.partition("__thought__")[0]
-    function = {"name": call["name"], "arguments": arguments.mended(call["arguments"]) if mend else call["arguments"]}
+    # Some servers leave gpt-oss's own markup in the name.
+    name = call["name"].partition("<|")[0].strip().removeprefix("functions.") or call["name"]
+    function = {"name": name, "arguments": arguments.mended(call["arguments"]) if mend else call["arguments"]}
     signed = {key: call[key] for key in _SIGNATURES if key in call}
     return {"id": identity, "type": "function", "function": function, **signed}
+
+
+def _is_blank(text: str) -> bool:
+    """A model that wants to say nothing may write a character of no width."""
+    return all(each.isspace() or unicodedata.category(each) in ("Cc", "Cf") for each in text)
 
 
 def _new_id() -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
-from core.models.arguments import are_valid
+from core.models.arguments import are_portable
 from core.models.quirks import Quirks
 from storage.records import Json
 
@@ -23,6 +23,7 @@ _REASONING = (
     "provider_specific_fields",
 )
 _COMMON_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 
 
@@ -71,9 +72,12 @@ def _reply(stored: Json, to: Recipient, ids: dict[str, str]) -> Json:
     for call in stored.get("tool_calls") or ():
         fits = _SHORT_ID.fullmatch(call["id"]) if to.quirks.short_ids else own or _COMMON_ID.fullmatch(call["id"])
         ids[call["id"]] = call["id"] if fits else hashlib.sha256(call["id"].encode()).hexdigest()[:9]
-        # Servers refuse a history that repeats the model's own broken JSON. The call's result says what was wrong.
+        # Servers refuse a history that repeats the model's own broken JSON or name. The result says what was wrong.
         name, arguments = call["function"]["name"], call["function"].get("arguments", "")
-        function = {"name": name, "arguments": arguments if are_valid(arguments) else "{}"}
+        function = {
+            "name": _NOT_IN_A_NAME.sub("_", name)[:64],
+            "arguments": arguments if are_portable(arguments) else "{}",
+        }
         sent = (deepcopy(call) if own else {}) | {"id": ids[call["id"]], "type": "function", "function": function}
         message.setdefault("tool_calls", []).append(sent)
     return message

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 _MISTRAL = re.compile(r"(?:mi[sx]|minis|magis|devs|codes|pix)tral", re.I)
 _THINKS_UNASKED = re.compile(r"\br1\b|qwq|think|reason|qwen-?3\.[5-9]|glm-?[4-9z]|minimax|nemotron|exaone", re.I)
+_DOES_NOT_THINK = re.compile(r"\bnon?-?(?:think|reason)", re.I)
 _ORDER = re.compile(r"roles must alternate|role '?user'? after role '?tool|unexpected role", re.I)
 _IDS = re.compile(r"tool.call.ids?\b.{0,120}(?:length (?:of )?9|alphanumeric)", re.I)
 _UNKNOWN_FIELD = r"unsupported|not (?:permitted|allowed|supported)|unrecognized|unknown|extra_forbidden"
@@ -54,4 +55,5 @@ class Quirks:
 
 
 def thinks_unasked(name: str) -> bool:
-    return bool(_THINKS_UNASKED.search(name.replace("_", "-")))
+    name = name.replace("_", "-")
+    return bool(_THINKS_UNASKED.search(name) and not _DOES_NOT_THINK.search(name))

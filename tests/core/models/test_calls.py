@@ -178,3 +178,8 @@ async def test_repetition_up_to_the_output_limit_is_not_worth_continuing(model):
 @pytest.mark.parametrize("pieces", [("| 0 " * 30 + "|\n",) * 200, ("I will not waste chalk.\n",) * 200])
 async def test_repetition_that_may_be_meant_is_kept(model, pieces):
     assert (await one_reply(model, Reply(pieces=pieces))).message["content"] == "".join(pieces)
+
+
+@pytest.mark.parametrize("name", ["functions.bash", "bash<|channel|>commentary", " bash\n"])
+async def test_a_name_that_the_server_parsed_badly_still_reaches_its_tool(model, name):
+    assert calls_in(await one_reply(model, call(name, command="ls"))) == [LS]

@@ -215,3 +215,22 @@ async def test_claudes_cache_markers_stay_on_the_prefix_and_follow_the_newest_me
         assert request.markers[:2] == [request.body["tools"][-1], request.body["system"][-1]]
         assert request.markers[-1] == request.messages[-1]["content"][-1]
     assert claude.requests[-1].markers[2] == claude.requests[-2].markers[-1]
+
+
+async def test_a_name_that_no_tool_could_have_does_not_spoil_every_later_request(model):
+    model.script = lambda request: Reply(calls=[("multi_tool_use.parallel", {}), ("run it " * 20, {})])
+    talk, scripted = Talk(), await model_on(model)
+    await talk.turn(scripted)
+    await talk.turn(scripted)
+    names = [call["function"]["name"] for call in model.requests[-1].messages[2]["tool_calls"]]
+    assert [bool(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name)) for name in names] == [True, True]
+
+
+@pytest.mark.parametrize("value", ["NaN", "1e999", '"\\ud83d"'])
+async def test_arguments_that_only_python_takes_for_json_are_not_sent_back(claude, value):
+    talk = Talk()
+    made = {"id": "toolu_1", "type": "function", "function": {"name": "bash", "arguments": f'{{"command": {value}}}'}}
+    talk.messages.append({"role": "assistant", "content": None, "tool_calls": [made]})
+    talk.messages.append({"role": "tool", "tool_call_id": "toolu_1", "content": "Error: bash was not run."})
+    await talk.turn(await model_on(claude))
+    assert [block["input"] for block in claude.requests[-1].blocks("tool_use")] == [{}]

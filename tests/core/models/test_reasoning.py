@@ -101,3 +101,15 @@ async def test_a_call_on_a_harmony_channel_is_made(model):
 async def test_a_call_that_is_only_considered_is_not_made(model):
     reply = await one_reply(model, '<think><tool_call>{"name": "bash", "arguments": {}}</tool_call></think>No.')
     assert reply.message == {"role": "assistant", "content": "No."}
+
+
+@pytest.mark.parametrize("name", ["grok-4-fast-non-reasoning", "qwen3.5-no-think"])
+async def test_a_long_answer_is_kept_from_a_model_whose_name_says_that_it_does_not_reason(model, name):
+    model.script = lambda request: Reply("The first part", finish="length")
+    reply = await Talk().turn(await model_on(model, model=f"openai/{name}"))
+    assert (reply.message["content"], reply.cut_off) == ("The first part", True)
+
+
+async def test_a_reply_of_invisible_characters_is_empty(model):
+    with pytest.raises(Empty):
+        await one_reply(model, Reply("\u200b \ufeff"))
