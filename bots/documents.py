@@ -23,6 +23,7 @@ MAX_VALUES = 50_000
 MAX_DEPTH = 32
 
 _TAG = "tag:yaml.org,2002:"
+_HASHTAG = re.compile(r"[ \t]+#\w")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[][{},\n]|[^][{},:"\s]+')
 
 
@@ -51,6 +52,8 @@ class Document:
     path: Path
     data: dict[str, Any] = field(default_factory=dict)
     lines: dict[Key, int] = field(default_factory=dict)
+    cut: list[Key] = field(default_factory=list)
+    """Values that end where a `#word` began a comment. It may have been meant as a channel's name."""
 
     def origin(self, key: Key) -> str:
         """For a key that is missing, the line of the section that lacks it."""
@@ -94,6 +97,8 @@ def parse_yaml(path: Path, text: str, typed: Callable[[Key], bool]) -> Document:
             return {name: plain(value, (*key, name), at) for name, (at, value) in pairs}
         if isinstance(node, yaml.SequenceNode):
             return [plain(item, (*key, index), item.start_mark.line + 1) for index, item in enumerate(node.value)]
+        if isinstance(node, yaml.ScalarNode) and not node.style and _HASHTAG.match(text, node.end_mark.index):
+            document.cut.append(key)
         kind = node.tag.removeprefix(_TAG)
         if kind in ("bool", "int", "float") and typed(key):
             try:

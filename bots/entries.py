@@ -40,8 +40,18 @@ def complaint(fault: ErrorDetails) -> str:
     return f"is not valid: {words.get(fault['type'], fault['msg']).removeprefix('Value error, ').rstrip('.')}."
 
 
-def checked(model: type[Model], document: Document, key: Key, entry: Mapping[str, Any], warnings: list[str]) -> Model:
-    """An unknown key is a warning. The class says which those are, since it may accept other spellings."""
+def checked(
+    model: type[Model],
+    document: Document,
+    key: Key,
+    entry: Mapping[str, Any],
+    warnings: list[str],
+    advice: Mapping[str, str] = {},
+) -> Model:
+    """An unknown key is a warning. The class says which those are, since it may accept other spellings.
+
+    `advice` has the words for what to write in place of another program's key.
+    """
     given, unknown = copy.deepcopy(dict(entry)), list[str]()
     while True:
         try:
@@ -61,7 +71,8 @@ def checked(model: type[Model], document: Document, key: Key, entry: Mapping[str
             for step in map(str, way):
                 section, owner = section[step], _class_of(owner, step)
             del section[str(name)]
-            unknown.append(unknown_key(document, (*key, *way, name), list(owner.model_fields)))
+            known = {**advice, **{each: f"`{each}`" for each in owner.model_fields}}
+            unknown.append(unknown_key(document, (*key, *way, name), known))
 
 
 def _class_of(model: type[BaseModel], field: str) -> type[BaseModel]:

@@ -2,19 +2,38 @@
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import Any
 
 from pydantic import BaseModel
 
-from bots.documents import Document, Key
+from bots.documents import Document, Key, parse_json
 from bots.entries import checked, nearest
+from bots.extensions import SERVERS
 from bots.platforms import PLATFORMS
 from bots.problem import Problem
-from bots.sources import Sources
+from bots.sources import EXTENSIONS, Sources
 from bots.variables import Filler, secrets_in
+from core.mcp.names import prefixes
 from core.models.settings import NO_MODEL, NamedModel
 from core.settings import AgentSettings, ChannelSettings, SubagentKind
+from core.wording import one_line
 
+SUBAGENT_TOOLS = (
+    *("bash", "read_file", "write_file", "str_replace", "view_image", "web_search", "web_fetch", "note_findings"),
+    *("present_files", "tool_search", "use_tool"),
+)
+"""Named here because importing the tools takes seconds."""
+
+_AS_OTHERS_NAME_IT = {
+    "api_base": "`base_url`",
+    "supports_vision": "`vision`",
+    **dict.fromkeys(("num_ctx", "context_window", "context_length", "max_input_tokens"), "`context_tokens`"),
+    **{
+        option: f"`{option}` under `options`"
+        for option in ("temperature", "top_p", "max_tokens", "reasoning_effort", "extra_body", "extra_headers")
+    },
+}
 _ENTRIES: dict[str, type[BaseModel]] = {"models": NamedModel, "subagents": SubagentKind, "channels": ChannelSettings}
 _EXAMPLES = {
     "models": "models:\n  fast:\n    model: openai/NAME\n    api_key: $OPENAI_API_KEY",
@@ -36,15 +55,41 @@ def read_sections(sources: Sources, warnings: list[str], secrets: list[str]) -> 
             _check_name(document, section, name)
             entry = _without_blanks(_section(document, key, written), model)
             if model is NamedModel:
-                filler = Filler(document, sources.variables)
-                entry |= {
-                    each: filler.fill((*key, each), entry[each]) for each in ("api_key", "base_url") if each in entry
-                }
-                if filler.lacking:
-                    raise Problem(" ".join(filler.lacking))
-                secrets += secrets_in(entry)
-            sections[section][name] = checked(model, document, key, entry, warnings)
+                entry = _filled(sources, key, entry, secrets)
+            advice = _AS_OTHERS_NAME_IT if model is NamedModel else {}
+            sections[section][name] = valid = checked(model, document, key, entry, warnings, advice)
+            if isinstance(valid, SubagentKind) and valid.tools:
+                warnings += _unknown_tools(sources, key, valid.tools)
     return sections
+
+
+def _filled(sources: Sources, key: Key, written: dict[str, Any], secrets: list[str]) -> dict[str, Any]:
+    """A model's entry, with its variables filled in."""
+    filler = Filler(sources.config, sources.variables)
+    entry = written | {
+        each: filler.fill((*key, each), written[each]) for each in ("api_key", "base_url") if each in written
+    }
+    if isinstance(options := entry.get("options"), dict) and "extra_headers" in options:
+        headers = filler.fill((*key, "options", "extra_headers"), options["extra_headers"])
+        entry["options"] = options | {"extra_headers": headers}
+    if filler.lacking:
+        raise Problem(" ".join(filler.lacking))
+    secrets += secrets_in(entry)
+    return entry
+
+
+def _unknown_tools(sources: Sources, key: Key, tools: tuple[str, ...]) -> Iterator[str]:
+    """A server's tools are known only once it runs, so any name that could be one of them passes."""
+    extensions = parse_json(path := sources.home / EXTENSIONS, sources.texts[path])
+    starts = prefixes(extensions.section((SERVERS,), extensions.data.get(SERVERS))).values()
+    for index, pattern in enumerate(tools):
+        head, *wild = re.split(r"[*?[]", pattern)
+        is_remote = any(head.startswith(start) or (wild and start.startswith(head)) for start in starts)
+        if not is_remote and not any(fnmatchcase(tool, pattern) for tool in SUBAGENT_TOOLS):
+            near = nearest(pattern, SUBAGENT_TOOLS)
+            hint = f"Did you mean `{near}`?" if near else "An MCP server's tool is named SERVER_TOOL."
+            place = sources.config.place((*key, "tools", index))
+            yield f"{place} is `{one_line(pattern)}`, which no tool of a sub-agent matches. {hint}"
 
 
 def _section(document: Document, key: Key, value: object) -> dict[str, Any]:

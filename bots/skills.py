@@ -3,6 +3,7 @@
 import difflib
 import json
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -133,8 +134,12 @@ def _switch(name: str, *, enabled: bool) -> None:
 
 def _settings() -> tuple[Path, frozenset[str]]:
     from bots import settings
+    from bots.extensions import SKILLS
 
     config = settings.load()
+    for warning in config.warnings:
+        if f"`{SKILLS}" in warning:
+            print(f"hartline: {warning}", file=sys.stderr)
     return config.home, config.extensions.disabled_skills
 
 

@@ -23,6 +23,7 @@ CONFIG = "config.yaml"
 EXTENSIONS = "extensions_config.json"
 SECTIONS = ("models", "subagents", "channels")
 """Only config.yaml can hold these."""
+_PROSE = frozenset(["instructions", "prompt", "description"])
 _PLATFORMS = [platform.name for platform in PLATFORMS]
 
 
@@ -64,6 +65,11 @@ class Sources:
         """What `$VAR` can name."""
         self.config = documents.parse_yaml(config, self.texts[config], typed=_is_an_option)
         self._files[config] = self._yaml(self.config)
+        self.warnings += [
+            f"{self.config.place(key)} ends at its #, which starts a comment. To keep the rest, put it all in quotes."
+            for key in self.config.cut
+            if not _PROSE.isdisjoint(key)
+        ]
         self._values = ChainMap(given, *self._files.values())
         for section in SECTIONS:
             if self.get(name := f"HARTLINE_{section.upper()}"):

@@ -1,8 +1,12 @@
 """Which models there are, and what each is for."""
 
+import re
+
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, JsonValue, PrivateAttr, SecretStr, field_validator
 
 NO_MODEL = "none"
+_FAMILIES = {"openai": re.compile(r"gpt-|chatgpt-|o\d|ft:"), "anthropic": re.compile("claude-")}
+"""Names that LiteLLM takes without their provider."""
 
 
 class NamedModel(BaseModel):
@@ -74,8 +78,14 @@ class ModelSettings(BaseModel):
             given |= {"context_tokens": self.model_context_tokens, "vision": self.model_vision}
         elif default and name not in self.models:
             first = self.named(default)
-            if first.model.partition("/")[0] == name.partition("/")[0]:
+            # Beside a server of one's own that is reached as openai/NAME, a plain gpt-4o means the hosted one.
+            is_hosted = first.base_url and "/" in first.model and "/" not in name
+            if _provider(first.model) == _provider(name) and not is_hosted:
                 given |= {"base_url": first.base_url, "api_key": first.api_key}
         named = entry.model_copy(update={key: value for key, value in given.items() if value is not None})
         named._entry, named._spare = name if name in self.models else None, name != default
         return named
+
+
+def _provider(model: str) -> str:
+    return next((name for name, family in _FAMILIES.items() if family.match(model)), model.partition("/")[0])

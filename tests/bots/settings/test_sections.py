@@ -2,7 +2,9 @@ import re
 
 import pytest
 
+from bots import sections
 from bots.problem import Problem
+from core.agent import outfit
 
 FAST = "models:\n  fast:\n    model: openai/small\n"
 
@@ -140,3 +142,68 @@ def test_aliases_that_stand_for_millions_of_values_are_refused(files):
     levels = "".join(f"x-{n + 1}: &a{n + 1} [{f'*a{n},' * 10}]\n" for n in range(9))
     with pytest.raises(Problem, match="past the limit"):
         files.load(config=f"x-0: &a0 a\n{levels}")
+
+
+@pytest.mark.parametrize(
+    ("default", "other", "shares"),
+    [
+        ("claude-sonnet-4-5", "claude-haiku-4-5", True),
+        ("anthropic/claude-sonnet-4-5", "claude-haiku-4-5", True),
+        ("gpt-4o", "openai/gpt-4o-mini", True),
+        ("gpt-4o", "claude-haiku-4-5", False),
+        ("openrouter/openai/gpt-4o", "gpt-4o-mini", False),
+    ],
+)
+def test_a_model_of_the_default_ones_provider_shares_its_key_however_it_is_named(files, default, other, shares):
+    settings = files.load(config=f"model: {default}\nmodel_api_key: sk-mine\nsummary_model: {other}").settings
+    assert bool(settings.named(other).api_key) == shares
+
+
+def test_a_hosted_fallback_is_not_sent_to_ones_own_server(files):
+    config = files.load(config="model: openai/local\nmodel_base_url: http://localhost:8080/v1\nfallback_models: gpt-4o")
+    assert config.settings.named("gpt-4o").base_url is None
+
+
+def test_text_that_yaml_cuts_at_a_channels_name_is_warned_of(files):
+    config = files.load(
+        config="""\
+instructions: Post to #ops when done
+max_turns: 5 #few
+channels:
+  slack:C012:
+    instructions:
+      - Be brief. # On call.
+      - "Tell #ops" #why
+      - Escalate in #incidents
+"""
+    )
+    assert [re.findall(r"line (\d).*ends at its #", warning) for warning in config.warnings] == [["1"], ["8"]]
+
+
+def test_a_tool_that_a_kind_lists_and_nothing_has_is_warned_of(files):
+    config = files.load(
+        config="subagents:\n  a:\n    description: A.\n    tools: [raed_file, bash, str_*, my_vc_log, jira_*, '*_get']",
+        extensions={"mcpServers": {"my vc": {"command": "x"}}},
+    )
+    typo, unknown = config.warnings
+    assert re.search(r"line 4.*Did you mean `read_file`", typo)
+    assert "jira_*" in unknown
+
+
+def test_the_tools_that_a_kind_may_list_are_those_of_a_subagent():
+    assert {tool.name for tool in outfit._WORK} <= set(sections.SUBAGENT_TOOLS)
+
+
+@pytest.mark.parametrize(
+    ("key", "advice"),
+    [("api_base", "`base_url`"), ("temperature", "`temperature` under `options`"), ("num_ctx", "`context_tokens`")],
+)
+def test_a_key_as_litellm_or_ollama_spells_it_gets_ours(files, key, advice):
+    (warning,) = files.load(config=f"{FAST}    {key}: 1").warnings
+    assert warning.endswith(f"Did you mean {advice}?")
+
+
+def test_a_models_headers_take_variables(files):
+    config = files.load({"GATE": "gate-pass"}, config=FAST + "    options: {extra_headers: {X-Gate: Bearer $GATE}}")
+    assert config.settings.models["fast"].options == {"extra_headers": {"X-Gate": "Bearer gate-pass"}}
+    assert "gate-pass" in config.secrets
