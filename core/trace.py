@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 
+from core.provenance import exporting
+from core.provenance.history import History, call_id, history_of
+from core.sources.ledger import Source, source_of
 from core.tools import effects
-from core.tools.effects import Summarised
+from core.tools.effects import Checked, GoalSet, Summarised
 from storage.database import Work
 from storage.records import Entry, Json, ModelInput, TracedModelCall, TracedRun, TracedToolCall
 
@@ -30,14 +33,18 @@ def overview(run: TracedRun) -> Json:
 async def trace(work: Work, run: TracedRun) -> Json:
     """`run` is a lead's. Messages and prompts stand once, and each call refers to them."""
     model_calls = await work.traces.model_calls(run.id)
-    tracer = _Tracer(
-        run,
-        await work.traces.children(run.id),
-        await work.transcript.behind(run.thread_id, run.id),
-        model_calls,
-        await work.traces.tool_calls(run.id),
-    )
-    whole = {**overview(run), "events": tracer.events(run.id)}
+    history = await history_of(work, run)
+    tracer = _Tracer(history, await work.traces.children(run.id), model_calls, await work.traces.tool_calls(run.id))
+    until = run.finished_at or work.now
+    sources = [source_of(row) for row in await work.sources.of_thread(run.thread_id) if row.read_at <= until]
+    whole = {
+        **overview(run),
+        "events": tracer.events(run.id),
+        **_goal(run, history.entries),
+        "files": exporting.files(history),
+        "sources": list(map(_source, sources)),
+        "findings": list(map(asdict, await work.traces.findings(run.thread_id, until))),
+    }
     return {
         "format": FORMAT,
         "run": whole,
@@ -46,15 +53,34 @@ async def trace(work: Work, run: TracedRun) -> Json:
     }
 
 
+def _goal(run: TracedRun, entries: Sequence[Entry]) -> Json:
+    """A run that checks a goal without setting one has it from an earlier run."""
+    goal, is_own, rounds = None, False, list[Json]()
+    for entry in entries:
+        for effect in effects.load(entry.effects):
+            if isinstance(effect, GoalSet):
+                goal, is_own = effect.goal, entry.run_id == run.id
+            elif isinstance(effect, Checked) and entry.run_id == run.id:
+                told = {key: value for key, value in asdict(effect).items() if key not in ("kind", "standing")}
+                rounds.append({"round": len(rounds) + 1, "at": _time(entry.created_at), **told})
+    shown = {**asdict(goal), "requirements": goal.requirements} if goal and (is_own or rounds) else None
+    return {"goal": shown, "rounds": rounds}
+
+
+def _source(source: Source) -> Json:
+    return {"id": source.id, **asdict(source.reading), "read_at": _time(source.read_at)}
+
+
 class _Tracer:
     def __init__(
         self,
-        lead: TracedRun,
+        history: History,
         children: Sequence[TracedRun],
-        entries: Sequence[Entry],
         model_calls: Sequence[TracedModelCall],
         tool_calls: Sequence[TracedToolCall],
     ) -> None:
+        lead, entries = history.run, history.entries
+        self._steps = {step.id: step for step in history.steps}
         self.entries = {entry.id: entry for entry in entries}
         self.referred: set[int] = set()
         self._children = {(lead.id, child.parent_step, child.parent_index): child for child in children}
@@ -63,12 +89,12 @@ class _Tracer:
         self._replies: dict[tuple[int, int], Json] = {}
         # The lead's context also holds the thread's earlier runs.
         self._contexts: dict[int, list[Entry]] = defaultdict(list)
-        child_ids = {child.id for child in children}
         for entry in entries:
             if summaries := [each for each in effects.load(entry.effects) if isinstance(each, Summarised)]:
                 self._summaries[entry.id] = summaries[0]
             else:
-                self._contexts[entry.run_id if entry.run_id in child_ids else lead.id].append(entry)
+                is_lead = history.leads[entry.run_id] == entry.run_id
+                self._contexts[lead.id if is_lead else entry.run_id].append(entry)
             if entry.message.get("tool_calls"):
                 self._replies[entry.run_id, entry.step] = entry.message
 
@@ -87,8 +113,9 @@ class _Tracer:
         return [event for _, event in sorted(timed, key=lambda each: each[0])]
 
     def _message(self, entry: Entry) -> Json:
-        """What people wrote, and the words with which Hartline itself ended a run."""
-        return {"type": "message", "at": _time(entry.created_at), "message": entry.message}
+        """What people wrote, the outcome of a check, and the words with which Hartline itself ended a run."""
+        is_check = any(isinstance(effect, Checked) for effect in effects.load(entry.effects))
+        return {"type": "message", "at": _time(entry.created_at), "message": entry.message, "check": is_check}
 
     def _model_call(self, call: TracedModelCall) -> Json:
         given = call.given
@@ -106,6 +133,8 @@ class _Tracer:
         }
 
     def _input(self, run_id: int, given: ModelInput) -> list[int]:
+        if given.purpose == "review":
+            return []
         ids = [entry.id for entry in self._contexts[run_id] if entry.id <= given.through_id]
         if given.summary_id is None:
             return ids
@@ -115,13 +144,15 @@ class _Tracer:
         function = self._replies[call.run_id, call.step]["tool_calls"][call.index]["function"]
         event = {
             "type": "tool",
-            "id": f"t{call.run_id}.{call.step}.{call.index + 1}",
+            "id": call_id(call),
             "tool": function["name"],
             **_span(call.started_at, call.finished_at),
             "input": function["arguments"],
             "output": self.entries[call.result_id].message["content"] if call.result_id else None,
             "tokens": call.tokens,
         }
+        if step := self._steps.get(call_id(call)):
+            event |= exporting.changes(step)
         if child := self._children.get((call.run_id, call.step, call.index)):
             shown = ("id", "state", "started_at", "seconds", "steps", "usage")
             event["subagent"] = {key: overview(child)[key] for key in shown} | {"events": self.events(child.id)}

@@ -2,11 +2,33 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Integer, cast, func, insert, or_, select, true, update
+from sqlalchemy import ColumnElement, Integer, Text, cast, func, insert, or_, select, true, update
 
 from storage.queries import ADDRESS, Queries, record
-from storage.records import Address, Json, ModelInput, TracedModelCall, TracedRun, TracedToolCall, Usage
-from storage.schema import calls, conversations, inbox, model_calls, prompts, runs
+from storage.records import (
+    Address,
+    Blob,
+    Deliverable,
+    Finding,
+    Json,
+    ModelInput,
+    TracedModelCall,
+    TracedRun,
+    TracedToolCall,
+    Usage,
+)
+from storage.schema import (
+    blobs,
+    calls,
+    conversations,
+    deliverables,
+    findings,
+    inbox,
+    model_calls,
+    prompts,
+    runs,
+    transcript,
+)
 
 
 class Traces(Queries):
@@ -55,6 +77,31 @@ class Traces(Queries):
         """Those of its sub-agents too."""
         query = select(calls).join(runs).where(_family(run_id)).order_by(calls.c.step, calls.c.index)
         return [record(TracedToolCall, row) for row in await self._db.execute(query)]
+
+    async def thread_calls(self, thread_id: str) -> list[TracedToolCall]:
+        query = select(calls).join(runs).where(runs.c.thread_id == thread_id)
+        return [record(TracedToolCall, row) for row in await self._db.execute(query)]
+
+    async def leads(self, thread_id: str) -> dict[int, int]:
+        """For each of the thread's runs, the lead's: itself, or its parent."""
+        rows = await self._db.execute(select(runs.c.id, runs.c.parent_id).where(runs.c.thread_id == thread_id))
+        return {run_id: parent_id or run_id for run_id, parent_id in rows}
+
+    async def effects(self, thread_id: str, kind: str) -> list[Json]:
+        """All of one kind in a thread, in order, without the messages that they came with."""
+        likely = cast(transcript.c.effects, Text).contains(f'"{kind}"', autoescape=True)
+        query = select(transcript.c.effects).join(runs).where(runs.c.thread_id == thread_id, likely)
+        rows = await self._db.scalars(query.order_by(transcript.c.id))
+        return [effect for row in rows for effect in row if effect["kind"] == kind]
+
+    async def deliverables(self, run_id: int) -> list[Deliverable]:
+        query = select(deliverables.c.path, blobs.c.digest, blobs.c.size).join(blobs)
+        rows = await self._db.execute(query.where(deliverables.c.run_id == run_id).order_by(deliverables.c.id))
+        return [Deliverable(path, Blob(digest, size)) for path, digest, size in rows]
+
+    async def findings(self, thread_id: str, until: float) -> list[Finding]:
+        query = select(findings).where(findings.c.thread_id == thread_id, findings.c.noted_at <= until)
+        return [record(Finding, row) for row in await self._db.execute(query.order_by(findings.c.id))]
 
     async def prompts(self, digests: Sequence[str]) -> dict[str, Json]:
         rows = await self._db.execute(select(prompts).where(prompts.c.digest.in_(digests)))

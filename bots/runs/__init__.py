@@ -2,6 +2,7 @@
 
 import json
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -25,7 +26,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print them as one JSON array
 
 @app.callback(invoke_without_command=True)
 def runs(context: typer.Context, limit: Limit = 20, state: States = None, as_json: Json = False) -> None:
-    """List runs, and show or export all that one did."""
+    """List runs, show or export all that one did, and make its files again."""
     if context.invoked_subcommand is None:
         list_(limit, state, as_json)
 
@@ -44,11 +45,14 @@ def show(
     run: Run,
     call: Annotated[str | None, typer.Argument(help="One call of the tree, such as m12, to see whole.")] = None,
 ) -> None:
-    """Show a run's model calls, tool calls and sub-agents as a tree."""
-    from bots.runs import reading, showing
+    """Show a run's calls as a tree, and its goal, files and sources."""
+    from bots.runs import reading, results, showing
 
     trace = reading.whole(run)
-    print(showing.tree(trace) if call is None else showing.call(trace, call))
+    if call is None:
+        print("\n\n".join([showing.tree(trace), *results.sections(trace["run"])]))
+    else:
+        print(showing.call(trace, call))
 
 
 @app.command()
@@ -57,3 +61,20 @@ def export(run: Run) -> None:
     from bots.runs import reading
 
     print(json.dumps(reading.whole(run)))
+
+
+@app.command()
+def replay(
+    run: Run,
+    out: Annotated[Path | None, typer.Option("--out", "-o", help="A folder in which to save what comes out.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
+) -> None:
+    """Run its commands again, and say which files differ.
+
+    They run in a fresh sandbox, with the recorded inputs and no model. It exits with 0 if the files are reproduced.
+    """
+    from bots.runs import replaying
+
+    result = replaying.replay(run, out)
+    print(json.dumps(result, indent=2) if as_json else replaying.report(result))
+    raise typer.Exit(0 if result["reproduced"] else 1)

@@ -23,19 +23,19 @@ def table(runs: Sequence[Json]) -> str:
         took = "-" if run["seconds"] is None else _took(run["seconds"])
         figures = took, str(run["steps"]), tokens, _cost(usage) or "-"
         who = one_line(f"{run['platform']}:{run['name']}" if run["name"] else run["principal"], 24)
-        rows.append((str(run["id"]), _when(run["started_at"])[:16], run["state"], *figures, who, run["request"]))
+        rows.append((str(run["id"]), when(run["started_at"])[:16], run["state"], *figures, who, run["request"]))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = []
     for *cells, request in rows:
         start = "".join(f"{cell:{side}{width}}  " for cell, side, width in zip(cells, "><<>>>><", widths, strict=False))
-        lines.append(_fitted(start, request))
+        lines.append(fitted(start, request))
     return "\n".join(lines)
 
 
 def tree(trace: Json) -> str:
     run = trace["run"]
     where = one_line(f"{run['name'] or run['principal']}, in {run['platform']}:{run['channel']}", 200)
-    head = [f"Run {run['id']}, started {_when(run['started_at'])} by {where}", _totals(run)]
+    head = [f"Run {run['id']}, started {when(run['started_at'])} by {where}", _totals(run)]
     return "\n".join([*head, *_branches(run["events"], "")])
 
 
@@ -44,7 +44,7 @@ def call(trace: Json, name: str) -> str:
     if event is None:
         raise Problem(f"Run {trace['run']['id']} has no call {one_line(name, 40)!r}. Its tree names them.")
     if event["type"] == "tool":
-        sections = [("input", event["input"]), ("output", event["output"])]
+        sections = [("input", event["input"]), ("output", event["output"]), ("files", _changes(event))]
     else:
         given = event["input"]
         prompt = trace["prompts"][given["prompt"]]
@@ -57,8 +57,16 @@ def call(trace: Json, name: str) -> str:
             ("output", _text(event["output"] or {})),
             ("error", event["error"]),
         ]
-    head = f"{_label(event)}, started {_when(event['started_at'])}"
+    head = f"{_label(event)}, started {when(event['started_at'])}"
     return harmless("\n\n".join([head, *(f"── {title} ──\n{text}" for title, text in sections if text)]))
+
+
+def _changes(event: Json) -> str:
+    lines = [
+        f"{each['how']} {one_line(each['path'], 500)}" + " (or a command beside it did)" * (not each["certain"])
+        for each in event.get("changes", ())
+    ]
+    return "\n".join(lines + [f"and {event.get('more_changes', 0):,} more"] * bool(event.get("more_changes")))
 
 
 def _all(events: Sequence[Json]) -> Iterator[Json]:
@@ -72,28 +80,28 @@ def _branches(events: Sequence[Json], indent: str) -> Iterator[str]:
         twig, below = ("└─ ", "   ") if number == len(events) else ("├─ ", "│  ")
         start = f"{indent}{twig}{_label(event)}  "
         if event["type"] == "message":
-            yield _fitted(start, _text(event["message"]))
+            yield fitted(start, _text(event["message"]))
         elif event["type"] == "model":
             output = event["output"] or {}
             calls = [each["function"]["name"] for each in output.get("tool_calls", ())]
             said = output.get("content") or (f"calls {', '.join(dict.fromkeys(calls))}" if calls else "")
-            yield _fitted(start, f"FAILED: {event['error']}" if event["error"] else said)
+            yield fitted(start, f"FAILED: {event['error']}" if event["error"] else said)
         elif subagent := event.get("subagent"):
-            yield _fitted(start, _arguments(event["input"]))
+            yield fitted(start, arguments(event["input"]))
             yield f"{indent}{below}{_totals(subagent)}"
             yield from _branches(subagent["events"], indent + below)
         else:
             half = _room(start) // 2
-            yield _fitted(start, f"{one_line(_arguments(event['input']), half)} → {event['output'] or ''}")
+            yield fitted(start, f"{one_line(arguments(event['input']), half)} → {event['output'] or ''}")
 
 
 def _label(event: Json) -> str:
     if event["type"] == "message":
-        return "message" if event["message"]["role"] == "user" else "hartline"
+        return "check" if event["check"] else "message" if event["message"]["role"] == "user" else "hartline"
     took = "unfinished" if event["seconds"] is None else _took(event["seconds"])
     if event["type"] == "tool":
         return f"{event['id']} {one_line(event['tool'], 70)} ({took})"
-    name = one_line(event["model"]) + ", summary" * (event["purpose"] == "summary")
+    name = one_line(event["model"]) + f", {event['purpose']}" * (event["purpose"] != "reply")
     return f"{event['id']} {name} ({', '.join([took, *_used(event['usage'])])})"
 
 
@@ -119,7 +127,7 @@ def _text(message: Json) -> str:
     return "\n".join(filter(None, [message.get("content"), *calls]))
 
 
-def _arguments(text: str) -> str:
+def arguments(text: str) -> str:
     """The values alone, which say more in one line than their names do."""
     try:
         values = json.loads(text).values()
@@ -133,7 +141,7 @@ def _took(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
 
 
-def _when(stamp: str) -> str:
+def when(stamp: str) -> str:
     return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M:%S %Z}"
 
 
@@ -141,5 +149,5 @@ def _room(start: str) -> int:
     return max(shutil.get_terminal_size((160, 0)).columns - len(start), SHORTEST_TEXT)
 
 
-def _fitted(start: str, text: str) -> str:
+def fitted(start: str, text: str) -> str:
     return (start + one_line(text, _room(start))).rstrip()

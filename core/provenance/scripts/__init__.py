@@ -1,0 +1,1 @@
+"""What runs in a sandbox, and never on the host."""
