@@ -63,7 +63,7 @@ def _file(run: Json, index: int) -> Iterator[str]:
         yield from _inputs(run, file)
     if working := file["working_files"]:
         # The scripts that the model wrote say most about a file.
-        working = sorted(working[::-1], key=lambda each: each["writer"]["role"] != "edit")
+        working = sorted(working, key=lambda each: each["writer"]["role"] == "edit")[::-1]
         named = [f"{short(each['path'])} ({each['writer']['call']})" for each in working]
         more = f", and {len(named) - MOST_WORKING:,} more" * (len(named) > MOST_WORKING)
         yield f"  written before it: {', '.join(named[:MOST_WORKING])}{more}"
