@@ -33,6 +33,7 @@ class WebFetch(Tool):
 
     url: Words
     offset: int | None = Field(None, ge=0, description="To read on in a long text.")
+    links: bool | None = Field(None, description="List the page's links too.")
 
     def describe(self) -> str:
         with suppress(WebError):
@@ -45,8 +46,8 @@ class WebFetch(Tool):
             url = guard.parse(self.url)
             document = await asyncio.to_thread(shelf.find, str(url)) if self.offset else None
             if not document:
-                document = await documents.fetch(bench, url)
-                await asyncio.to_thread(shelf.keep, document)
+                document = await documents.fetch(bench, url, links=bool(self.links))
+                await asyncio.to_thread(shelf.keep, str(url), document)
         except WebError as error:
             raise ToolError(str(error)) from None
         if self.offset and self.offset >= len(document.text):

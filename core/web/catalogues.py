@@ -54,6 +54,10 @@ def _arxiv(query: str, since: date | None, settings: WebSettings) -> Exchange:
     return Request("arXiv", endpoint(settings.arxiv_url, "/api/query").update_query(parameters)), _arxiv_papers
 
 
+def arxiv_by_id(number: str, settings: WebSettings) -> Exchange:
+    return Request("arXiv", endpoint(settings.arxiv_url, "/api/query").update_query(id_list=number)), _arxiv_papers
+
+
 def _arxiv_papers(body: bytes) -> list[Paper]:
     feed = ElementTree.fromstring(body)
     if feed.tag != f"{{{_ATOM['']}}}feed":

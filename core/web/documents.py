@@ -16,7 +16,7 @@ from core.attachments.sandboxed import read_in_sandbox
 from core.attachments.scripts.report import Refused, counted
 from core.sources.ledger import Kind, Reading
 from core.tools.tool import Workbench
-from core.web import bibliography, guard, marking
+from core.web import bibliography, guard, marking, scholar
 from core.web.download import Download, download
 from core.web.errors import WebError
 from core.web.extraction import extract
@@ -27,6 +27,7 @@ from sandbox.folders import WORKSPACE
 DOWNLOADS = f"{WORKSPACE}/downloads"
 FORWARDING_CHARACTERS = 300
 """A page with more text than this is read, even if it would send a browser on."""
+MOST_FILE_LINKS = 15
 _START_BYTES = 8192
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html|head|body)\b", re.I)
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
@@ -57,18 +58,18 @@ class Document:
     """Where the file is saved."""
 
 
-async def fetch(bench: Workbench, url: URL) -> Document:
+async def fetch(bench: Workbench, url: URL, *, links: bool = False) -> Document:
+    """With `links`, a page's text starts with all of its links."""
     got = await download(url, bench.settings)
     while _is_page(got):
         try:
             page = await extract(bench, "page", got.body, str(got.url), _encoding(got))
         except WebError as error:
             raise WebError(f"The page was not read: {error}.") from None
-        if not page.refresh or len(page.text) > FORWARDING_CHARACTERS:
-            return await asyncio.to_thread(_of_page, got, page)
-        onward, origins = guard.checked(page.refresh, got.url), (*got.origins, got.url)
+        forwards = page.refresh and len(page.text) <= FORWARDING_CHARACTERS
+        onward, origins = guard.checked(page.refresh, got.url) if forwards else got.url, (*got.origins, got.url)
         if onward in origins:
-            return await asyncio.to_thread(_of_page, got, page)
+            return await asyncio.to_thread(_of_page, got, page, links)
         got = await download(onward, bench.settings, origins)
     if not got.body:
         raise WebError("The server sent an empty reply.")
@@ -83,9 +84,10 @@ def _is_page(got: Download) -> bool:
     return got.media_type in _HTML_TYPES and kind_of(got.filename, start) not in ("pdf", "office", "table", "image")
 
 
-def _of_page(got: Download, page: Extract) -> Document:
+def _of_page(got: Download, page: Extract, links: bool) -> Document:
     tags = {name: one_line(values[0], 300) for name, values in page.citation.items() if values}
     text = page.text.strip() or "".join(page.citation.get("abstract", [])[:1])
+    text = _with_links(text, page.links, every=links)
     if not text:
         raise WebError("The page has no text. It may need JavaScript, which is not run. Try another source.")
     kinds: dict[str, Kind] = {
@@ -107,6 +109,15 @@ def _of_page(got: Download, page: Extract) -> Document:
         doi=bibliography.doi(tags.get("doi", "")),
     )
     return _with_text(Document(reading, full_text=tags.get("pdf_url", "")), text)
+
+
+def _with_links(text: str, links: dict[str, str], *, every: bool) -> str:
+    """Links would double what many a page costs, so only those to files come unasked."""
+    wanted = [each for each in links if every or each.partition("?")[0].lower().endswith((".pdf", *_PROSE, *_DATA))]
+    lines = [f"- {one_line(links[each], 80)} {each}" for each in wanted[: None if every else MOST_FILE_LINKS]]
+    if not lines:
+        return text
+    return "\n".join(["## Links", *lines, "", text] if every else [text, "", "## Linked files", *lines]).strip()
 
 
 async def _of_file(bench: Workbench, got: Download) -> Document:
@@ -141,6 +152,7 @@ async def _of_pdf(bench: Workbench, got: Download, file: Document) -> Document:
         authors=bibliography.authors(pdf.authors),
         published=bibliography.date(pdf.date),
     )
+    reading = await scholar.completed(reading, bench.settings)
     blank = f", {pdf.blank_pages} of them without text" if pdf.blank_pages else ""
     about = f"A PDF of {counted(pdf.pages, 'page')}{blank}. {file.about}"
     return await asyncio.to_thread(_with_text, replace(file, reading=reading, about=about), pdf.text)

@@ -3,11 +3,13 @@
 import asyncio
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
+from core.sources.addresses import identity
 from core.sources.ledger import Reading
-from core.web.catalogues import EXCHANGES, Paper
+from core.web.catalogues import EXCHANGES, Paper, arxiv_by_id
 from core.web.errors import WebError
 from core.web.hits import Period
 from core.web.services import ask
@@ -15,6 +17,7 @@ from core.web.settings import Catalogue, WebSettings
 
 CATALOGUE_SECONDS = 30.0
 """The others' results wait for the slowest."""
+LOOK_UP_SECONDS = 15.0
 _DAYS: dict[Period, int] = {"day": 1, "week": 7, "month": 31, "year": 366}
 _RANK_DAMPING = 5
 
@@ -33,6 +36,17 @@ async def search(query: str, recent: Period | None, settings: WebSettings) -> tu
     replies = await asyncio.gather(*(one(name) for name in EXCHANGES if name in settings.scholar_catalogues))
     lists = [reply for reply in replies if isinstance(reply, list)]
     return _merged(lists), [reply for reply in replies if isinstance(reply, str)]
+
+
+async def completed(reading: Reading, settings: WebSettings) -> Reading:
+    """With arXiv's own details, if it is there. Its PDFs seldom state a title or authors, and are dated when remade."""
+    name = identity(reading.address)
+    if name.startswith("arxiv:") and "arxiv" in settings.scholar_catalogues:
+        with suppress(WebError):
+            for paper in await ask(*arxiv_by_id(name.removeprefix("arxiv:"), settings), LOOK_UP_SECONDS):
+                if identity(paper.reading.address) == name:
+                    return replace(paper.reading, aliases=(reading.address, *reading.aliases, *paper.reading.aliases))
+    return reading
 
 
 @dataclass

@@ -18,10 +18,10 @@ class Shelf:
     def __init__(self, folders: ThreadFolders) -> None:
         self._folders = folders
 
-    def keep(self, document: Document) -> None:
+    def keep(self, asked: str, document: Document) -> None:
         self._folders.prepare()
         content = _DOCUMENT.dump_json(document)
-        for address in (document.reading.address, *document.reading.aliases[:1]):
+        for address in {asked, document.reading.address}:
             path = self._path(address)
             path.parent.mkdir(exist_ok=True)
             staged = path.with_suffix(f".{secrets.token_hex(8)}")

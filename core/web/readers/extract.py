@@ -14,6 +14,8 @@ class Extract:
     site: str = ""
     citation: dict[str, list[str]] = field(default_factory=dict)
     """The `citation_*` tags that publishers put on a paper's page, without that prefix."""
+    links: dict[str, str] = field(default_factory=dict)
+    """The label of each address."""
     refresh: str = ""
     """Where the page sends a browser on to."""
     pages: int = 0

@@ -8,6 +8,8 @@ import pypdfium2 as pdfium
 
 from .extract import TEXT_CHARACTERS, Extract
 
+# PDFium's mark for a hyphen at the end of a line. Before a digit, it was no break within a word.
+_BREAK = re.compile(r"[\x02\ufffe](?=(\d)?)")
 _NO_TITLE = re.compile(r"^(?:untitled|microsoft \w+ - |powerpoint presentation)|\.\w{3,4}$", re.I)
 
 
@@ -20,8 +22,7 @@ def read(body: bytes) -> Extract:
     extract, first_line = Extract(pages=len(document)), ""
     for number, page in enumerate(document, 1):
         with closing(page):
-            # PDFium marks a hyphen that only breaks a word at the end of a line.
-            text = re.sub("[\x02\ufffe]", "", page.get_textpage().get_text_bounded()).strip()
+            text = _BREAK.sub(lambda mark: "-" if mark[1] else "", page.get_textpage().get_text_bounded()).strip()
         extract.blank_pages += not text
         extract.text += f"## Page {number}\n\n{text}\n\n" if text else ""
         first_line = first_line or text.partition("\n")[0]

@@ -65,11 +65,21 @@ async def test_a_page_gives_its_main_text_and_is_recorded_with_what_redirected_t
     result = await fetch(bench, short)
     assert ours(result) == ["Cite as [@S1].", NOTICE]
     assert "output rose by 13.5%" in result
-    assert f"({site.url}/data.csv)" in result
+    assert result.endswith(f"> ## Linked files\n> - the data {site.url}/data.csv")
     assert "Menu of the site" not in result
     authors = ("Example Research Center",)
     expected = Reading(url, "Working from home", "webpage", authors, "2024-03-09", "Example News", aliases=(short,))
     assert await readings(bench) == [expected]
+
+
+async def test_links_are_listed_on_request_and_a_sections_heading_is_not_the_title(bench, site):
+    links = '<a href="next#top">Next</a> <a href="mailto:a@example.com">Write</a> <a href="http://[">Broken</a>'
+    url = site.add(
+        "/", page('<title>The guide</title><base href="/v2/">', f"<h1>Preface</h1>{PROSE}{links}"), "text/html"
+    )
+    result = await fetch(bench, url, links=True)
+    assert f"> ## Links\n> - Menu of the site {site.url}/\n> - Next {site.url}/v2/next\n>\n" in result
+    assert (await readings(bench))[0].title == "The guide"
 
 
 async def test_a_papers_page_gives_its_bibliographic_details(bench, site):

@@ -9,6 +9,7 @@ from core.models import tokens
 from core.sources.ledger import Reading
 from core.tools.tool import ToolError
 from core.tools.web_search import WebSearch
+from core.web import scholar
 from tests.core.workbench import workbench
 from tests.emulators.web_search import CATALOGUES, KEY
 
@@ -130,6 +131,17 @@ async def test_each_catalogue_is_asked_in_its_own_syntax(searches, tmp_path):
     assert "from-pub-date:" in crossref.parameters["filter"]
     assert crossref.parameters["mailto"] == "ops@example.com"
     assert [each.headers.get("x-api-key") for each in (arxiv, index, crossref)] == [None, KEY, None]
+
+
+async def test_a_pdf_from_arxiv_gets_its_details_from_the_catalogue_if_that_answers(bench, searches):
+    searches.papers["arxiv"] = [preprint("2201.00001", "The true title")]
+    guessed = Reading("https://arxiv.org/pdf/2201.00001v2", "A licence notice", published="2025")
+    found = await scholar.completed(guessed, bench.settings)
+    assert (found.title, found.published, found.aliases) == ("The true title", "2022-01-05", (guessed.address,))
+    searches.fail("arxiv", 503)
+    assert await scholar.completed(guessed, bench.settings) == guessed
+    await scholar.completed(Reading("https://one.test/a.pdf", "Elsewhere"), bench.settings)
+    assert [asked.parameters for asked in searches.asked] == [{"id_list": "2201.00001"}] * 2
 
 
 async def test_the_operator_chooses_the_catalogues(searches, tmp_path):
