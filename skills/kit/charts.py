@@ -6,12 +6,12 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-import seaborn as sns
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection, QuadMesh
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle, Wedge
+from matplotlib.ticker import LogFormatterMathtext
 
 from skills.kit.fonts import CJK_FAMILY, cjk_font
 
@@ -24,14 +24,21 @@ class ChartError(ValueError):
     """The message says what to change."""
 
 
-def style() -> None:
-    """Call this before making a figure."""
+def use_fonts() -> None:
+    """Let CJK text show, with no other change to matplotlib's look."""
     if CJK_FAMILY not in font_manager.get_font_names():
         font_manager.fontManager.addfont(cjk_font())
     # It would remark, for each title, that the CJK font has no bold.
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
+    plt.rcParams["font.family"] = ["DejaVu Sans", CJK_FAMILY]
+
+
+def style() -> None:
+    """Call this before making a figure."""
+    # It takes a second to import, which those who want only the fonts are spared.
+    import seaborn as sns
+
     settings = {
-        "font.family": ["DejaVu Sans", CJK_FAMILY],
         "text.parse_math": False,
         "text.color": INK,
         "figure.figsize": (8, 4.5),
@@ -56,6 +63,7 @@ def style() -> None:
         "date.converter": "concise",
     }
     sns.set_theme(style="whitegrid", palette=list(PALETTE), rc=settings)
+    use_fonts()
 
 
 def save(figure: Figure, path: str | Path) -> Path:
@@ -66,6 +74,12 @@ def save(figure: Figure, path: str | Path) -> Path:
         raise ChartError(f"{path.name} was not saved: the chart has no data. Check the filter and the column names.")
     if missing := _missing_labels(figure, panels):
         raise ChartError(f"{path.name} was not saved: the chart needs {' and '.join(missing)}.")
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        # A logarithmic axis writes its labels as maths, which `style` turns off.
+        if isinstance(axis.get_major_formatter(), LogFormatterMathtext):
+            axis.set_major_formatter("{x:,.10g}")
+            low, high = sorted(axis.get_view_interval())
+            axis.set_minor_formatter("{x:,.10g}" if high < 10 * low else "")
     if figure.get_layout_engine() is None:
         figure.set_layout_engine("tight")
     path.parent.mkdir(parents=True, exist_ok=True)

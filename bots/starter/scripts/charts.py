@@ -8,6 +8,8 @@ from typing import Any
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
+from skills.kit.charts import use_fonts
+
 
 class Charts:
     """Watches pyplot from now on, so that a figure is not lost by being shown or closed."""
@@ -29,6 +31,7 @@ class Charts:
             self._saved.append(figure)
 
         plt.switch_backend("agg")
+        use_fonts()
         plt.rcParams["savefig.bbox"] = "tight"
         plt.close = remember_and_close
         plt.show = lambda *args, **kwargs: remember_and_close("all")

@@ -19,8 +19,8 @@ import numpy as np
 import pandas as pd
 
 from .charts import Charts
+from .describe import read_tables
 from .reports import Outcome, clip, send
-from .tables import read_tables
 
 SCRIPT = "<script>"
 MAX_CHARACTERS = 1500

@@ -21,7 +21,7 @@ def read(path: Path) -> Report:
         return with_copy(NAMES[suffix], markdown(path, suffix))
     from .overview import workbook
 
-    sheets, cells, excerpts = workbook(path, "openpyxl" if zipped else "xlrd")
+    sheets, cells, excerpts = workbook(path)
     about = f"An Excel workbook ({suffix}) of {counted(sheets, 'sheet')}."
     if cells is None or cells > COPIED_CELLS:
         return Report(f"{about} It is too large for a Markdown copy: read it with code.", excerpts)

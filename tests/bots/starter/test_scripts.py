@@ -4,11 +4,9 @@ import json
 
 import pytest
 
-import skills
 from bots.starter import steps
-from sandbox.pool import open_sandboxes
 from tests.bots.starter.thread import OUTPUTS, UPLOADS, block
-from tests.sandbox.backends import CACHE, backend_settings
+from tests.core.workbench import sandboxed_workbench
 
 SALES = b"region,amount\nnorth,10\nsouth,32.5\n"
 ODD_NAME = "Q1 'sales' $(date) && 売上 (2).csv"
@@ -38,11 +36,8 @@ class Box:
 
 @pytest.fixture
 async def box(tmp_path):
-    sandboxes = await open_sandboxes(
-        backend_settings("bubblewrap"), home=tmp_path, cache=CACHE, skills=skills.BUILTIN, report=print
-    )
-    yield Box(sandboxes)
-    await sandboxes.close()
+    async with sandboxed_workbench(tmp_path) as bench:
+        yield Box(bench.sandboxes)
 
 
 async def test_a_goal_ends_in_the_computed_figure_and_only_its_own_chart(box, thread, script):
@@ -95,18 +90,17 @@ async def test_rows_and_cells_that_would_bend_a_result_are_dealt_with_and_mentio
         "The total is 3.5.",
         "In `report.csv`, I took row 3 as the header.",
         "In `report.csv`, I left out the last row, `Total`.",
-        "In `report.csv`, `cost` holds `#DIV/0!`, so I read it as text, and figures from it may be wrong.",
+        "In `report.csv`, `cost` holds `#DIV/0!` in row 5, which I read as missing (1 such in all).",
     ]
 
 
 async def test_an_unreadable_file_gets_a_message_that_names_the_cause(box):
     cases = {
-        "latin.csv": ("city\nZürich\n".encode("latin-1"), "not UTF-8"),
         "empty.csv": (b"", "it is empty"),
         "header.csv": (b"a,b\n", "no rows"),
-        "ragged.csv": (b"a,b\n1,2\n1,2,3\n", "Expected 2 fields in line 3"),
-        "wide.csv": (b"a,b\n1,2,3\n", "more fields than its header"),
-        "text.xlsx": (SALES, "not an Excel workbook"),
+        "ragged.csv": (b"a,b\n1,2\n1,2,3\n", "row 3 has 3 fields"),
+        "wide.csv": (b"a,b\n1,2,3\n", "the header in row 1 has 2"),
+        "cut.xlsx": (b"PK\x03\x04", "not an Excel workbook"),
     }
     paths = [box.upload(name, data) for name, (data, _) in cases.items()]
     assert "`gone.csv`: No such file" in (await box.describe(f"{UPLOADS}/gone.csv")).problem

@@ -1,14 +1,13 @@
 import pytest
 
 from tests.core.attachments.desk import Desk
-from tests.core.workbench import workbench
-from tests.sandbox.conftest import open_pool  # noqa: F401
+from tests.core.workbench import sandboxed_workbench, workbench
 
 
 @pytest.fixture
-async def desk(request, open_pool, tmp_path):  # noqa: F811
-    sandboxes = await open_pool(getattr(request, "param", "bubblewrap"))
-    return Desk(workbench(tmp_path, sandboxes))
+async def desk(request, tmp_path):
+    async with sandboxed_workbench(tmp_path, getattr(request, "param", "bubblewrap")) as bench:
+        yield Desk(bench)
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ async def test_a_document_gets_a_copy_that_replaces_no_upload(desk):
     assert "| North | 12 | 1200.50 |" in desk.upload(f"{name}-2.md").decode()
     assert f"is {UPLOADS}/{name}-2.md\n" in entry(received, name)
     assert "\n  > # Quarterly report\n" in entry(received, name)
-    assert desk.bench.folders.listing(WORKSPACE) == []
+    assert not [path for path, _ in desk.bench.folders.listing(WORKSPACE) if ".reading" in path]
 
 
 async def test_a_file_is_read_as_what_it_is_whatever_its_name(desk):

@@ -23,7 +23,7 @@ async def test_the_model_is_shown_all_that_a_plain_read_would_get_wrong(desk):
 async def test_doubts_are_stated_and_a_plain_table_raises_none(desk):
     received = await desk.send(
         {
-            "plain.csv": b"day,amount\n2024-01-13,1.200\n2024-02-01,7\n",
+            "plain.csv": b"day,amount\n2024-01-13,1.200\n2024-02-01,7.000\n",
             "dates.tsv": "day\tamount\n01/02/2024\t1 200,50\n03/04/2024\t7\n".encode("utf-16"),
             "ragged.xls": b"a,b\n1,2\n1,2,3\n",
             "notes.txt": "Grüße aus Köln".encode("utf-16"),
@@ -35,7 +35,7 @@ async def test_doubts_are_stated_and_a_plain_table_raises_none(desk):
     assert "'amount': float64, from 1.2 to 7" in entry(received, "plain.csv")
     assert "read as month first, though they may be day first" in entry(received, "dates.tsv")
     assert "'amount': float64, from 7 to 1200.5" in entry(received, "dates.tsv")
-    assert "Expected 2 fields in line 3" in entry(received, "ragged.xls")
+    assert "row 3 has 3 fields" in entry(received, "ragged.xls")
     assert "> Grüße aus Köln" in entry(received, "notes.txt")
 
 
@@ -55,5 +55,5 @@ async def test_a_sheet_may_start_anywhere_and_hold_errors_and_uncalculated_formu
     with desk.bench.folders.open("book.xlsx") as file:
         told = (await desk.send({"book.xlsx": file.read()})).listing
 
-    for fact in ("row 3 as the header", "last row, `Total`", "#ERROR | west", "5 to 5; 1 missing", "never calculated"):
+    for fact in ("row 3 as the header", "last row, `Total`", "#DIV/0! | west", "5 to 5; 1 missing", "never calculated"):
         assert fact in told

@@ -1,9 +1,15 @@
 # mypy: disable-error-code="import-not-found,import-untyped"
-"""A line on each of a table's columns. The starter model's scripts link to this file."""
+"""A table in words: a line for a row, or for each column."""
 
 import pandas as pd
 
+from skills.kit.tables.records import Row
+
 FEW_VALUES = 8
+
+
+def row_text(row: Row) -> str:
+    return " | ".join(str(cell).removesuffix(" 00:00:00") for cell in row.cells)
 
 
 def describe_columns(frame: pd.DataFrame) -> list[str]:

@@ -1,1 +1,0 @@
-../../../core/attachments/scripts/columns.py
