@@ -83,7 +83,9 @@ def _largest(work, name, sums, precision=0.001):
 
 
 def _a_chart(work):
-    return _at_least(1, "charts", sum(each.charts for each in work.documents))
+    """Hartline sends a picture of a document's first page along with it, which is not a chart."""
+    own = [each for each in work.documents if not each.path.name.endswith("-page-1.png")]
+    return _at_least(1, "charts", sum(each.charts for each in own))
 
 
 async def remote_work(work):
@@ -148,7 +150,9 @@ async def clt_lesson(work):
     yield _figure(deck.text, "the standard error", 15 / math.sqrt(40), 0.03)
     starts = [index for index, page in enumerate(deck.pages) if index > 1 and re.search(r"quiz|question", page, re.I)]
     quiz = "\n".join(deck.pages[starts[0] :] if starts else ())
-    questions = {references.squashed(line) for line in quiz.splitlines() if "?" in line}
+    # The slide of answers may repeat each question, behind a number.
+    asked = re.findall(r"^(?:(?:Q|Question )?\d+[.:)]\s*)?(.*)\?", quiz, re.M)
+    questions = set(map(references.squashed, asked))
     numbers = set(re.findall(r"\b(?:question |quiz |Q)(\d+)", quiz, re.I))
     yield _at_least(5, "quiz questions", max(len(questions), len(numbers)))
     yield "their answers", re.search(r"answer|solution|correct", quiz + deck.notes, re.I)

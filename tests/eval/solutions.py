@@ -2,11 +2,13 @@
 
 import json
 import re
+from pathlib import Path
 
 from tests.emulators.model import Reply, call
 from tests.eval.goals import GOALS
-from tests.eval.sources import STUDIES
+from tests.eval.sources import PAPERS, STUDIES
 
+DRAFTS = Path(__file__).with_name("drafts")
 UPLOADS, OUTPUTS = "/mnt/user-data/uploads", "/mnt/user-data/outputs"
 
 
@@ -137,10 +139,66 @@ def todo_api():
     yield "Here is the API. Its tests pass, and its README says how to start it."
 
 
+def vision_transformers():
+    wanted = {"sections": ["Comparison", "Timeline", "References"], "min_sources": 6, "min_charts": 1}
+    yield call("set_goal", objective="Review of vision transformers", files=["review.pdf"], **wanted)
+    found = yield call("web_search", query="vision transformers", scholar=True)
+    table = "| Paper | Name | Parameters (millions) | Top-1 accuracy (%) |\n|---|---|---|---|"
+    themes = []
+    for source, record in re.findall(r"Cite as \[@(S\d+)\](.*?)(?=Cite as|\Z)", found, re.S):
+        paper = next(paper for paper in PAPERS if paper.model in record)
+        table += f"\n| {source} | {paper.model} | {paper.paragraphs[1].split()[1]} | {paper.figure} |"
+        themes.append(f"{paper.model} comes from @{source}. {paper.paragraphs[2]}")
+    parts = [
+        "---\ntitle: Vision transformers\nstyle: apa\n---",
+        "## Introduction",
+        paragraphs(200),
+        "## Themes",
+        *themes,
+    ]
+    parts += ["## Comparison", table, "## Timeline", "The models grew more accurate over time (Figure 1)."]
+    yield call("write_file", path="review.md", content="\n\n".join([*parts, "## Open questions", paragraphs(100)]))
+    yield run("literature-review", "build", "review.md review.pdf")
+    yield "Here is the review. The later models are the more accurate. The papers are made up."
+
+
+def nda():
+    yield call("set_goal", objective="Mutual NDA", files=["nda.pdf", "nda.docx"], sections=["Term", "Governing law"])
+    yield call("write_file", path="nda.md", content=(DRAFTS / "nda.md").read_text())
+    yield run("formal-document", "build", "nda.md nda.pdf nda.docx")
+    yield "Here is a draft for your lawyer. It is not legal advice. The addresses and signers are left blank."
+
+
+def deck(draft, blank, code):
+    """What the code prints fills the draft's blank."""
+    yield call("set_goal", objective="A deck", files=["deck.pptx"], min_charts=2)
+    printed = yield python(code)
+    yield call("write_file", path="deck.md", content=(DRAFTS / draft).read_text().replace(blank, result(printed)))
+    yield run("slide-deck", "build", "deck.md deck.pptx")
+    yield "Here is the deck."
+
+
+def market_share():
+    code = f"""import pandas as pd
+sums = pd.read_csv("{UPLOADS}/market.csv").pivot_table("revenue_usd", "vendor", "quarter", aggfunc="sum")
+before, now = (100 * sums[quarter] / sums[quarter].sum() for quarter in ("2025-Q3", "2025-Q4"))
+print(f"Result: We hold {{now.Quillon:.1f}}%, up {{now.Quillon - before.Quillon:.1f}} points.", end=" ")
+print(f"{{now.idxmax()}} leads with {{now.max():.1f}}%.")"""
+    return deck("review.md", "FINDINGS", code)
+
+
+def clt_lesson():
+    return deck("lesson.md", "STANDARD_ERROR", "print(f'Result: {15 / 40**0.5:.2f}')")
+
+
 SOLUTIONS = {
     "remote-work": remote_work,
     "iowa-power": iowa_power,
+    "vision-transformers": vision_transformers,
+    "market-share": market_share,
+    "clt-lesson": clt_lesson,
     "todo-api": todo_api,
+    "nda": nda,
     "warm-days": warm_days,
     "german-sales": german_sales,
     "expenses": expenses,

@@ -87,7 +87,7 @@ async def test_good_work_passes_and_no_work_fails(goal):
         ("market-share", "26.5", "23.5", "our share"),
         ("market-share", "Brastow", "Nerrivo", "the leader's share"),
         ("clt-lesson", "2.37", "0.375", "the standard error"),
-        ("clt-lesson", "case e", "case a", "quiz questions (found 4)"),
+        ("clt-lesson", "Which is right in case e?", "1. Which is right in case a? This.", "quiz questions (found 4)"),
         ("nda", "DRAFT for review", "As drafted", "lacks a draft mark"),
         ("nda", "State of California", "State of Delaware", "lacks Californian law"),
         ("nda", "Signature", "Each side shall not directly compete. Signature", "no non-compete"),
@@ -108,6 +108,7 @@ async def test_a_source_that_was_never_fetched_fails():
 
 async def test_too_few_charts_or_a_broken_file_fails():
     assert await judged("market-share", charts=1) == "2 or more charts (found 1)"
+    assert await judged("warm-days", path=Path("report-page-1.png")) == "1 or more charts (found 0)"
     assert await judged("nda", error="It is torn.") == "a .pdf file (It is torn.)"
 
 
