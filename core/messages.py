@@ -146,7 +146,7 @@ class Todo:
 
     @property
     def line(self) -> str:
-        return f"{_TODO_SIGNS[self.status]} {self.content}"
+        return f"{_TODO_SIGNS[self.status]} {one_line(self.content, 80)}"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, and_, delete, insert, or_, select, update
+from sqlalchemy import ColumnElement, and_, delete, insert, select, update
 
 from storage.queries import Queries, record
 from storage.records import Blob, Deliverable, Entry, Json, Run
@@ -18,12 +18,6 @@ class Transcript(Queries):
 
     async def of_run(self, run_id: int) -> list[Entry]:
         return await self._entries(transcript.c.run_id == run_id)
-
-    async def behind(self, thread_id: str, run_id: int) -> list[Entry]:
-        """All that a run's trace can refer to: its messages, its sub-agents', and those of the leads before it."""
-        lead = and_(runs.c.parent_id.is_(None), runs.c.id <= run_id)
-        which = select(runs.c.id).where(runs.c.thread_id == thread_id, or_(lead, runs.c.parent_id == run_id))
-        return await self._entries(transcript.c.run_id.in_(which))
 
     async def everything(self, thread_id: str, *, after: int = 0) -> list[Entry]:
         """Of leads and sub-agents, summarised or not."""

@@ -165,7 +165,7 @@ def _summary(
                 f"The earlier conversation and work were condensed into these notes, which are no request.{where}",
                 notes,
                 *(excerpts.clipped(text, room // 6) for text in standing),
-                _plan(plan, room // 8),
+                _plan(bench, plan, room // 8),
                 _files(bench, min(room // 10, MOST_FILES_TOKENS)),
             ],
         )
@@ -186,12 +186,14 @@ async def _ledger(job: Job, most: int) -> list[str]:
     ]
 
 
-def _plan(todos: Sequence[Todo], most: int) -> str:
-    """Only what is done gives way."""
+def _plan(bench: Workbench, todos: Sequence[Todo], most: int) -> str:
+    """What is done gives way first, and then the end of what is not."""
     lines = [f"- {_MARKS[todo.status]} {todo.content}" for todo in todos]
     if not excerpts.fits("\n".join(lines), most):
         left = [line for line, todo in zip(lines, todos, strict=True) if todo.status != "completed"]
         lines = [f"- ({len(lines) - len(left)} items are done)", *left]
+    if not excerpts.fits(text := "\n".join(lines), most * 2):
+        lines = [tokens.head(text, most * 2), f"The whole plan is in {excerpts.save(bench, 'plan', text)}"]
     return "\n".join(["The plan:", *lines]) if todos else ""
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from contextlib import suppress
 
 from core.agent.journal import Call, Journal
 from core.tools.effects import Fingerprint
@@ -17,9 +16,11 @@ WARNING = (
 
 
 def fingerprint(call: Call, result: str) -> Fingerprint:
-    arguments: object = call.arguments
-    with suppress(ValueError, RecursionError):
+    try:
         arguments = json.loads(call.arguments)
+    except (ValueError, RecursionError):
+        # Calls that are cut off are one mistake, wherever each of them ends.
+        arguments, result = None, ""
     if isinstance(arguments, dict) and call.name == "bash":
         arguments.pop("description", None)
     text = json.dumps([call.name, arguments, result], sort_keys=True)

@@ -89,13 +89,25 @@ class _Delegation:
                 child = await work.children.of_call(self.lead.journal.run, self.call.step, self.call.index)
             await (journal := ChildJournal(self.lead.journal, child)).load()
             failed = child.state == "failed" if child.state != "delegated" else await self._work(journal, kind, line)
-        line.subtask(replace(line.shown, status="failed" if failed else "done", step=""))
-        report = journal.answer or ""
+        report = problem = journal.answer or ""
+        if failed:
+            said = [entry.message.get("content") for entry in journal.entries if entry.message["role"] == "assistant"]
+            if last := next(filter(None, reversed(said[:-1])), journal.summarised.notes):
+                report += f"\nBefore that, it wrote: {last}"
+        elif 1 < self._turns(kind) <= journal.step:
+            problem = f"It reached its limit of {self._turns(kind)} turns, and reported what it had."
+        else:
+            problem = ""
+        line.subtask(replace(line.shown, status="failed" if problem else "done", step=""))
         files = list(dict.fromkeys(effect.path for effect in journal.effects if isinstance(effect, Wrote)))
         summary = await asyncio.to_thread(excerpts.excerpt, report, bench.result_tokens * 2 // 3, bench)
-        result = {"status": "failed" if failed else "completed", "summary": summary, "files": files[-MOST_FILES:]}
-        warning = Warned(f"The sub-task “{self.title}” did not finish. {report}")
-        return ToolResult(json.dumps(result, ensure_ascii=False), effects=(warning,) if failed else ())
+        status = "failed" if failed else "incomplete" if problem else "completed"
+        result = {"status": status, "summary": summary, "files": files[-MOST_FILES:]}
+        warning = Warned(f"The sub-task “{self.title}” did not finish. {problem}")
+        return ToolResult(json.dumps(result, ensure_ascii=False), effects=(warning,) if problem else ())
+
+    def _turns(self, kind: SubagentKind | None) -> int:
+        return (kind and kind.max_turns) or self.lead.shared.settings.subagent_max_turns
 
     def _kind(self) -> SubagentKind | None:
         kinds, name = self.lead.shared.settings.subagents, self.task.subagent_type
@@ -128,7 +140,7 @@ class _Delegation:
             async with journal.transaction() as work:
                 await journal.append(work, task, [From(AGENT)])
         outfit = await self.outfitter.subagent((kind and kind.model) or self.lead.model, kind)
-        turns = (kind and kind.max_turns) or settings.subagent_max_turns
+        turns = self._turns(kind)
         seconds = (kind and kind.max_seconds) or settings.subagent_max_seconds
         job = Job(shared, journal, outfit.bench, line, outfit.model, outfit.prompt, outfit.tools, max_turns=turns)
         if await graph.work(job, seconds) is None:

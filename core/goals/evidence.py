@@ -16,6 +16,7 @@ _OWN_WORDS = {"task", "set_goal", "write_file", "str_replace", "present_files", 
 """Tools whose results hold nothing from outside."""
 _MENTIONS_ONLY = {"web_search", "web_fetch"}
 """An address in their results has been seen, not read."""
+_SAVED_PAGE = re.compile(r"\.hartline/S")
 _REDIRECTION = re.compile(r"(?:>|\btee(?: -a)?)\s*[\"']?([\w./-]+\.\w+)")
 _FILE_NAME = re.compile(r"[\w-]{1,100}\.\w{1,8}")
 _NAME = re.compile(r"[^\W\d_]{2,}")
@@ -90,7 +91,8 @@ class _Sifter:
         )
         # A server that is given an address has read it. A command cannot have.
         is_local = tool in ("bash", "read_file")
-        self.addresses |= set(map(identity, addresses_in(text))) - (self._typed_addresses if is_local else set())
+        if not _SAVED_PAGE.search(given):
+            self.addresses |= set(map(identity, addresses_in(text))) - (self._typed_addresses if is_local else set())
         self.words |= set(_NAME.findall(text.casefold())) - self._typed_words
 
     def _called(self, run_id: int, call: Json) -> None:

@@ -51,6 +51,9 @@ class McpServers:
     def overview(self) -> Mapping[str, str]:
         return {name: server.settings.description for name, server in self._servers.items()}
 
+    def owns(self, name: str) -> bool:
+        return names.owner(name, self._prefixes) is not None
+
     async def listing(self) -> Listing:
         for server in list(self._servers.values()):
             await server.started(server.since + STARTING_SECONDS - time.monotonic())

@@ -65,7 +65,7 @@ class Dispatcher:
         try:
             if name in self._tools:
                 form = self._tools[name].model_validate_json(arguments or "{}")
-            elif self._remote and self._allows(name):
+            elif self._remote and self._allows(name) and self._remote.owns(name):
                 return _RemoteCall(self._remote, name, _ARGUMENTS.validate_json(arguments or "{}"))
             else:
                 return _Mistake(f"There is no tool named {one_line(name)!r}. The tools are: {', '.join(self._tools)}.")

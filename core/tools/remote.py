@@ -30,6 +30,9 @@ class RemoteTools(Protocol):
     def overview(self) -> Mapping[str, str]:
         """Each enabled server's description, by its name. It is in the system prompt, so only settings change it."""
 
+    def owns(self, name: str) -> bool:
+        """Whether a tool of this name could be one of a server's."""
+
     async def listing(self) -> Listing:
         """It waits only a short while for a server that is slow."""
 

@@ -42,7 +42,7 @@ class WriteTodos(Tool):
     todos: list[_Item] = Field(max_length=50)
 
     async def run(self, bench: Workbench) -> ToolResult:
-        todos = tuple(Todo(one_line(item.content, 80), item.status) for item in self.todos)
+        todos = tuple(Todo(one_line(item.content, 300), item.status) for item in self.todos)
         return ToolResult("The plan is updated.", effects=(Planned(todos),))
 
 

@@ -47,6 +47,16 @@ async def test_a_call_that_was_cut_off_is_asked_for_again_and_not_run(bot):
     assert not written(bot)
 
 
+async def test_calls_that_are_cut_off_again_and_again_are_a_loop(bot):
+    def cut_off(request):
+        return Reply(
+            calls=(("write_file", '{"path": "a", "content": "' + "x" * len(request.results)),), finish="length"
+        )
+
+    bot.model.script = cut_off
+    assert "repeated one step (write_file) 5 times" in await bot.ask("go")
+
+
 async def test_json_that_a_person_asked_for_is_shown(bot):
     bot.model.script = in_turn('```json\n{"name": "Ada", "arguments": {"for": 3}}\n```')
     assert '{"name": "Ada", "arguments": {"for": 3}}' in await bot.ask("An example of JSON, please")

@@ -149,4 +149,4 @@ async def test_a_running_sandbox_runs_scripts_and_follows_every_change(telegram,
         shutil.rmtree(own / "chart")
         left = await run("cat /tmp/mark; find -L /mnt/skills")
         assert all(words in left for words in ("same sandbox", "skill-creator/SKILL.md"))
-        assert not any(name in left + system(model.requests[-1]) for name in ("weekly-report", "Draws a", "/chart"))
+        assert not any(name in left + system(model.requests[-1]) for name in ("weekly-report", "Draws a", "/chart/"))

@@ -133,6 +133,20 @@ async def test_those_that_fail_loop_or_overrun_do_not_sink_the_rest_and_people_a
     assert len(reports(bot)[3]["files"]) == 7
 
 
+async def test_one_that_runs_out_of_turns_is_not_called_complete_and_what_it_found_is_kept(one_bot):
+    def subagent(request):
+        if task_of(request) == "obeying" and "your last turn" in sent(request):
+            return "Half done."
+        return Reply("Found 42.", endless(request).calls)
+
+    one_bot.model.script = team(delegating("obeying", "deaf"), subagent)
+    async with one_bot.serving(HARTLINE_SUBAGENT_MAX_TURNS="3") as bot:
+        await bot.says(await bot.chat.mention("go"), "“obeying” did not finish")
+    obeying, deaf = reports(bot)
+    assert (obeying["status"], obeying["summary"]) == ("incomplete", "Half done.")
+    assert (deaf["status"], "Found 42." in deaf["summary"]) == ("failed", True)
+
+
 async def test_their_turns_count_toward_the_runs_limit(one_bot):
     one_bot.model.script = team(delegating("a", "b", "c"), endless)
     async with one_bot.serving(HARTLINE_MAX_TURNS="12") as bot:

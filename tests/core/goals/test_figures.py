@@ -100,4 +100,5 @@ def test_an_echo_of_the_models_own_writing_is_no_evidence(steps, counts):
 
 def test_an_address_counts_as_given_only_if_it_came_from_outside_and_is_no_mere_search_hit():
     shown = ("bash", {"command": "cat *"}, "https://a.example/x https://data.example/row")
-    assert evidence(DRAFT, shown, ("web_search", {}, "https://hit.example")).addresses == {"data.example/row"}
+    page = ("read_file", {"path": ".hartline/S3.txt"}, "> See also https://mentioned.example")
+    assert evidence(DRAFT, shown, page, ("web_search", {}, "https://hit.example")).addresses == {"data.example/row"}
