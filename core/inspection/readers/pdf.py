@@ -58,11 +58,13 @@ def read(path: Path, contents: Contents) -> str:
         links |= dict.fromkeys(itertools.islice(_links(document, page), MAX_LINKS))
         room -= sum(len(run.text) for run in pages[-1].runs)
         contents.cut |= page.get_textpage().count_chars() > MAX_CHARACTERS
-        page.close()
+        if not pages[-1].figures:
+            page.close()
     contents.cut |= len(pages) < len(document)
     for link in links:
         contents.link(link)
-    _write(document, pages, Layout(_without_running_heads(pages), links), contents)
+    layout = Layout(_without_running_heads(pages), links, [page.box.width for page in pages])
+    _write(document, pages, layout, contents)
     if contents.blank and not contents.cut:
         if all(_is_blank(page) for page in document):
             raise Unreadable("its pages are blank")

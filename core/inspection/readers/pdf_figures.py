@@ -2,6 +2,7 @@
 """Finding a PDF page's pictures: embedded images, and groups of drawn shapes that are no table, box or ornament."""
 
 import ctypes
+import hashlib
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,7 @@ from scipy import ndimage
 
 from core.inspection.readers.contents import is_decoration
 from core.inspection.readers.pdf_runs import Box, Run
+from core.inspection.readers.pictures import MAX_PIXELS
 from core.inspection.readers.plots import LONGER_SIDE, problem_of
 from core.inspection.readers.prose import CAPTION
 
@@ -32,7 +34,7 @@ _NUMBER = re.compile(r"[-−+$€£]?\d[\d.,]*\s?[%kKMB]?")
 class _Piece:
     box: Box
     identity: bytes
-    image: bool = False
+    image: Any = None
     bent: bool = False
     """It has a curve or a slant."""
     fill: tuple[int, ...] = ()
@@ -43,13 +45,17 @@ class Figure:
     box: Box
     identity: bytes
     labels: list[Run] = field(default_factory=list)
+    image: Any = None
 
     def problem(self, page: Any) -> str | None:
+        if self.image:
+            width, height = self.image.get_px_size()
+            return None if width * height > MAX_PIXELS else problem_of(self.image.get_bitmap(render=True).to_pil())
         left, bottom, right, top = page.get_bbox()
         box = self.box
         crop = [max(0, side) for side in (box.left - left, box.bottom - bottom, right - box.right, top - box.top)]
         page.set_rotation(0)
-        scale = min(3, LONGER_SIDE / max(box.width, box.height))
+        scale = min(5, LONGER_SIDE / max(box.width, box.height))
         return problem_of(page.render(scale=scale, crop=crop, draw_annots=False).to_pil())
 
 
@@ -73,7 +79,7 @@ def figures_of(page: Any, runs: Sequence[Run]) -> list[Figure]:
             # An image with text on it is a backdrop, or a scan with its transcript.
             written = any(piece.box.holds(run.box) for run in runs)
             if not written and not is_decoration("", (piece.box.width, piece.box.height)):
-                figures.append(Figure(piece.box.grown(-0.5), piece.identity))
+                figures.append(Figure(piece.box, piece.identity, image=piece.image))
     return sorted(figures, key=lambda figure: -figure.box.top)
 
 
@@ -83,7 +89,9 @@ def _pieces(page: Any, form: Any = None, matrix: Any = None, depth: int = 0) -> 
         if found.type == raw.FPDF_PAGEOBJ_FORM and depth < 10:
             yield from _pieces(page, found, found.get_matrix().multiply(matrix), depth + 1)
         elif found.type == raw.FPDF_PAGEOBJ_IMAGE:
-            yield _Piece(Box(*matrix.on_rect(*found.get_bounds())), bytes(found.get_data()), image=True)
+            yield _Piece(
+                Box(*matrix.on_rect(*found.get_bounds())), hashlib.sha256(found.get_data()).digest(), image=found
+            )
         elif found.type == raw.FPDF_PAGEOBJ_PATH:
             yield _path(found, Box(*matrix.on_rect(*found.get_bounds())))
 

@@ -33,12 +33,12 @@ class Paragraph:
 
 
 class Layout:
-    def __init__(self, runs: Sequence[Run], links: Collection[str]) -> None:
-        self._runs, self._links = runs, links
+    def __init__(self, runs: Sequence[Run], links: Collection[str], page_widths: Sequence[float]) -> None:
+        self._runs, self._links, self._page_widths = runs, links, page_widths
         self._words = set(re.findall(r"\w+", " ".join(run.text for run in runs).lower()))
-        self._margins: dict[int, float] = {}
+        self._margins: dict[tuple[float, int], float] = {}
         for run in runs:
-            column = round(run.box.left / 40)
+            column = (page_widths[run.page], round(run.box.left / 40))
             self._margins[column] = max(self._margins.get(column, 0), run.box.right)
         pitches: dict[float, Counter[float]] = {}
         for above, below in itertools.pairwise(runs):
@@ -143,7 +143,7 @@ class Layout:
     def _fills(self, line: Run, following: Run, share: float = 0.93) -> bool:
         """Whether the next line's first word would not have fitted on this one."""
         column = round(line.box.left / 40)
-        margin = max(self._margins.get(near, 0) for near in (column - 1, column))
+        margin = max(self._margins.get((self._page_widths[line.page], near), 0) for near in (column - 1, column))
         word = following.box.width * (len(following.text.split()[0]) + 1) / len(following.text)
         return line.box.width > 100 and line.box.width + word > (margin - line.box.left) * share
 

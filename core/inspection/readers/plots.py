@@ -26,6 +26,7 @@ _COLOURED = 50
 """How far apart the channels of a colour are, if it is no grey."""
 _MAX_SHAPES = 3000
 _TOUCHING = np.ones((3, 3), bool)
+_Frame = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,11 @@ def problem_of(picture: Any) -> str | None:
     if len(shapes) > _MAX_SHAPES:
         return ""
     letter = float(np.median([shape.longer for shape in letters])) if letters else size / 60
-    if any(_is_body(shape, letter) for shape in shapes) or _has_marks(_framed(shapes, rules), letters, letter):
+    frame = _frame(ink & ~thick, size)
+    if any(_is_body(shape, letter) for shape in shapes) or _has_marks(_within(frame, shapes), letters, letter):
         return ""
     # A table has its lettering within its lines, and a formula or a name fills its picture.
-    if len(_framed(letters, rules)) > max(15, len(letters) * 0.75) and (rules.any() or ink.mean() > 0.02):
+    if frame and len(_within(frame, letters)) > max(15, len(letters) * 0.85):
         return None
     if not rules.any() and ink.mean() > 0.03:
         return None
@@ -167,12 +169,19 @@ def _is_body(shape: _Shape, letter: float) -> bool:
     return shape.shorter > (0.5 if shape.solid else 2.5) * letter or (shape.coloured and shape.shorter < letter)
 
 
-def _framed(shapes: list[_Shape], rules: Any) -> list[_Shape]:
-    """Those within the frame or the grid, if there is one."""
-    rows, columns = np.flatnonzero(rules.any(axis=1)), np.flatnonzero(rules.any(axis=0))
-    if len(rows) < rules.shape[0] / 3 or len(columns) < rules.shape[1] / 3:
-        return shapes
-    return [s for s in shapes if columns[0] <= s.middle[0] <= columns[-1] and rows[0] <= s.middle[1] <= rows[-1]]
+def _frame(thin: Any, size: float) -> _Frame | None:
+    """What the long, unbroken lines span."""
+    lines = _opened(thin, (1, round(size / 5))) | _opened(thin, (round(size / 5), 1))
+    rows, columns = np.flatnonzero(lines.any(axis=1)), np.flatnonzero(lines.any(axis=0))
+    if not lines.any() or np.ptp(rows) < thin.shape[0] / 3 or np.ptp(columns) < thin.shape[1] / 3:
+        return None
+    edge = round(size / 120)
+    return columns[0] - edge, rows[0] - edge, columns[-1] + edge, rows[-1] + edge
+
+
+def _within(frame: _Frame | None, shapes: list[_Shape]) -> list[_Shape]:
+    left, top, right, bottom = frame or (0, 0, LONGER_SIDE, LONGER_SIDE)
+    return [shape for shape in shapes if left <= shape.middle[0] <= right and top <= shape.middle[1] <= bottom]
 
 
 def _has_marks(shapes: list[_Shape], letters: list[_Shape], letter: float) -> bool:
@@ -184,7 +193,10 @@ def _has_marks(shapes: list[_Shape], letters: list[_Shape], letter: float) -> bo
             continue
         after, before = boxes[:, 0] - shape.left - shape.width, shape.left - boxes[:, 2]
         apart = np.maximum(boxes[:, 1] - shape.top - shape.height, shape.top - boxes[:, 3])
-        beside = np.maximum(np.maximum(after, before), apart) < 0.55 * letter
+        # The stem of an l may have only other stems next to it. A round dot before a word is no part of it.
+        reach = shape.height if shape.height > 2.5 * shape.width else 0.55 * letter
+        dot = shape.solid and shape.longer < 1.3 * shape.shorter and shape.shorter > 0.6 * letter
+        beside = (np.maximum(np.maximum(after, before), apart) < reach) & ~(dot & (after > 0))
         alike = grey != shape.coloured
         if (beside & alike).sum() > (shape in letters) and (shape.longer < 2.2 * letter or not shape.solid):
             continue
