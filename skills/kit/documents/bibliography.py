@@ -16,7 +16,7 @@ from urllib.parse import quote
 from citeproc import Citation, CitationItem, CitationStylesBibliography, CitationStylesStyle
 from citeproc.source.json import CiteProcJSON
 
-from skills.kit.documents.reading import printable
+from skills.kit.documents.inline import printable
 from skills.kit.documents.tree import DocumentError, Span, Text
 
 SOURCES = Path("/mnt/user-data/workspace/.hartline/sources.json")
@@ -32,11 +32,11 @@ _SUFFIXES = ["".join(letters) for count in (1, 2) for letters in product(ascii_l
 @dataclass(frozen=True)
 class Cited:
     who: Text
-    """The authors as a sentence names them, or the start of the title."""
+    """The authors, or the start of the title."""
+    in_prose: Text
     mark: str
     """The year with its letter, or the number."""
     entry: Text
-    by_title: bool
 
 
 def read_sources() -> dict[str, Item]:
@@ -65,7 +65,9 @@ def word(items: list[Item], style: str) -> dict[str, Cited]:
         # The processor adds a full stop even after a question mark, or after one in italics.
         entry = re.sub(rf"([.?!。]{_ITALIC}?)\.(?= |$)", r"\1", entry.strip())
         link = [Span(" "), Span(address, link=address if address.startswith("http") else "")] if address else []
-        cited[item["id"]] = Cited(_spans(who), mark, [*_spans(entry), *link], "author" not in item)
+        pair = [name["family"] for name in item.get("author", ())]
+        in_prose = " and ".join(pair) if len(pair) == 2 else who
+        cited[item["id"]] = Cited(_spans(who), _spans(in_prose), mark, [*_spans(entry), *link])
     return cited
 
 
@@ -125,8 +127,11 @@ def _completed(item: Item) -> Item:
 
 def _name(name: Item) -> Item:
     family, given = name.get("family", name.get("literal", "")), name.get("given", "")
-    if not family or given.lower() == given.upper():
+    if not (family and given):
         return {"family": family + given}
+    if given.lower() == given.upper():
+        # A script without capitals has no initials, and a suffix is given whole.
+        return {"family": family, "suffix": given}
     if re.fullmatch(r"(Inc|Ltd|LLC|GmbH)\.?", given):
         return {"family": f"{family}, {given}"}
     # The processor makes initials of capitals only.

@@ -12,7 +12,6 @@ from skills.kit.documents.tree import (
     References,
     Span,
     Text,
-    plain,
     section,
     substitute,
     texts,
@@ -30,7 +29,7 @@ _CITATION = re.compile(
 _BY_HAND = re.compile(r"(?<!\S)\[\^?[1-9]\d?\]|\[@[^\]]{1,60}\]")
 
 
-def cite(document: Document, sources: dict[str, Item], style: str) -> None:
+def cite(document: Document, sources: dict[str, Item], style: str) -> dict[str, Cited]:
     at = _take_own_list(document)
     order: dict[str, None] = {}
     for span in (span for text in texts(document) for span in text if not (span.code or span.link)):
@@ -40,7 +39,7 @@ def cite(document: Document, sources: dict[str, Item], style: str) -> None:
             raise DocumentError(f"{stray[0]} is not a source's id. Cite as [@S1]. {_choices(sources)}", span.line)
     if not order:
         document.notes.append(f"Nothing is cited, so there is no reference list. Cite as [@S1]. {_choices(sources)}")
-        return
+        return {}
     cited = word([sources[key] for key in order], style)
     for text in texts(document):
         substitute(text, _CITATION, lambda match, span: _worded(match, span, cited, style))
@@ -48,6 +47,11 @@ def cite(document: Document, sources: dict[str, Item], style: str) -> None:
     document.blocks[at:at] = [Heading([Span("References")], 1), listed]
     if unused := [key for key in sources if key not in cited]:
         document.notes.append(f"Read but not cited: {', '.join(unused)}.")
+    return cited
+
+
+def has_citations(document: Document) -> bool:
+    return any(_CITATION.search(span.text) for text in texts(document) for span in text if not (span.code or span.link))
 
 
 def require(key: str, sources: dict[str, Item], line: int) -> str:
@@ -81,25 +85,33 @@ def _take_own_list(document: Document) -> int:
 
 def _ids(written: str) -> dict[str, str]:
     """With the page or place in each, if one is given."""
-    found = {}
+    found: dict[str, str] = {}
     for first, last, place in re.findall(rf"(?<![A-Za-z]){_ONE}", written, re.IGNORECASE):
         low, high = sorted((int(first[:6]), int(last[:6] or first[:6])))
         found |= {f"S{number}": place for number in range(low, high + 1)}
     return found
 
 
+def _is_subject(match: re.Match[str]) -> bool:
+    """As in "[S1] found that" and "according to [S1]", where brackets round the name would be bad grammar."""
+    before, behind = match.string[: match.start()], match.string[match.end() :]
+    begins = re.search(r"(^|[.!?] )$", before) and re.match(r" [a-z]", behind)
+    return bool(begins) or before.lower().endswith("according to ")
+
+
 def _worded(match: re.Match[str], span: Span, cited: dict[str, Cited], style: str) -> Text:
     places = _ids(match[0])
     chosen = [(each, f", {places[key]}" if places[key] else "") for key, each in cited.items() if key in places]
     parts: Text = [Span(" ")] if re.match(r"[A-Za-z0-9%]", match.string[: match.start()][-1:]) else []
-    if match["narrative"]:
+    if match["narrative"] or (len(chosen) == 1 and not chosen[0][1] and _is_subject(match)):
         one = chosen[0][0]
-        who = one.who if one.by_title else [Span(re.sub(r" & (?=\S+$)", " and ", plain(one.who)))]
-        parts += [*who, Span(f" ({one.mark})" if style == "apa" else f"\u00a0[{one.mark}]")]
+        parts += [*one.in_prose, Span(f" ({one.mark})" if style == "apa" else f"\u00a0[{one.mark}]")]
     elif style == "numbered":
         parts.append(Span(", ".join(f"[{one.mark}{place}]" for one, place in chosen)))
     else:
         for at, (one, place) in enumerate(chosen):
-            parts += [Span("; " if at else "("), *one.who, Span(f", {one.mark}{place}")]
+            again = at and chosen[at - 1][0].who == one.who and not chosen[at - 1][1]
+            parts += [] if again else [Span("; " if at else "("), *one.who]
+            parts.append(Span(f", {one.mark}{place}"))
         parts.append(Span(")"))
     return [replace(span, text=part.text, italic=span.italic or part.italic) for part in parts]

@@ -10,7 +10,7 @@
 
 #set document(title: plain(doc.title), author: if doc.author == "" { () } else { doc.author }, date: none)
 #set text(font: ("Libertinus Serif", sheet.cjk, "DejaVu Sans"), size: 11pt, fill: rgb("#1A1A1A"), hyphenate: false)
-#set par(leading: 0.68em, spacing: 1.1em)
+#set par(leading: 0.68em, spacing: if doc.look == "letter" { 1.6em } else { 1.2em })
 #set page(
   paper: if doc.paper == "letter" { "us-letter" } else { "a4" },
   margin: sheet.margin * 1pt,
@@ -34,8 +34,11 @@
 
 // An empty box lets a line break without adding a character to the text.
 #let breakable(word) = word.clusters().join(box())
+// As a function, it is compiled once for each length.
+#let word-of(least) = regex("[!-~À-ɏͰ-ӿ]{" + str(least) + ",}")
 #let words(string, room) = {
-  let long = regex("[!-~À-ɏЀ-ӿ]{" + str(if room == none { 45 } else { 6 }) + ",}")
+  let long = word-of(if room == none { 45 } else { int(room / 7.5pt) + 1 })
+  if not string.contains(long) { return string }
   show long: it => if room == none { breakable(it.text) } else {
     context if measure(it).width > room { breakable(it.text) } else { it }
   }
@@ -43,13 +46,16 @@
 }
 
 #let inline(spans, room: none) = for span in spans {
-  let it = if span.link == span.text { span.text } else { words(span.text, room) }
+  // Typst breaks an address well enough at its punctuation.
+  let whole = span.link == span.text and room == none and not span.text.contains(regex("[^/.]{60}"))
+  let it = if whole { span.text } else { words(span.text, room) }
+  if whole and span.text.len() < 65 { it = box(it) }
   if span.code { it = text(font: ("DejaVu Sans Mono", sheet.cjk), size: 0.82em, it) }
   if span.bold { it = text(weight: "bold", it) }
   if span.italic { it = emph(it) }
   if span.strike { it = strike(it) }
   if span.blank { it = highlight(fill: rgb("#FFF2A8"), it) }
-  if span.link.starts-with(regex("[^#]")) { it = link(span.link, text(rgb("#1A5A96"), it)) }
+  if span.link != "" and not span.link.starts-with("#") { it = link(span.link, text(rgb("#1A5A96"), it)) }
   if span.clause != "" { it = link(label("clause-" + span.clause), it) }
   it
 }
@@ -61,13 +67,14 @@
 #let grid-of(it, nested) = {
   set text(it.size * 1pt)
   set par(leading: 0.55em)
+  // Only a very long row is split between pages.
+  let tall(row) = row.zip(it.widths).any(((cell, width)) => plain(cell).len() > 3 * width)
   let cells(row, ..look) = row.zip(it.widths).map(((cell, width)) => {
     let room = (width - 2 * sheet.padding) * if nested { 0.85pt } else { 1pt }
-    // A row is split between pages only if it is very long.
-    table.cell(breakable: plain(cell).len() * it.size * it.size > 250 * width, text(..look, inline(cell, room: room)))
+    table.cell(breakable: tall(row), text(..look, inline(cell, room: room)))
   })
   if it.label != "" { block(sticky: true, above: 16pt, below: 7pt, caption(it)) }
-  block(below: 16pt, breakable: it.rows.len() > 6 or it.rows.flatten().map(span => span.text.len()).sum(default: 0) > 900, table(
+  block(below: 16pt, breakable: it.rows.len() > 6 or plain(it.rows.flatten()).len() > 900, table(
     columns: it.widths.map(width => width * 1fr),
     align: it.aligns.map(side => (left: left, center: center, right: right).at(side)),
     inset: (x: sheet.padding * 1pt, y: 5.5pt),
@@ -78,19 +85,19 @@
   ))
 }
 
-#let signatures(it) = for (at, pair) in it.signers.chunks(2).enumerate() {
-  block(breakable: false, above: 22pt, {
-    if at == 0 and it.lead != () { block(below: 18pt, inline(it.lead)) }
-    grid(columns: (auto, 1fr, 24pt, auto, 1fr), column-gutter: 4pt,
+#let signatures(it) = block(breakable: it.signers.len() > 6, above: 16pt, {
+  if it.lead != () { block(sticky: true, inline(it.lead)) }
+  for pair in it.signers.chunks(2) {
+    block(breakable: false, above: 22pt, grid(columns: (48pt, 1fr, 28pt, 48pt, 1fr),
       ..pair.enumerate().map(((side, signer)) => (
-        grid.cell(x: side * 3, y: 0, colspan: 2, inset: (bottom: 10pt), inline(signer)),
+        grid.cell(x: side * 3, y: 0, colspan: 2, inset: (bottom: 10pt), inline(signer, room: 200pt)),
         ..it.fields.enumerate().map(((row, name)) => (
           grid.cell(x: side * 3, y: row + 1, inset: (top: 18pt), text(10pt, name + ":")),
-          grid.cell(x: side * 3 + 1, y: row + 1, stroke: (bottom: 0.5pt), none),
+          grid.cell(x: side * 3 + 1, y: row + 1, stroke: (bottom: 0.4pt), none),
         )),
-      )).flatten())
-  })
-}
+      )).flatten()))
+  }
+})
 
 #let blocks(all, nested: true) = for (at, it) in all.enumerate() {
   let kind = it.at("is")
@@ -122,8 +129,8 @@
     grid-of(it, nested)
   } else if kind == "Figure" {
     block(breakable: false, width: 100%, above: 16pt, below: 16pt, {
-      align(center, box(width: if nested { 100% } else { auto },
-        image(it.picture.path, width: if nested { auto } else { it.picture.width * 1pt }, alt: plain(it.caption))))
+      layout(room => align(center,
+        image(it.picture.path, width: calc.min(it.picture.width * 1pt, room.width), alt: plain(it.caption))))
       block(above: 8pt, caption(it))
       if it.note != () { block(above: 6pt, text(8.5pt, muted, inline(it.note))) }
     })

@@ -10,6 +10,7 @@ _FENCE = re.compile(r"-{3,}\s*")
 _ALIASES = {
     "authors": "author",
     "parties": "party",
+    "organization": "organisation",
     "subject": "title",
     "citation-style": "style",
     "citations": "style",
@@ -48,6 +49,9 @@ def take_front(lines: list[str]) -> Front:
         pair = None if key and lines[at][:1].isspace() else _KEY.fullmatch(line)
         if _FENCE.fullmatch(line) or not (line or fenced):
             break
+        if line.startswith("## "):
+            lines[:at] = [""] * at
+            return Front(values)
         if pair:
             key = re.sub(r"[ _]", "-", pair[1].lower())
             key = _ALIASES.get(key, key)

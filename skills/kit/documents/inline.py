@@ -1,6 +1,7 @@
 """Markdown's inline tokens as spans."""
 
 import re
+import unicodedata
 from dataclasses import replace
 
 from markdown_it.token import Token
@@ -10,7 +11,12 @@ from skills.kit.documents.tree import Span, Text, substitute
 CLAUSE_START = r"(?:\d{1,2}(?:\.\d{1,2})+\.?|\((?:[a-z]|[ivx]{2,4})\))\s+"
 _ADDRESS = re.compile(r"https?://(?:[!#-'*-;=?-Z\\^-z~]|\([!#-'*-z]*\))+(?<![.,;:!?'])")
 _LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
 _SHORT_LINE = 50
+
+
+def printable(text: str) -> str:
+    return unicodedata.normalize("NFC", _UNPRINTABLE.sub("", text))
 
 
 def spans(tokens: list[Token], line: int, source: str = "") -> Text:
@@ -33,15 +39,12 @@ def spans(tokens: list[Token], line: int, source: str = "") -> Text:
         elif link and re.fullmatch(r"@?S\d+", token.content):
             text.append(replace(look, text=f"[{token.content}]"))
         else:
+            # An entity such as &#12; is a control character only once it has been parsed.
             target = link if link.lower().startswith(("http://", "https://", "mailto:", "#")) else ""
-            text.append(replace(look, text=_LINE_BREAK.sub("\n", token.content), link=target))
+            text.append(replace(look, text=_LINE_BREAK.sub("\n", printable(token.content)), link=target))
     text = _joined(text)
-    link_addresses(text)
-    return text
-
-
-def link_addresses(text: Text) -> None:
     substitute(text, _ADDRESS, lambda match, span: [replace(span, text=match[0], link=match[0])])
+    return text
 
 
 def _is_meant(pair: list[str]) -> bool:

@@ -36,7 +36,7 @@ def grid(table: Table, paper: str) -> Grid:
     columns = [[plain(cell) for cell in column] for column in zip(*table.rows, strict=True)]
     words = [[word for cell in column for word in re.split(r"[ \n]|(?<=[\u2e80-\ud7ff])", cell)] for column in columns]
     least = [min(max(2, *map(_ems, each)), _LONGEST_WORD) for each in words]
-    most = [max(low, min(max(map(_ems, column)), 45)) for low, column in zip(least, columns, strict=True)]
+    most = [max(low, min(_usual(column), 45)) for low, column in zip(least, columns, strict=True)]
     for size, landscape in ((9.5, False), (8.5, False), (9.0, True), (7.5, True)):
         room = (PAPERS[paper][landscape] - 2 * MARGIN - 2 * CELL_PADDING * len(columns)) / size
         # Columns of prose need more than their longest word to be read.
@@ -63,7 +63,7 @@ def runs(document: Document) -> list[tuple[bool, list[Block]]]:
 
 def running_title(document: Document) -> str:
     title = plain(document.title)
-    while _ems(title) > 42:
+    while _ems(title) > 44:
         title = (title.rpartition(" ")[0] or title[:-2]).rstrip(",:;…") + "…"
     return title
 
@@ -74,10 +74,20 @@ def cjk_region(document: Document) -> str:
     return "JP" if re.search("[\u3040-\u30ff]", everything) else "KR" if re.search("[가-힣]", everything) else "SC"
 
 
+def _usual(column: list[str]) -> float:
+    """One long cell does not widen its column at the others' cost."""
+    lengths = [_ems(cell) for cell in column]
+    return min(max(lengths), 1.5 * sum(lengths) / len(lengths))
+
+
 def _ems(text: str) -> float:
+    """On the generous side, since Word may stand in a wider font."""
+
     def width(character: str) -> float:
         if unicodedata.east_asian_width(character) in "WF":
             return 1
-        return 0.3 if character in " .,:;il()" else 0.75 if character.isupper() or character in "mw%" else 0.54
+        if character.isupper() or character in "mw%":
+            return 0.8
+        return 0.35 if character in " .,:;il()" else 0.66 if character.isdigit() else 0.58
 
     return sum(map(width, text))

@@ -54,9 +54,9 @@ def _block(block: Block) -> str:
         case Paragraph():
             return f"{block.number} {_line(block.text)}".lstrip()
         case Listing():
-            marks = ["- " if block.marker == "-" else f"{block.start + at}. " for at in range(len(block.items))]
+            marks = [_mark(block.marker, block.start + at) for at in range(len(block.items))]
             items = zip(marks, map(_blocks, block.items), strict=True)
-            return "\n".join(mark + indent(item, " " * len(mark)).lstrip() for mark, item in items)
+            return "\n".join(mark + indent(item, " " * (mark.index(" ") + 1)).lstrip() for mark, item in items)
         case Quote():
             return indent(_blocks(block.blocks), "> ", lambda _: True)
         case Code():
@@ -77,6 +77,13 @@ def _block(block: Block) -> str:
             return "\n\n".join([_line(block.lead), *(_line(signer) + lines for signer in block.signers)])
         case _:
             assert_never(block)
+
+
+def _mark(marker: str, count: int) -> str:
+    """Markdown has no lettered lists."""
+    roman = "x" * (count % 40 // 10) + ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")[count % 10]
+    inner = {"(1)": count, "(a)": chr(97 + (count - 1) % 26), "(i)": roman}
+    return f"- ({inner[marker]}) " if marker in inner else "- " if marker == "-" else f"{count}. "
 
 
 def _key(figure: Figure) -> str:
@@ -108,6 +115,6 @@ def _inline(text: Text, in_table: bool = False) -> str:
             address = quote(look.link, safe="%/:?#[]@!$&'()*+,;=")
             core = f"<{address}>" if words == look.link else f"[{re.sub(r'[][]', '', core)}](<{address}>)"
         marks = "~~" * look.strike + "**" * look.bold + "*" * look.italic
-        before, _, behind = ("", "", "") if look.code else words.partition(words.strip() or words)
+        before, _, behind = ("", "", "") if look.code else words.partition(words.strip() or " ")
         written.append(before + marks + core + marks[::-1] + behind if core else words)
     return "".join(written)

@@ -13,7 +13,7 @@ from skills.kit import charts
 from skills.kit.documents.pictures import picture_of
 from skills.kit.documents.tree import DocumentError, Figure, Picture, Span, Table, Text, plain
 
-MOST_ROWS, MOST_SERIES = 24, 4
+MOST_ROWS, MOST_SERIES, MOST_BARS = 24, 4, 36
 _NUMBER = re.compile(r"([-+]?)([$€£¥]?)((?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+) ?(%?)")
 _CITED = re.compile(r" ?\[@?S\d[^\]]*\]")
 _NOTHING = ("", "-", "–", "—", "n/a")
@@ -31,6 +31,8 @@ def chart(table: Table) -> Figure:
     if not (1 <= len(rows) <= MOST_ROWS and 1 <= len(columns) <= MOST_SERIES and all(names)):
         shape = f"a column of labels, 1 to {MOST_SERIES} of numbers, a header on each and 1 to {MOST_ROWS} rows"
         raise DocumentError(f"a chart's table needs {shape}.", table.line)
+    if kind == "bar" and len(rows) * len(columns) > MOST_BARS:
+        raise DocumentError(f"more than {MOST_BARS} bars cannot be read on a page. Split this chart.", table.line)
     series = [(names[at], [_value(row[at]) for row in rows], [_label(row[at]) for row in rows]) for at in columns]
     if not all(any(value == value and value for value in values) for _, values, _ in series):
         raise DocumentError("a column of this chart has no numbers but zero.", table.line)
@@ -67,7 +69,7 @@ def _bars(axes: Axes, labels: list[str], series: Series, category: str, measure:
         axes.bar_label(axes.barh(places, values, thickness), written, padding=3, fontsize=9)
     axes.set_yticks(range(len(labels)), wrapped)
     axes.invert_yaxis()
-    axes.margins(x=0.18)
+    axes.margins(x=0.18, y=0.15 / len(labels))
     axes.yaxis.grid(False)
     axes.locator_params(axis="x", nbins=5)
     axes.set(xlabel=fill(measure, 55), ylabel=category)
@@ -107,10 +109,10 @@ def _common_unit(names: list[str]) -> str:
 
 def _data(table: Table) -> Text:
     header, *rows = table.rows
-    note = [Span("Data: " if len(header) == 2 else f"Data ({', '.join(map(_label, header[1:]))}): ")]
+    note = [Span("Data. " if len(header) == 2 else f"Data, as {' / '.join(map(_label, header[1:]))}. ")]
     for row in rows:
         note += [*row[0], Span(": ")]
         for cell in row[1:]:
-            note += [*(cell or [Span("n/a")]), Span(", ")]
+            note += [*(cell or [Span("n/a")]), Span(" / ")]
         note[-1] = Span("; ")
     return [*note[:-1], Span(".")]

@@ -1,7 +1,7 @@
 """A Markdown file as a document, forgiving the usual slips."""
 
 import re
-import unicodedata
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from markdown_it.rules_block.table import escapedSplit
 from markdown_it.tree import SyntaxTreeNode
 
 from skills.kit.documents.front import Front, take_front
-from skills.kit.documents.inline import spans
+from skills.kit.documents.inline import printable, spans
 from skills.kit.documents.pictures import find_picture
 from skills.kit.documents.tree import (
     Block,
@@ -31,14 +31,9 @@ from skills.kit.documents.tree import (
 
 MOST_BYTES = 1_000_000
 MOST_COLUMNS = 16
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
-_TABLE_CAPTION = re.compile(r"(?:table|(?:(\w+(?: \w+)?) )?(chart))(?: \d+ ?[.:–—-]| ?:)\s*", re.IGNORECASE)
-_FIGURE_CAPTION = re.compile(r"(?:figure|fig\.|chart)(?: \d+ ?(?:[.:–—-]|$)| ?:)\s*", re.IGNORECASE)
+_TABLE_CAPTION = re.compile(r"(?:table|(?:(\w+(?: \w+)?) )?(chart))(?: \d+ ?[.:–—-](?!\d)| ?:)\s*", re.IGNORECASE)
+_FIGURE_CAPTION = re.compile(r"(?:figure|fig\.|chart)(?: \d+ ?(?:[.:–—-](?!\d)|$)| ?:)\s*", re.IGNORECASE)
 _AMOUNT = re.compile(r"[-+−~≈<>]?[$€£¥]?[-−]?\d[\d.,\s]*(?:%|[kKMBx×]|bn|pp)?|[-–—]?|n/a")
-
-
-def printable(text: str) -> str:
-    return unicodedata.normalize("NFC", _UNPRINTABLE.sub("", text))
 
 
 def read(path: Path, keys: tuple[str, ...]) -> tuple[Document, Front]:
@@ -199,7 +194,7 @@ def _settle_headings(document: Document) -> None:
     if not any(isinstance(block, Heading) for block in blocks):
         for at, block in enumerate(blocks[:-1]):
             if isinstance(block, Paragraph) and all(span.bold for span in block.text) and len(plain(block.text)) < 60:
-                blocks[at] = Heading(block.text, 1)
+                blocks[at] = Heading([replace(span, bold=False) for span in block.text], 1)
     above_it: list[int] = []
     for block in walk(blocks):
         if isinstance(block, Heading):

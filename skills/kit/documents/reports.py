@@ -23,11 +23,11 @@ def uncited_report(path: Path) -> tuple[Document, str]:
     document.byline = [*author, Span("  ·  "), *date] if author and date else author or date
     if abstract := front.text("abstract", " "):
         document.blocks[:0] = [Heading([Span("Abstract")], 1), Paragraph(abstract)]
-    _draw_charts(document.blocks)
+    draw_charts(document.blocks)
     return document, style
 
 
-def _draw_charts(blocks: list[Block]) -> None:
+def draw_charts(blocks: list[Block]) -> None:
     for at, block in enumerate(blocks):
         if isinstance(block, Table) and block.chart:
             # Matplotlib takes seconds to load.
@@ -36,4 +36,4 @@ def _draw_charts(blocks: list[Block]) -> None:
             blocks[at] = chart(block)
         elif isinstance(block, Listing | Quote):
             for inner in block.items if isinstance(block, Listing) else [block.blocks]:
-                _draw_charts(inner)
+                draw_charts(inner)

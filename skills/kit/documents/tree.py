@@ -50,7 +50,7 @@ class Paragraph:
 @dataclass
 class Listing:
     items: list[list["Block"]]
-    marker: Literal["-", "1.", "(a)", "(i)"]
+    marker: Literal["-", "1.", "(1)", "(a)", "(i)"]
     start: int = 1
     indented: bool = False
 
@@ -180,11 +180,11 @@ def after(text: Text, count: int) -> Text:
     return rest
 
 
-def section(blocks: list[Block], names: str) -> slice | None:
+def section(blocks: list[Block], names: str, deepest: int = 6) -> slice | None:
     """The first heading that matches a pattern, whatever its number, with all that is under it."""
     headings = [(at, block) for at, block in enumerate(blocks) if isinstance(block, Heading)]
     for start, heading in headings:
-        if re.fullmatch(rf"[\d. ]*(?:{names}):?", plain(heading.text), re.IGNORECASE):
+        if heading.level <= deepest and re.fullmatch(rf"[\d. ]*(?:{names}):?", plain(heading.text), re.IGNORECASE):
             ends = (at for at, other in headings if at > start and other.level <= heading.level)
             return slice(start, next(ends, len(blocks)))
     return None

@@ -44,6 +44,7 @@ from skills.kit.documents.word_parts import (
 _MARKERS = {
     "-": ("bullet", "•"),
     "1.": ("decimal", "%1."),
+    "(1)": ("decimal", "(%1)"),
     "(a)": ("lowerLetter", "(%1)"),
     "(i)": ("lowerRoman", "(%1)"),
 }
@@ -186,6 +187,7 @@ class _Writer:
         paragraph.paragraph_format.space_after, paragraph.paragraph_format.line_spacing = Pt(0), 1
         width = Pt(layout.picture_width(figure.picture, self._document.paper))
         shape = paragraph.add_run().add_picture(BytesIO(figure.picture.data), width)
+        shape._inline.attrib.update(dict.fromkeys(("distT", "distB", "distL", "distR"), "0"))
         shape._inline.docPr.set("descr", plain(figure.caption))
         caption = self._caption(figure).paragraph_format
         caption.keep_with_next, caption.space_after = bool(figure.note), Pt(2 if figure.note else 12)
@@ -225,8 +227,7 @@ class _Writer:
                     run.get_or_add_rPr().sz_val = Pt(grid.size)
                 if at == 0:
                     cell._tc.get_or_add_tcPr().append(element("shd", val="clear", color="auto", fill="EEF1F5"))
-        gap = self._file.add_paragraph().paragraph_format
-        gap.space_after, gap.line_spacing = Pt(0), Pt(10)
+        self._gap()
 
     def _references(self, references: References) -> None:
         numbering = add_numbering(self._file, [("decimal", "[%1]")], 26, 26)
@@ -239,19 +240,25 @@ class _Writer:
                 look.left_indent, look.first_line_indent = Pt(layout.INDENT), Pt(-layout.INDENT)
 
     def _signatures(self, block: Signatures) -> None:
-        lead = self._paragraph(block.lead, "Normal").paragraph_format
-        lead.keep_with_next, lead.space_before = True, Pt(16)
+        if block.lead:
+            self._paragraph(block.lead, "Normal").paragraph_format.keep_with_next = True
         half = layout.text_width(self._document.paper) / 2
-        made = self._frame([half, half], (len(block.signers) + 1) // 2)
+        made = self._frame([half, half], (len(block.signers) + 1) // 2 * 2)
         for at, signer in enumerate(block.signers):
-            cell = made.cell(*divmod(at, 2))
-            self._fill(cell.paragraphs[0], signer)
-            cell.paragraphs[0].paragraph_format.space_before = Pt(10)
-            for name in block.fields:
-                look = cell.add_paragraph(f"{name}: \t").paragraph_format
-                look.space_before, look.space_after = Pt(14), Pt(2)
-                look.tab_stops.add_tab_stop(Pt(half - 24), leader=WD_TAB_LEADER.LINES)
-        self._file.add_paragraph()
+            names, lines = (made.cell(at // 2 * 2 + row, at % 2) for row in (0, 1))
+            self._fill(names.paragraphs[0], signer)
+            for count, name in enumerate(block.fields):
+                paragraph = lines.add_paragraph() if count else lines.paragraphs[0]
+                paragraph.text = f"{name}: \t"
+                paragraph.paragraph_format.tab_stops.add_tab_stop(Pt(half - 24), leader=WD_TAB_LEADER.LINES)
+        for at, row in enumerate(made.rows, 1):
+            for look in (paragraph.paragraph_format for cell in row.cells for paragraph in cell.paragraphs):
+                look.space_before, look.space_after, look.keep_with_next = Pt(14), Pt(2), at < len(made.rows)
+        self._gap()
+
+    def _gap(self) -> None:
+        look = self._file.add_paragraph().paragraph_format
+        look.space_after, look.line_spacing = Pt(0), Pt(10)
 
 
 def _bookmark(clause: str) -> str:

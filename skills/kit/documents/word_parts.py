@@ -100,9 +100,11 @@ def make_field(run: Docx, instruction: str) -> None:
     """The run's text is what shows until Word updates the field."""
     code = element("instrText")
     code.text = instruction
-    for part in (element("fldChar", fldCharType="begin"), code, element("fldChar", fldCharType="separate")):
-        run._r.addprevious(element("r", *map(deepcopy, run._r.xpath("w:rPr")), part))
-    run._r.addnext(element("r", element("fldChar", fldCharType="end")))
+    begin, separate, end = (element("fldChar", fldCharType=kind) for kind in ("begin", "separate", "end"))
+    *before, last = (element("r", *map(deepcopy, run._r.xpath("w:rPr")), part) for part in (begin, code, separate, end))
+    for each in before:
+        run._r.addprevious(each)
+    run._r.addnext(last)
 
 
 def undated(file: Docx) -> bytes:
