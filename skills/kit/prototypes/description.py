@@ -123,7 +123,7 @@ def _refuse_repeats(names: list[str], where: str) -> None:
 
 
 def _line(text: object) -> str:
-    return " ".join("".join(char if char.isprintable() else " " for char in str(text)).split())
+    return " ".join(re.sub(r"[\x00-\x1f\ud800-\udfff]", " ", str(text)).split())
 
 
 def _entries(given: Any, what: str, most: int) -> list[tuple[str, Any]]:
@@ -237,7 +237,7 @@ def _value(kind: str, given: Any) -> Any:
             case "boolean":
                 return {"true": True, "yes": True, "false": False, "no": False}[text.lower()]
             case "integer":
-                return int(text)
+                return int(text.removesuffix(".0"))
             case "number" if math.isfinite(float(text)):
                 return float(text)
             case "date":
