@@ -39,7 +39,7 @@ def line(
     elif isinstance(index, pd.PeriodIndex):
         table = table.reindex(index := pd.period_range(index[0], index[-1]))
     numeric = pd.api.types.is_numeric_dtype(index)
-    scaled = numeric or isinstance(index, pd.DatetimeIndex)
+    scaled = numeric or (isinstance(index, pd.DatetimeIndex) and not _are_few_even_days(index))
     places = index if scaled else np.arange(len(index))
     for (_, column), colour, marker in zip(table.items(), palette, MARKERS, strict=False):
         # Series that were measured at different times are each still one line.
@@ -154,6 +154,12 @@ def heatmap(
     axes.tick_params("y", rotation=0)
     show(table)
     return dressing.finish(axes, path, title, xlabel or heading(x), ylabel or heading(y))
+
+
+def _are_few_even_days(index: pd.DatetimeIndex) -> bool:
+    """Their own names then serve better than a calendar's ticks, which would fall between them."""
+    gaps = index.to_series().diff().dropna()
+    return bool(len(index) <= 12 and (index == index.normalize()).all() and (gaps <= gaps.min() * 1.2).all())
 
 
 def _few(table: pd.DataFrame) -> pd.DataFrame:

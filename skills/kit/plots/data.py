@@ -9,6 +9,7 @@ import pandas as pd
 from skills.kit.charts import PALETTE, ChartError
 
 Data: TypeAlias = pd.DataFrame | pd.Series
+AGGREGATES = ("sum", "mean", "median", "min", "max", "count", "nunique")
 BLANK = "(blank)"
 PRINTED_ROWS = 40
 PRINTED_COLUMNS = 12
@@ -41,6 +42,8 @@ def series_of(data: Data, x: str, y: str | Sequence[str], by: str | None, agg: s
     ys = [y] if isinstance(y, str) else list(y)
     if by and len(ys) > 1:
         raise ChartError("Pass either several columns as y, or one with by=, but not both.")
+    if agg is not None and agg not in AGGREGATES:
+        raise ChartError(f"agg must be one of {', '.join(AGGREGATES)}, not {agg!r}.")
     counting = agg in ("count", "nunique")
     frame = columns_of(data, [x, by, *ys], [] if counting else ys)
     keys = [x, by] if by else [x]

@@ -114,7 +114,7 @@ def _groups(frame: pd.DataFrame, by: str) -> dict[str, pd.DataFrame]:
 def _round_edges(values: pd.Series) -> Sequence[float]:
     low, high = values.min(), values.max()
     whole = (values % 1 == 0).all()
-    if whole and high - low < MOST_BINS:
+    if low == high or (whole and high - low < MOST_BINS):
         return list(np.arange(low - 0.5, high + 1))
     wanted = int(np.clip(len(values) ** 0.5, 5, MOST_BINS))
     return list(MaxNLocator(wanted, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high))

@@ -75,11 +75,12 @@ def _write_workbook(sheets: dict[str, pd.DataFrame], path: Path) -> None:
         taken = any(each.name.lower() == title.lower() for each in book.worksheets())
         sheet = book.add_worksheet(f"{title[:26]} {position}" if taken else title)
         for at, (label, column) in enumerate(frame.items()):
-            layout = book.add_format({"num_format": _layout(column)})
+            layout = book.add_format({"num_format": _layout(column), "text_wrap": True, "valign": "top"})
             sheet.set_column(at, at, _width(label, column))
             sheet.write_string(0, at, label, header)
             for row, value in enumerate(column, 1):
                 _write_cell(sheet, (row, at), value, layout)
+        sheet.fit_to_pages(1, 0)
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, len(frame), max(frame.shape[1] - 1, 0))
     book.close()
@@ -112,4 +113,4 @@ def _write_cell(sheet: Any, place: tuple[int, int], value: Any, layout: Any) -> 
     elif len(text := str(value)) > CELL_CHARACTERS:
         raise ValueError(f"Row {place[0]} has a text of {len(text)} characters, more than a cell holds. Save as .csv.")
     else:
-        sheet.write_string(*place, text)
+        sheet.write_string(*place, text, layout)
