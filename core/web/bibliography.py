@@ -8,10 +8,10 @@ from core.wording import one_line
 
 MOST_AUTHORS = 100
 _ORGANISATION = re.compile(
-    r"\b(?:agency|association|bank|board|bureau|cent(?:er|re)|collaboration|college|commission|committee|company|"
+    r"\b(?:agency|association|bank|board|bureau|cent(?:er|re)|collaboration|collective|college|commission|committee|company|"
     r"consortium|contributors|corporation|council|department|desk|editors?|for|foundation|fund|gmbh|group|inc|"
-    r"institute?|labs?|llc|ltd|ministry|network|news|of|office|organi[sz]ation|press|project|research|school|"
-    r"services?|society|staff|statistics|survey|team|the|union|university)\b|[&\d]",
+    r"institute?|labs?|laborator(?:y|ies)|llc|ltd|ministry|network|news|of|office|organi[sz]ation|press|project|"
+    r"research|school|services?|society|staff|statistics|survey|team|the|union|university)\b|[&\d]",
     re.I,
 )
 _SUFFIX = re.compile(r",? (?:[JS]r\.?|II|III|IV)$")

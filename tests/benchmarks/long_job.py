@@ -1,4 +1,4 @@
-"""A job of 30 steps and one of 300, in a small window and a large one: each finishes, and the database grows linearly.
+"""Jobs of 30, 150 and 300 steps, in a small window and a large one: each finishes, and the database grows linearly.
 
 It drives the installed command. Each step is a real command in a sandbox, which prints about 2 KB. The model's server
 refuses any request that is larger than the window. Exit status 1 is a miss.
@@ -17,9 +17,9 @@ from tests.emulators.model import ScriptedModel, call
 from tests.installed import Installation
 
 WINDOWS = (8000, 200_000)
-SHORT, LONG = 30, 300
+SHORT, MIDDLE, LONG = 30, 150, 300
 SLACK = 1.15
-"""How much more a step of the long job may take, on disk, than a step of the short one."""
+"""How much more a late step may take, on disk, than an early one. Quadratic growth would make it 2.5."""
 
 
 def step(number):
@@ -52,9 +52,9 @@ async def measure(window, steps):
 async def main():
     met = True
     for window in WINDOWS:
-        empty, short, long = [await measure(window, steps) for steps in (0, SHORT, LONG)]
-        early, late = (short - empty) / SHORT, (long - empty) / LONG
-        print(f"  a step takes {early / 1024:.1f} KB in the short job and {late / 1024:.1f} KB in the long one")
+        _, short, middle, long = [await measure(window, steps) for steps in (0, SHORT, MIDDLE, LONG)]
+        early, late = (middle - short) / (MIDDLE - SHORT), (long - middle) / (LONG - MIDDLE)
+        print(f"  a step takes {early / 1024:.1f} KB up to step {MIDDLE}, and {late / 1024:.1f} KB after that")
         met &= late <= early * SLACK
     return 0 if met else 1
 
