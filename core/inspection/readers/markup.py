@@ -15,6 +15,8 @@ from core.inspection.readers.prose import could_be_heading, starts_reference
 
 MARKUP_CHARACTERS = 20 * 2**20
 """With the pictures that it holds."""
+MARKDOWN_CHARACTERS = 300_000
+"""Without them. Parsing that many can take seconds."""
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {*_HEADINGS, "p", "div", "li", "ol", "ul", "dt", "dd", "br", "hr", "blockquote", "table", "caption", "body"}
 _BLOCKS |= {"section", "article", "header", "footer", "main", "aside", "figure", "figcaption", "summary", "pre"}
@@ -24,7 +26,7 @@ _SET_ASIDE = "data:image/png;base64,-"
 
 
 def read_html(path: Path, contents: Contents) -> str:
-    text, pictures = _source(path, contents)
+    text, pictures = _source(path, contents, TEXT_CHARACTERS)
     if not re.search(r"<[a-zA-Z!]", text):
         raise Unreadable("it is plain text, with no HTML in it")
     page = _Page(contents, text, pictures)
@@ -34,7 +36,7 @@ def read_html(path: Path, contents: Contents) -> str:
 
 
 def read_markdown(path: Path, contents: Contents) -> str:
-    text, pictures = _source(path, contents)
+    text, pictures = _source(path, contents, MARKDOWN_CHARACTERS)
     parser = MarkdownIt().enable(["table", "strikethrough"])
     # Left alone, a footnote of one word would be taken for a link's definition, and vanish.
     text = re.sub(r"^\[\^(\w+)\]:", r"\n\\[\1\\]", text, flags=re.MULTILINE)
@@ -43,7 +45,7 @@ def read_markdown(path: Path, contents: Contents) -> str:
     return "Markdown"
 
 
-def _source(path: Path, contents: Contents) -> tuple[str, list[str]]:
+def _source(path: Path, contents: Contents, limit: int) -> tuple[str, list[str]]:
     """The text with its embedded pictures set aside, so that they do not use up the room for words."""
     pictures: list[str] = []
 
@@ -52,8 +54,8 @@ def _source(path: Path, contents: Contents) -> tuple[str, list[str]]:
         return f"{_SET_ASIDE}{len(pictures) - 1}"
 
     text = _DATA_URI.sub(set_aside, text_of(path, contents, MARKUP_CHARACTERS))
-    contents.cut |= len(text) > TEXT_CHARACTERS
-    return text[:TEXT_CHARACTERS], pictures
+    contents.cut |= len(text) > limit
+    return text[:limit], pictures
 
 
 class _Page(HTMLParser):
@@ -69,8 +71,8 @@ class _Page(HTMLParser):
         self._number = self._unseen = ""
         self._unseen_depth = self._unseen_start = self._level = self._bold = 0
         self._all_bold = True
-        self.feed(source)
-        self.close()
+        # A last tag flushes the text. close() would too, but takes quadratic time over tags that never end.
+        self.feed(f"{source}<p>")
         self._end_row()
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:

@@ -27,6 +27,8 @@ _NEAR = 4
 """Shapes within about twice as many points belong together."""
 _LABEL_REACH = 22
 _SCALE_REACH = 70
+_PROSE = 70
+"""A line of more characters is no label."""
 _NUMBER = re.compile(r"[-−+$€£]?\d[\d.,]*\s?[%kKMB]?")
 
 
@@ -126,7 +128,7 @@ def _is_text(run: Run) -> bool:
     """Whether it is plainly the document's own, not a label."""
     if run.tag:
         return run.tag.role not in ("figure", "loose")
-    return len(run.text) > 70 or bool(CAPTION.match(run.text))
+    return len(run.text) > _PROSE or bool(CAPTION.match(run.text))
 
 
 def _groups(pieces: list[_Piece], whole: Box) -> list[list[_Piece]]:
@@ -182,7 +184,7 @@ def _overlap(one: Box, other: Box) -> bool:
 
 def _is_chart(box: Box, group: list[_Piece], labels: list[Run], runs: Sequence[Run]) -> bool:
     inside = [run for run in runs if box.holds(run.box)]
-    if sum(map(_is_text, inside)) > len(inside) / 3:
+    if sum(map(_is_text, inside)) > len(inside) / 3 or sum(len(run.text) > _PROSE for run in inside) > 1:
         return False
     # Lettering may be drawn as shapes.
     glyphs = sum(piece.bent and 2 < piece.box.height < 14 and piece.box.width < 14 for piece in group)
@@ -212,12 +214,16 @@ def _is_table(runs: list[Run]) -> bool:
     return len({line for line in baselines if baselines.count(line) > 1}) > len(set(baselines)) * 0.7 > 1
 
 
+def _in_row(other: Run, run: Run) -> bool:
+    return not other.turned and other is not run and abs(other.baseline - run.baseline) < 0.7 * run.size
+
+
 def _has_scale(labels: list[Run]) -> bool:
     """Whether numbers rise up a column in even steps, with nothing beside them as there would be in a table."""
-    baselines = [round(run.baseline) for run in labels]
     columns: dict[int, list[Run]] = {}
-    for run in sorted(labels, key=lambda run: run.baseline):
-        if _NUMBER.fullmatch(run.text.strip()) and baselines.count(round(run.baseline)) == 1:
+    for run in sorted(labels[:500], key=lambda run: run.baseline):
+        alone = not any(_in_row(other, run) for other in labels)
+        if alone and _NUMBER.fullmatch(run.text.strip()):
             columns.setdefault(round(run.box.right / 3), []).append(run)
     steps = ([high.baseline - low.baseline for low, high in itertools.pairwise(column)] for column in columns.values())
     return any(len(step) > 2 and max(step) - min(step) < 1.5 for step in steps)

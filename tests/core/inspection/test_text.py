@@ -92,6 +92,10 @@ async def test_a_very_long_text_is_cut(look):
     assert 0 < len(found.text) <= TEXT_CHARACTERS
 
 
+async def test_tags_that_never_end_do_not_hold_up_the_host(look):
+    assert (await look("a.html", "<p>Words</p>" + "<a " * 100_000)).text == "Words"
+
+
 async def test_without_a_sandbox_there_are_no_covers(tmp_path):
     bench = workbench(tmp_path)
     assert await covers(bench, deliverables(bench, {"a.pdf": "%PDF-1.7"})) == []
