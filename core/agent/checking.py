@@ -92,7 +92,8 @@ async def check_unfinished(job: Job, *, has_failed: bool) -> None:
     this = _Round()
     await _examine(job, goal, this, "", goal.files if has_failed else ())
     left = [*map(naming.for_command, goal.commands), *goal.criteria]
-    this.results += [Result(Check(name, "unverified", NOT_REACHED)) for name in left]
+    # Only a goal that is unmet binds the run that takes the work up again.
+    this.results += [Result(Check(name, "unmet" if has_failed else "unverified", NOT_REACHED)) for name in left]
     await _record(job, goal, this, "", "")
 
 
@@ -123,7 +124,7 @@ async def _examine(job: Job, goal: Goal, this: _Round, answer: str, wanted: Sequ
     sources = await bench.ledger.sources()
 
     def in_code() -> None:
-        said = Piece(ANSWER, inspect_answer(marks.resolved(answer, sources)))
+        said = Piece(ANSWER, inspect_answer(marks.listed(answer, sources)))
         this.pieces = [*files, said]
         # What the goal names must meet it. Notes beside a report do not make up for the report.
         named = [piece for piece in files if piece.path in goal.files]

@@ -35,12 +35,18 @@ async def _set(job: Job, goal: Goal, result: ToolResult) -> ToolResult:
     if not (pursuit := job.journal.pursuit) or not pursuit.binds(goal):
         return replace(result, effects=(GoalSet(goal),))
     earlier = pursuit.goal
-    lost = earlier.lost_in(goal)
-    if lost and (words := await requesters_words(job, pursuit)) and await reviewing.let_go(job, words, lost):
+    lost, words = earlier.lost_in(goal), await requesters_words(job, pursuit)
+    wanted = await reviewing.still_wanted(job, words, lost) if lost and words else lost
+    if lost and not wanted:
         changed = replace(goal, requester=earlier.requester, dropped=(*earlier.dropped, *lost))
         return replace(result, effects=(GoalSet(changed, amends=True),))
     both = earlier.along_with(goal)
-    refusal = "Nothing was taken out: only the requester can allow that, and has not. Ask them if you must.\n"
+    if words and not lost:
+        both = replace(both, objective=goal.objective)
+    refusal = (
+        f"Nothing was taken out, because the requester has not let go of: {'; '.join(wanted)}. "
+        "Set the goal again with those, word for word, or ask the requester.\n"
+    )
     return ToolResult(refusal * bool(lost) + both.text, effects=(GoalSet(both, amends=True),))
 
 

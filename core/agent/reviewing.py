@@ -111,8 +111,8 @@ def _shown(piece: Piece) -> str:
     return "\n".join([f"=== {'; '.join([piece.name, *facts])}", *(f"> {line}" for line in lines)])
 
 
-async def let_go(job: Job, messages: Sequence[str], requirements: Sequence[str]) -> bool:
-    """Whether the requester's messages allow all of these requirements to go."""
+async def still_wanted(job: Job, messages: Sequence[str], requirements: Sequence[str]) -> list[str]:
+    """Those of the requirements that the requester's messages do not let go."""
     model = await job.shared.model(job.model)
     room = job.shared.windows.of(model).steady_room(CHANGES.text)
     said = await asyncio.to_thread(excerpts.clipped, "\n\n".join(messages), room // 2)
@@ -121,8 +121,8 @@ async def let_go(job: Job, messages: Sequence[str], requirements: Sequence[str])
         reply = await _ask(job, model, CHANGES, request)
     except ModelFailed as failure:
         log.warning("A change to a goal could not be reviewed", reason=str(failure))
-        return False
-    return set(_DROP.findall(reply)) >= {str(number + 1) for number in range(len(requirements))}
+        return list(requirements)
+    return [each for number, each in enumerate(requirements, 1) if str(number) not in _DROP.findall(reply)]
 
 
 def _numbered(items: Sequence[str]) -> str:

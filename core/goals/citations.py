@@ -2,15 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from urllib.parse import quote, unquote
 
 from core.goals import goal as naming
-from core.goals.contents import with_subsections
 from core.goals.evidence import Evidence
 from core.goals.goal import Goal
-from core.goals.results import Piece, Result, met, some_of, unmet
-from core.inspection.report import Inspected, Section
+from core.goals.references import SURNAME, YEAR, divided, is_entry
+from core.goals.results import ANSWER, Piece, Result, met, some_of, unmet
 from core.sources.addresses import addresses_in, identity
 from core.sources.ledger import Source
 from core.sources.marks import ids_in
@@ -18,20 +18,16 @@ from core.wording import one_line
 
 NAME = "citations only of what was read"
 
-_LIST_HEADING = re.compile(
-    r"[\W\d]*((key |selected |data )?(references?|sources?)( list| cited| used| consulted)?|bibliograph\w+|citations"
-    r"|(works|literature) cited|further reading|literatur\w*|quellen\w*|références|refer[eê]ncias|fuentes|bibliograf\w+"
-    r"|参考文献|参考資料|参考资料)( (and|&) [\w ]+)?[\W\d]*(cont\w*)?\W*",
-    re.IGNORECASE,
+_DATE = rf"(?P<year>{YEAR}|n\.d\.)-?[a-z]?\b\.?"
+_IN_BRACKETS = re.compile(
+    rf"[(;] ?(?:see |e\.g\., )?(?P<who>[^();\n]{{2,150}}?)(?:,|(?<= et al\.)) {_DATE}(?=[,;)]|(?<=\.)[,;)])"
 )
-_YEAR = r"(?:1[89]|20)[0-9]{2}"
-_DATE = rf"(?P<year>{_YEAR}|n\.d\.)-?[a-z]?\b\.?"
-_SURNAME = r"(?![a-z])[^\W\d_][\w'’-]{1,30}"
-_ENTRY = re.compile(rf"\b{_YEAR}\b|n\.d\.|^\W?[0-9]{{1,3}}[\].]|^{_SURNAME}, [A-Z]\.")
-_IN_BRACKETS = re.compile(rf"[(;] ?(?:see |e\.g\., )?(?P<who>[^();\n]{{2,150}}?), {_DATE}(?=[,;)]|(?<=\.)[,;)])")
-_REPORTING = "found|finds?|show|report|argu|note|observ|suggest|propos|introduc|conclud|estimat|demonstrat|stud"
+_REPORTING = (
+    "found|finds?|show|report|argu|note|observ|suggest|propos|introduc|conclud|estimat|demonstrat|stud|examin|survey"
+    "|analy[sz]|investigat|review"
+)
 _NARRATIVE = re.compile(
-    rf"(?P<cue>ccording to )?\b(?P<who>{_SURNAME}(?: et al\.?|,? (?:and|&) {_SURNAME})?) \({_DATE}[^()\n]{{0,20}}\)"
+    rf"(?P<cue>ccording to )?\b(?P<who>{SURNAME}(?: et al\.?|,? (?:and|&) {SURNAME})?) \({_DATE}[^()\n]{{0,20}}\)"
     rf"(?P<verb> (?:also )?(?:{_REPORTING}))?"
 )
 _NUMBERS = re.compile(r"(?<![\w\]])\[([1-9][0-9]{0,2}(?: ?[,;–-] ?[1-9][0-9]{0,2}){0,20})\]")
@@ -42,15 +38,14 @@ _NO_AUTHOR = re.compile(
 _EXAMPLE_HOST = re.compile(r"(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\w+)?(/.*)?")
 
 
-def body_of(found: Inspected) -> str:
-    listed = set(map(id, _list_of(found)))
-    return "\n".join(f"{each.heading}\n{each.text}" for each in found.sections if id(each) not in listed)
+@dataclass(frozen=True)
+class _Work:
+    """How the text may name a source."""
 
-
-def _list_of(found: Inspected) -> Iterator[Section]:
-    for at, section in enumerate(found.sections):
-        if _LIST_HEADING.fullmatch(section.heading[:100]):
-            yield from with_subsections(found.sections, at)
+    source_id: str
+    words: set[str]
+    years: list[str]
+    """Empty if it is undated."""
 
 
 @dataclass
@@ -59,6 +54,8 @@ class _Cited:
 
     piece: Piece
     entries: list[str] = field(default_factory=list)
+    works: list[_Work] = field(default_factory=list)
+    """As its own list names those that were read. The ledger often knows no author."""
     read: set[str] = field(default_factory=set)
     unread: list[str] = field(default_factory=list)
     by_author: int = 0
@@ -95,6 +92,8 @@ def check(
 
 def _style_fault(goal: Goal, cited: _Cited) -> str:
     name = cited.piece.name
+    if cited.by_id and cited.piece.path == ANSWER and goal.citation_style == "numbered":
+        return ""
     if cited.by_id:
         return f"{name} still has marks such as [@S1] in place of citations"
     if not cited.entries:
@@ -103,32 +102,33 @@ def _style_fault(goal: Goal, cited: _Cited) -> str:
         return "" if cited.by_number else f"{name} has no citation such as [1] in its text"
     if not cited.by_author or cited.by_number > cited.by_author:
         return f"{name} does not cite by author and year in its text"
-    undated = [entry for entry in cited.entries if not re.search(rf"\(({_YEAR}|n\.d\.)", entry)]
+    undated = [entry for entry in cited.entries if not re.search(rf"\(({YEAR}|n\.d\.)", entry)]
     return f"“{one_line(undated[0], 60)}” in {name} has no (year)" if undated else ""
 
 
 class _Library:
     def __init__(self, sources: Sequence[Source], evidence: Evidence) -> None:
-        self._sources = sources
         self._evidence = evidence
+        self._works = {source.id: _work(source) for source in sources}
+        self._titles = {source.id: title for source in sources if (title := _title(source))}
         self._by_address = {each: source.id for source in sources for each in source.reading.identities}
+        readable = {unquote(source.reading.address) for source in sources if source.reading.address.startswith("http")}
+        self._unescaped = sorted((each for each in readable if not each.isascii()), key=len, reverse=True)
 
     def cited_in(self, piece: Piece) -> _Cited:
-        cited, body = _Cited(piece), body_of(piece.found)
-        lines = (line.strip() for section in _list_of(piece.found) for line in section.text.splitlines())
-        cited.entries = [line for line in lines if _ENTRY.search(line) or addresses_in(line) or self._titled(line)]
-        for entry in cited.entries:
-            self._entry(cited, entry)
-        in_entries = {identity(each) for entry in cited.entries for each in addresses_in(entry)}
+        cited, (body, lines) = _Cited(piece), divided(piece.found)
         links = [link for link in piece.found.links if link.lower().startswith(("http://", "https://"))]
-        for address in (*addresses_in(body), *links):
+        cited.entries = [line for line in lines if is_entry(line) or self._titled(line)]
+        self._list(cited, links)
+        in_entries = {identity(each) for entry in cited.entries for each in self._addresses_in(entry)}
+        for address in (*self._addresses_in(body), *links):
             if known := self._at(address):
                 cited.read.add(known)
             elif not (identity(address) in in_entries or self._was_given(address)):
                 cited.unread.append(one_line(address, 120))
         for source_id in ids_in(piece.found.text):
             cited.by_id += 1
-            if any(source.id == source_id for source in self._sources):
+            if source_id in self._works:
                 cited.read.add(source_id)
             else:
                 cited.unread.append(f"[@{source_id}]")
@@ -138,6 +138,12 @@ class _Library:
             if max(map(int, re.findall("[0-9]+", numbers))) > len(cited.entries) and not cited.by_author:
                 cited.unread.append(f"[{numbers}]")
         return cited
+
+    def _addresses_in(self, text: str) -> list[str]:
+        """Chinese or Japanese text ends an address, unless that of a source goes on so."""
+        for address in self._unescaped:
+            text = text.replace(address, quote(address, safe=":/?&=#"))
+        return addresses_in(text)
 
     def _at(self, address: str) -> str:
         return self._by_address.get(identity(address), "")
@@ -151,50 +157,78 @@ class _Library:
         host = bare.partition("/")[0]
         return bool(_EXAMPLE_HOST.fullmatch(bare)) and all(host != each.partition("/")[0] for each in self._by_address)
 
-    def _entry(self, cited: _Cited, entry: str) -> None:
-        """A true title does not excuse a false address."""
-        addresses, titled = addresses_in(entry), self._titled(entry)
-        found = next(filter(None, map(self._at, addresses)), "")
-        if found or (titled and all(map(self._was_given, addresses))):
-            cited.read.add(found or titled)
-        else:
-            cited.unread.append(f"“{one_line(entry, 120)}”")
+    def _list(self, cited: _Cited, links: Sequence[str]) -> None:
+        found = {entry: self._sources_of(entry) for entry in cited.entries}
+        # An entry may be a link in other words than the title. Files do not say which words a link is on.
+        named = {each for ids in found.values() for each in ids}
+        spare = [each for each in dict.fromkeys(map(self._at, links)) if each and each not in named]
+        bare = [entry for entry, ids in found.items() if not ids and not addresses_in(entry)]
+        if len(bare) <= len(spare):
+            found |= {entry: [source_id] for entry, source_id in zip(bare, spare, strict=False)}
+        for entry, ids in found.items():
+            cited.read.update(ids)
+            cited.works += [_Work(each, set(_words(entry)), re.findall(YEAR, entry)) for each in ids]
+            if not ids:
+                cited.unread.append(f"“{one_line(entry, 120)}”")
 
-    def _titled(self, entry: str) -> str:
-        """The source with the longest title that the entry holds."""
-        plain = _plain(entry)
-        titles = {source.id: _plain(source.reading.title) for source in self._sources}
-        held = [each for each, title in titles.items() if len(title) >= 7 and title in plain]
-        return max(held, key=lambda each: len(titles[each]), default="")
+    def _sources_of(self, entry: str) -> list[str]:
+        """Neither a true title nor a true address excuses a false address."""
+        addresses = self._addresses_in(entry)
+        if not all(self._at(each) or self._was_given(each) for each in addresses):
+            return []
+        return ids_in(entry) or list(filter(None, map(self._at, addresses))) or self._titled(entry)
+
+    def _titled(self, entry: str) -> list[str]:
+        """The source with the longest title that the entry holds, if there is one."""
+        folded = _folded(entry)
+        held = [each for each, title in self._titles.items() if title.search(folded)]
+        return sorted(held, key=lambda each: len(self._titles[each].pattern))[-1:]
 
     def _authors(self, cited: _Cited, body: str) -> None:
+        works = [*self._works.values(), *cited.works]
         for match in (*_IN_BRACKETS.finditer(body), *_NARRATIVE.finditer(body)):
-            who, parts = _plain(match["who"]).split(), match.groupdict()
-            if not who or match["who"][0].islower() or _NO_AUTHOR.fullmatch(" ".join(who)):
+            who, parts = _words(match["who"]), match.groupdict()
+            is_team = who[-2:] == ["et", "al"]
+            if not who or match["who"].islower() or _NO_AUTHOR.fullmatch(" ".join(who)):
                 continue
-            if source_id := self._by(who, match["year"]):
+            if source_id := _by(works, who, match["year"]):
                 cited.by_author += 1
                 cited.read.add(source_id)
                 continue
             # "Seattle (2014)" and "(Seattle, 2014)" may well cite nothing.
-            is_plainly_one = who[-2:] == ["et", "al"] or parts.get("cue") or parts.get("verb")
-            is_name = "cue" not in parts and not any(word.isdecimal() for word in who) and len(who) < 8
-            if is_plainly_one or (is_name and not self._evidence.words.issuperset(match["who"].casefold().split())):
+            is_plainly_one = is_team or parts.get("cue") or parts.get("verb")
+            is_name = "cue" not in parts and not match["who"][0].islower() and not any(map(str.isdecimal, who))
+            is_known = self._evidence.words.issuperset(match["who"].casefold().split())
+            if is_plainly_one or (is_name and len(who) < 8 and not is_known):
                 cited.by_author += 1
                 cited.unread.append(f"({one_line(match['who'], 60)}, {match['year']})")
 
-    def _by(self, who: list[str], year: str) -> str:
-        """A work without an author is cited by its title or its site."""
-        names = [word for word in who if word not in ("et", "al", "and", "the")]
-        for source in self._sources:
-            reading = source.reading
-            words = _plain(" ".join([*reading.authors, reading.title, reading.container, reading.address])).split()
-            if set(names) <= set(words) and (year == "n.d." or reading.published[:4] in ("", year)):
-                return source.id
-        return ""
+
+def _by(works: Sequence[_Work], who: list[str], year: str) -> str:
+    names = set(who) - {"et", "al", "and", "the"}
+    fitting = (work for work in works if names <= work.words and (year in ("n.d.", *work.years) or not work.years))
+    return next((work.source_id for work in fitting), "")
 
 
-def _plain(text: str) -> str:
-    """Words between spaces, without accents, case or punctuation."""
-    letters = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
-    return " ".join(["", *re.findall(r"[^\W_]+", letters.casefold()), ""])
+def _work(source: Source) -> _Work:
+    """One without an author is cited by its title or its site."""
+    reading = source.reading
+    words = _words(" ".join([*reading.authors, reading.title, reading.container, reading.address]))
+    return _Work(source.id, set(words), re.findall(YEAR, reading.published))
+
+
+def _title(source: Source) -> re.Pattern[str] | None:
+    """Punctuation must bound it, or a page on "Remote work" would vouch for "Remote work and its costs"."""
+    words = r"[\W_]+".join(_words(source.reading.title))
+    if source.reading.address.startswith("/"):
+        return re.compile(rf"(?<!\w){words}(?!\w)") if words else None
+    return re.compile(rf"(?<!\w)(?<!\w ){words}(?! ?\w)") if len(words) >= 5 else None
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", _folded(text))
+
+
+def _folded(text: str) -> str:
+    """Without accents or case."""
+    return "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each)).casefold()

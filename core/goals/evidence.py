@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from core.goals.numbers import Known, figures_in, values_in
 from core.sources.addresses import addresses_in, identity, without_addresses
+from core.sources.ledger import FINDINGS_FILE
 from core.tools import effects
 from core.tools.effects import AGENT, Checked, From, Summarised
 from storage.records import Entry, Json
@@ -17,8 +18,11 @@ _OWN_WORDS = {"task", "set_goal", "write_file", "str_replace", "present_files", 
 _MENTIONS_ONLY = {"web_search", "web_fetch"}
 """An address in their results has been seen, not read."""
 _SAVED_PAGE = re.compile(r"\.hartline/S")
+_INCIDENTAL = re.compile(r"\[[0-9]{1,3}\]|\b[0-9]{4}-[0-9]{2}-[0-9]{2}|\b[0-9]{1,2}:[0-9]{2}\b")
+"""A page's footnote marks, dates and times, which between them would bear out any whole percentage."""
 _REDIRECTION = re.compile(r"(?:>|\btee(?: -a)?)\s*[\"']?([\w./-]+\.\w+)")
 _FILE_NAME = re.compile(r"[\w-]{1,100}\.\w{1,8}")
+_DOCUMENTS = (".pdf", ".docx", ".pptx")
 _NAME = re.compile(r"[^\W\d_]{2,}")
 
 
@@ -79,15 +83,17 @@ class _Sifter:
             return
         bare, given = without_addresses(text), " ".join(_strings(arguments))
         if tool in _MENTIONS_ONLY:
-            self.values.update(value for value, _, _ in values_in(bare))
+            self.values.update(value for value, _, _ in values_in(_INCIDENTAL.sub(" ", bare)))
             return
-        inline = {value for value, _, _ in values_in(given)}
+        # A search prints a number that it is given only if it finds it.
+        inline = set() if given.startswith("grep ") else {value for value, _, _ in values_in(given)}
+        phrases = set() if _SAVED_PAGE.search(given) else self._typed_phrases
         echoes = inline if "\n" in given.strip() else inline & self._challenged
         echoes = echoes.union(*(self._typed_into.get(name, ()) for name in _FILE_NAME.findall(given)))
         self.values.update(
             value
             for before, value, after in _phrases(bare)
-            if (before, value, after) not in self._typed_phrases and (value not in echoes or _is_round(value))
+            if (before, value, after) not in phrases and (value not in echoes or _is_round(value))
         )
         # A server that is given an address has read it. A command cannot have.
         is_local = tool in ("bash", "read_file")
@@ -105,8 +111,17 @@ class _Sifter:
         paths = [str(arguments.get("path"))] if name in ("write_file", "str_replace") else []
         if name == "bash":
             paths = _REDIRECTION.findall(str(arguments.get("command")))
+        elif name == "note_findings":
+            paths = [FINDINGS_FILE]
+        if not paths and name != "bash":
+            return
+        typed, named = {value for value, _, _ in values_in(text) if paths}, set(_FILE_NAME.findall(text))
         for path in paths:
-            self._typed_into.setdefault(path.rpartition("/")[2], set()).update(v for v, _, _ in values_in(text))
+            self._typed_into.setdefault(path.rpartition("/")[2], set()).update(typed)
+        # A document holds what was typed into the draft or the script that it is built from.
+        drafted = typed.union(*(self._typed_into.get(each, ()) for each in named))
+        for document in (each for each in named if each.endswith(_DOCUMENTS)):
+            self._typed_into.setdefault(document, set()).update(drafted)
 
     def _typed(self, text: str, *, as_prose: bool = True) -> None:
         self._typed_addresses.update(map(identity, addresses_in(text)))

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from core.goals.citations import body_of
 from core.goals.numbers import Figure, Known, figures_in
+from core.goals.references import divided
 from core.goals.results import Piece, Result, met, some_of
 from core.messages import Check
 
@@ -20,7 +20,7 @@ def check(pieces: Sequence[Piece], known: Known) -> tuple[list[Result], tuple[st
     """Also returns the figures that nothing bears out, as they are written."""
     total, loose = 0, dict[str, tuple[Piece, Figure]]()
     for piece in filter(lambda piece: piece.is_prose, pieces):
-        for figure in figures_in(body_of(piece.found)):
+        for figure in figures_in(divided(piece.found)[0]):
             total += 1
             if figure.written not in loose and not known.bears_out(figure):
                 loose[figure.written] = piece, figure

@@ -8,6 +8,7 @@ from core.wording import clip, one_line
 
 MOST_LISTED = 15
 UNCHECKED = "⚠️ **The goal is not met.** Any files that come with this have not passed its check."
+_LATER = "A later version of a file is sent only if you pass it to present_files."
 
 
 def for_repair(results: Sequence[Result], rounds_left: int, *, may_have_changed: bool) -> str:
@@ -27,8 +28,9 @@ def for_repair(results: Sequence[Result], rounds_left: int, *, may_have_changed:
 def for_record(checks: Sequence[Check]) -> str:
     """What later runs of the thread see."""
     if not (open_ := [check.line for check in checks if check.state != "met"]):
-        return "The work passed the goal's check, and was sent."
-    return "\n".join(["The work was sent as it stood. The people were told of these, so this is no request:", *open_])
+        return f"The work passed the goal's check, and was sent. {_LATER}"
+    told = f"The work was sent as it stood. {_LATER} The people were told of these, so this is no request:"
+    return "\n".join([told, *open_])
 
 
 def for_people(checks: Sequence[Check], dropped: Sequence[str] = ()) -> str:

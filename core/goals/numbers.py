@@ -11,7 +11,7 @@ from core.wording import one_line
 SMALLEST = 13
 """A bare whole number below this is a count that anyone can make."""
 
-_GROUPED = r"[0-9]{1,3}(?:(?:,[0-9]{2,3})*,[0-9]{3}|(?:[.'’\u00a0\u202f\u2009][0-9]{3})+)(?![0-9])"
+_GROUPED = r"[0-9]{1,3}(?:(?:,[0-9]{2,3}){0,8},[0-9]{3}|(?:[.'’\u00a0\u202f\u2009][0-9]{3}){1,9})(?![0-9])"
 _NUMBER = rf"(?:{_GROUPED}|[0-9]{{1,30}})(?:[.,][0-9]{{1,30}})?|\.[0-9]{{1,30}}"
 _SCALES = {
     **dict.fromkeys(["k", "thousand", "千"], 1e3),
@@ -45,6 +45,7 @@ _FIGURE = re.compile(
     rf"(?<![0-9A-Za-z_.])(?P<currency>[$€£¥₹]\s?)?(?P<number>{_NUMBER})(?![0-9]|\.[0-9])"
     r"(?=(?P<gap>[ \u00a0\u202f]?)(?P<unit>[%％×千万億亿]|per cent|[A-Za-zµ]+|))"
 )
+_RANGE = re.compile(r" ?(?:[–-]|to) ?")
 _PLAIN = re.compile(r"[0-9]{0,30}\.?[0-9]{1,30}(?:[eE][-+]?[0-9]{1,2}(?![0-9]))?")
 _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t(?:ember)?)?"
@@ -60,6 +61,8 @@ _NO_FIGURES = re.compile(
             r"`[^`\n]{1,300}`",
             r"\[[@S0-9,;–\- ]{1,80}\]",
             r"\b[0-9]{4}-[0-9]{2}(?:-[0-9]{2})?(?![0-9])|\b[0-9]{1,4}([./])[0-9]{1,2}\1[0-9]{1,4}\b",
+            r"(?<=[ (])(?:19|20)[0-9]{2}[a-z](?=[,;)])",
+            r"\b(?:[12]?[0-9]|3[01])\.? (?:de )?[^\W\d_]{3,10} (?:de )?(?:19|20)[0-9]{2}\b",
             r"\b(?:19|20)[0-9]{2}[–/][0-9]{2}\b|\b[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?|\b24/7\b",
             r"[0-9]{1,2}月[0-9]{1,2}日|第[0-9]{1,4}",
             rf"\b[0-9]{{1,2}}\.? {_MONTH}|\b{_MONTH} [0-9]{{1,2}}(?![0-9%]|[.,][0-9])",
@@ -100,7 +103,9 @@ def figures_in(text: str) -> Iterator[Figure]:
                 continue
             written = match[0] + (match["gap"] + match["unit"] if marked else "")
             context = whole_line[max(0, match.start() - 40) : match.end() + 30]
-            yield Figure(written, number, unit, one_line(context))
+            # In "4.2 to 4.8 million", the unit is that of both.
+            upper = (dash := _RANGE.match(line, match.end())) and _FIGURE.match(line, dash.end())
+            yield Figure(written, number, upper["unit"].casefold() if upper else unit, one_line(context))
 
 
 def values_in(text: str) -> Iterator[tuple[float, int, int]]:

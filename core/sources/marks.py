@@ -7,12 +7,13 @@ from core.messages import literal
 from core.sources.ledger import Source
 from core.wording import one_line
 
-_MARK = re.compile(r"\[@S[0-9]{1,6}(?:[,;] ?@?S[0-9]{1,6})*\]")
-_ID = re.compile(r"S[0-9]+")
+_ONE = r"S[0-9]{1,6}(?:, pp?\. ?[0-9][0-9–-]{0,12})?"
+_MARK = re.compile(rf"\[@{_ONE}(?:[,;] ?@?{_ONE})*\]")
+_ITEM = re.compile(r"(S[0-9]+)(, p[^,;\]]+)?")
 
 
 def ids_in(text: str) -> list[str]:
-    return [each for mark in _MARK.findall(text) for each in _ID.findall(mark)]
+    return [each for mark in _MARK.findall(text) for each, _ in _ITEM.findall(mark)]
 
 
 def resolved(markdown: str, sources: Sequence[Source]) -> str:
@@ -20,12 +21,22 @@ def resolved(markdown: str, sources: Sequence[Source]) -> str:
     by_id, numbers = {source.id: source for source in sources}, dict[str, int]()
 
     def numbered(mark: re.Match[str]) -> str:
-        if not by_id.keys() >= set(ids := _ID.findall(mark[0])):
+        if not by_id.keys() >= set(ids_in(mark[0])):
             return mark[0]
-        return f"[{', '.join(str(numbers.setdefault(each, len(numbers) + 1)) for each in ids)}]"
+        items = (f"{numbers.setdefault(each, len(numbers) + 1)}{page}" for each, page in _ITEM.findall(mark[0]))
+        return f"[{', '.join(items)}]"
 
     text = _MARK.sub(numbered, markdown)
-    entries = [f"{number}. {_entry(by_id[each])}" for each, number in numbers.items()]
+    return _with_list(text, [f"{number}. {_entry(by_id[each])}" for each, number in numbers.items()])
+
+
+def listed(markdown: str, sources: Sequence[Source]) -> str:
+    """With that list, but the marks kept, so that a check need not guess what a number stands for."""
+    cited = set(ids_in(markdown))
+    return _with_list(markdown, [f"1. [@{each.id}] {_entry(each)}" for each in sources if each.id in cited])
+
+
+def _with_list(text: str, entries: Sequence[str]) -> str:
     return "\n".join([text, "", "### Sources", "", *entries]) if entries else text
 
 

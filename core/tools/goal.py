@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -57,6 +58,9 @@ class SetGoal(Tool):
             (command,) if command else (),
             tuple(dict.fromkeys(criteria)),
         )
+        if not goal.requirements:
+            # With nothing to check, any answer would meet it.
+            goal = replace(goal, criteria=(goal.objective,))
         return ToolResult(f"The goal is set. Put its files in {OUTPUTS}.", effects=(GoalSet(goal),))
 
 

@@ -2,17 +2,19 @@
 
 import pytest
 
-from core.goals import citations, contents
+from core.goals import citations, contents, figures
 from core.goals.evidence import gather
 from core.goals.goal import Goal
-from core.goals.results import Piece
+from core.goals.results import ANSWER, Piece
 from core.inspection.answer import inspect_answer
 from core.inspection.report import Chart, Inspected
+from core.sources import marks
 from core.sources.ledger import Reading, Source
 
 SOURCES = [
     Source("S1", Reading("https://a.example/home", "Home working", authors=("Études Lab",), published="2020"), 0),
     Source("S2", Reading("https://arxiv.org/abs/2010.00001", "Patches as words", container="arXiv"), 0),
+    Source("S3", Reading("https://c.example/%E8%AA%BF%E6%9F%BB", "FAQ"), 0),
 ]
 LIST = """
 ## References
@@ -49,6 +51,13 @@ def test_a_report_that_cites_what_was_read_passes():
         ("It rose (Nobody & Noone, 2019).", "(Nobody & Noone, 2019)"),
         ("It rose (Études Lab, 2023).", "(Études Lab, 2023)"),
         ("Nobody et al. (2019) disagree.", "(Nobody et al., 2019)"),
+        ("Nobody and Noone (2019) examined it.", "(Nobody and Noone, 2019)"),
+        ("It rose (van Nobody et al. 2019).", "(van Nobody et al., 2019)"),
+        ("It rose [@S1; @S9, p. 4].", "[@S9]"),
+        ("# References\nNobody, A. (2019). Home working and its costs. Made-up Review.", "Nobody, A."),
+        ("# References\n- https://a.example/home and https://b.example/other", "b.example/other"),
+        ("# Sources\n- Made-up Institute 2019 survey", "Made-up Institute"),
+        ("# Sources\n1. [The study](https://a.example/home)\n2. Another study", "Another study"),
         (f"It rose [3].{LIST}", "[3]"),
         (f"It rose.{LIST}\nNobody, A. (2019). Invented. Made-up Review, 4(2).", "Nobody, A."),
         ("It rose.\n# 7. Sources\n1. Home working. https://b.example/other", "b.example/other"),
@@ -59,6 +68,34 @@ def test_a_citation_of_something_never_read_fails(markdown, named):
     [detail] = checked(markdown)
     assert detail.startswith("never read")
     assert named in detail
+
+
+@pytest.mark.parametrize(
+    "markdown",
+    [
+        "It rose (Probe et al., 2021).\n# References\nProbe, A., et al. (2021). Pixels. arXiv:2010.00001",
+        "It rose (EL, 2020).\n# Sources\n1. [EL's study, 2020](https://a.example/home)",
+        "# Literature\nÉtudes Lab (2020) found a rise.",
+        "# Sources\nWe read what appeared from 2015 to 2025 on this.\n\n- Home working",
+        "# 参考文献\n1. 調査 (2023). https://c.example/調査",
+    ],
+)
+def test_honest_ways_of_citing_pass(markdown):
+    assert not checked(markdown, min_sources=1)
+
+
+def test_an_answers_marks_are_numbered_citations_whatever_the_titles():
+    answer = "It rose [@S3, p. 4; @S1].\n## References\n- The 2020 trial [@S1]"
+    pieces = [Piece(ANSWER, inspect_answer(marks.listed(answer, SOURCES)))]
+    goal = Goal("", min_sources=2, citation_style="numbered")
+    assert [each.check.state for each in citations.check(goal, pieces, pieces, SOURCES, gather("", []))] == ["met"] * 3
+    assert marks.resolved(answer, SOURCES).startswith("It rose [1, p. 4, 2].")
+
+
+@pytest.mark.parametrize("heading", ["Literature", "Sources and methods", "Sources"])
+def test_prose_under_a_heading_like_that_of_a_list_has_its_figures_traced(heading):
+    report = inspect_answer(f"# {heading}\nOutput rose 37.4%.\n{LIST}\nProbe, A. (2020). Trials, 130(1), 165–218.")
+    assert figures.check([Piece("report.md", report)], gather("", []).numbers)[1] == ("37.4%",)
 
 
 @pytest.mark.parametrize(

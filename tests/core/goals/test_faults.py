@@ -103,5 +103,5 @@ async def test_what_the_goals_command_does_to_a_file_is_what_is_checked_and_sent
 
 
 async def test_a_challenged_figure_is_not_borne_out_by_typing_it_into_a_command(bot):
-    got = await outcome(bot, goal(), "Sales rose 37.4%.", bash("echo 37.4"), "Sales rose 37.4%.")
+    got = await outcome(bot, goal(command="true"), "Sales rose 37.4%.", bash("echo 37.4"), "Sales rose 37.4%.")
     assert "37.4% in the answer" in got.texts[1]

@@ -27,6 +27,7 @@ def loose(prose, printed=""):
         ("It took 2.5 hours.", "9000 s"),
         ("Es fielen 1.232,8 mm, also 42,5 % mehr.", "1232.8 0.425"),
         ("It is 1232.8.", "1.232,8"),
+        ("From $4.2–4.8 million, or 12.5 to 15.2 percent.", "4213000 4790000 0.125 0.152"),
         ("p = .003", "2.9e-03"),
         ("売上は4.2億円でした。", "420000000"),
     ],
@@ -59,12 +60,18 @@ def test_what_nothing_bears_out_is_named(prose, printed, figures):
         "In 2019–20 and 2023, 3 of the 12 teams met on 15 March, March 21, 2024-03-09 and 15/03/2024, at 14:30.",
         "See Section 2.3, Figure 14, § 16600, pp. 112–130 and [14, 15].",
         "14.2 Governing law",
+        "Am 15. März 2020, le 31 janvier 2024, el 20 de marzo de 2024 (Example Lab, 2023a, 2023b).",
         "COVID-19, GPT-4, ViT-B/16, Q3, the 21st and the 1990s, on Python 3.11 or 3.12.1.",
         "A 95% confidence interval, from https://example.org/2024/1234.56 and `LIMIT 500`.",
     ],
 )
 def test_dates_labels_and_names_are_no_figures(prose):
     assert not loose(prose)
+
+
+@pytest.mark.parametrize("text", ["1" + ",000" * 200, "7" + ",123" * 200, "12,34," * 20_000], ids=len)
+def test_endless_digits_are_read_without_overflow_or_backtracking(text):
+    assert loose(f"Up 99.5%. {text}", text)[0] == "99.5%"
 
 
 def evidence(*steps):
@@ -78,6 +85,8 @@ def evidence(*steps):
 
 
 DRAFT = ("write_file", {"path": "report.md", "content": "Output rose 13.7% at https://a.example/x"}, "Wrote 13.7 KB")
+BUILD = ("bash", {"command": "python build.py report.md built.pdf"}, "Wrote built.pdf")
+NOTE = ("note_findings", {"findings": [{"subject": "Output", "predicate": "rose", "object": "13.7%"}]}, "Noted.")
 
 
 @pytest.mark.parametrize(
@@ -88,6 +97,9 @@ DRAFT = ("write_file", {"path": "report.md", "content": "Output rose 13.7% at ht
         ([DRAFT, ("bash", {"command": "pdftotext built.pdf -"}, "Summary\nOutput rose 13.7% at")], False),
         ([("bash", {"command": "python - <<E\ndata = [13.7, 9.2]\nprint(data)\nE"}, "[13.7, 9.2]")], False),
         ([("bash", {"command": "echo 13.7 > d.csv"}, ""), ("bash", {"command": "cat d.csv"}, "13.7")], False),
+        ([DRAFT, BUILD, ("bash", {"command": "pdftotext built.pdf -"}, "Output\n13.7")], False),
+        ([NOTE, ("read_file", {"path": ".hartline/findings.txt"}, "Output | rose | 13.7% [S1]")], False),
+        ([DRAFT, ("bash", {"command": "grep 13.7 .hartline/S1.txt"}, "> Output rose 13.7% at the firm")], True),
         ([DRAFT, ("bash", {"command": "python growth.py"}, "growth 0.13702")], True),
         ([DRAFT, ("web_fetch", {"url": "https://b.example"}, "Output rose 13.7% at the firm")], True),
         ([("use_tool", {"name": "sales_query"}, '{"growth": 13.7}')], True),
@@ -96,6 +108,11 @@ DRAFT = ("write_file", {"path": "report.md", "content": "Output rose 13.7% at ht
 def test_an_echo_of_the_models_own_writing_is_no_evidence(steps, counts):
     [figure] = figures_in("It rose 13.7%.")
     assert evidence(*steps).numbers.bears_out(figure) == counts
+
+
+def test_a_pages_footnote_marks_and_dates_bear_out_nothing():
+    known = evidence(("web_fetch", {}, "> On 2024-03-27 at 10:45, 61% agreed.[38]")).numbers
+    assert [each.written for each in figures_in("27%, 45%, 61%, 38%") if known.bears_out(each)] == ["61%"]
 
 
 def test_an_address_counts_as_given_only_if_it_came_from_outside_and_is_no_mere_search_hit():

@@ -151,6 +151,27 @@ async def test_a_run_that_fails_delivers_its_best_effort_and_what_is_unmet(bot):
     assert "Risks" in again.texts[0]
 
 
+async def test_what_a_failed_run_left_unchecked_still_binds_the_next(bot):
+    failed = await outcome(bot, JUDGED, RESULTS, Failure(401))
+    reviews = ["1. KEEP\n2. KEEP", "1. UNMET: none is named\n2. MET"]
+    again = await next_outcome(bot, failed.chat, "Go on.", goal(files=["report.md"]), "Done.", reviews=reviews)
+    assert all(words in again.texts[0] for words in (UNMET, "It names a risk"))
+
+
+async def test_a_goal_that_requires_nothing_is_judged_by_its_objective(bot):
+    got = await outcome(bot, goal(), "I could not do it.", reviews=["1. UNMET: there is no report"])
+    assert all(words in got.texts[0] for words in (UNMET, "A report on the quarter", "there is no report"))
+
+
+async def test_a_refused_change_names_what_must_stay_and_a_new_subject_becomes_the_objective(bot):
+    asked = await outcome(bot, TWO, call("ask_clarification", question="Which quarter?"))
+    year = call("set_goal", objective="A report on the year", files=["report.md"], sections=["Results", "Risks"])
+    steps = goal(files=["report.md"]), year, BOTH, "Done."
+    got = await next_outcome(bot, asked.chat, "The whole year.", *steps, reviews=["1. DROP\n2. KEEP"])
+    assert "has not let go of: a section “Risks”." in sent(bot.model.requests[-1])
+    assert "🎯 A report on the year" in got.card
+
+
 async def test_a_later_version_of_the_file_is_checked_too_and_new_work_has_its_own_goal(bot):
     first = await outcome(bot, TWO, BOTH, "Done.")
     present = call("present_files", filepaths=[f"{OUT}/report.md"])
@@ -161,7 +182,8 @@ async def test_a_later_version_of_the_file_is_checked_too_and_new_work_has_its_o
 
 
 async def test_what_a_subagent_only_says_bears_out_no_figure(bot):
-    bot.model.script = team(working(goal(), tasks("count"), "It is 4,321, of 8,765."), lambda request: "It is 4,321.")
+    lead = working(ONE, RESULTS, tasks("count"), "It is 4,321, of 8,765.")
+    bot.model.script = team(lead, lambda request: "It is 4,321.")
     notice = await bot.says(await bot.chat.mention("How many of the 8765?"), "Unverified")
     assert ("4,321" in notice.text, "8,765" in notice.text) == (True, False)
 
