@@ -27,6 +27,8 @@ class Shown:
     plan: tuple[Todo, ...] = ()
     goal: str = ""
     checks: tuple[Check, ...] = ()
+    said: dict[str, Check] = field(default_factory=dict)
+    """What was last printed of each check."""
     is_unmet: bool = False
     ended_subtasks: set[str] = field(default_factory=set)
 
@@ -65,7 +67,8 @@ class Screen:
                 self.shown.ended_subtasks.add(subtask.key)
                 self._progress.print(Text(f"    {harmless(subtask.line)}", style="cyan"), soft_wrap=True)
         for check in card.checks:
-            if check.state != "pending" and check not in self.shown.checks:
+            if check.state != "pending" and check != self.shown.said.get(check.name):
+                self.shown.said[check.name] = check
                 style = "green" if check.state == "met" else "yellow"
                 self._progress.print(Text(f"    {harmless(check.line)}", style=style), soft_wrap=True)
         self.shown.goal, self.shown.checks, self.shown.is_unmet = card.goal, card.checks, card.status == "unmet"

@@ -2,6 +2,7 @@
 """Drawing the first page of a PDF or, where LibreOffice is installed, of a deck."""
 
 import json
+import os
 import shutil
 import subprocess
 import tempfile
@@ -9,9 +10,12 @@ import zipfile
 from pathlib import Path
 
 import pypdfium2 as pdfium
+from noto_cjk_sans_otc import FONT_PATH
 
 LONGER_SIDE = 1400
 _FIRST_SLIDE = "pdf:impress_pdf_Export:" + json.dumps({"PageRange": {"type": "string", "value": "1"}})
+_FONTS = f"<fontconfig><include>/etc/fonts/fonts.conf</include><dir>{Path(FONT_PATH).parent}</dir></fontconfig>"
+"""The host may have no CJK font, and the toolbox has."""
 
 
 def draw(name: str, path: Path, target: Path) -> None:
@@ -21,7 +25,9 @@ def draw(name: str, path: Path, target: Path) -> None:
     elif (office := shutil.which("soffice")) and zipfile.is_zipfile(path):
         with tempfile.TemporaryDirectory() as folder:
             shutil.copyfile(path, Path(folder, "deck.pptx"))
-            subprocess.run([office, "--headless", "--convert-to", _FIRST_SLIDE, "deck.pptx"], cwd=folder, check=True)
+            (fonts := Path(folder, "fonts.conf")).write_text(_FONTS)
+            command = [office, "--headless", "--convert-to", _FIRST_SLIDE, "deck.pptx"]
+            subprocess.run(command, cwd=folder, env=os.environ | {"FONTCONFIG_FILE": str(fonts)}, check=True)
             _draw_pdf(Path(folder, "deck.pdf"), target)
 
 
