@@ -19,6 +19,13 @@ MAX_ATTEMPTS = 3
 MAX_REQUEST_CHARACTERS = 4000
 # The commonest small talk is not worth the seconds that the model takes to recognise it.
 PLEASANTRY = re.compile(r"\W*((hi|hello|hey|thanks|thank you|cheers|ok|okay|great|nice|bye)\b\W*)*", re.IGNORECASE)
+# Asked for one of these, the model would promise it, or answer another question.
+DELIVERABLE = re.compile(
+    r"\b(?:build|create|deliver|draft|export|generate|give|make|need|prepare|produce|save|want|write)\b.*"
+    r"\b(?:pdf|docx|word (?:document|file|report)|pptx|powerpoint|slides|deck|presentation|zip|app|api"
+    r"|research report|literature review)\b",
+    re.IGNORECASE | re.DOTALL,
+)
 
 STRONGER = "Whoever runs this bot can name a stronger model with `HARTLINE_MODEL`."
 NO_SANDBOX = (
@@ -27,6 +34,10 @@ NO_SANDBOX = (
 )
 # Given no table, a small model makes up rows and computes on them.
 NO_TABLE = "No table is attached, so any data here that you did not give me is made up. Attach a CSV file to use yours."
+NO_DELIVERABLE = (
+    "On the starter model I cannot make documents, slides or software, or search the web. "
+    f"I can work out figures and draw charts from a table. {STRONGER}"
+)
 TOO_LONG = f"That is more text than the starter model can take. Shorten it, and attach data as a CSV file. {STRONGER}"
 
 
@@ -55,11 +66,14 @@ async def next_move(job: Job, tools: Set[str], write: Writer) -> Function | str:
     if job.attached and not job.attached_tables:
         names = _names(job.attached)
         return f"The starter model reads only tables (.csv, .tsv or .xlsx), so I cannot read {names}. {STRONGER}"
+    beyond = [NO_DELIVERABLE] if DELIVERABLE.search(job.request) else []
+    if beyond and not job.tables:
+        return NO_DELIVERABLE
     if job.attempts and (outcome := job.attempts[-1].outcome).error is None:
         if outcome.files and not job.presented and steps.PRESENT_FILES in tools:
             return steps.present(outcome.files)
         notes = job.described.profile.notes if job.tables and job.described else [NO_TABLE]
-        return "\n\n".join([await _answer(job, outcome, write), *notes])
+        return "\n\n".join([await _answer(job, outcome, write), *notes, *beyond])
     if not await _needs_code(job, write):
         reply = await write(prompts.chat(job))
         # Figures in small talk beside a table are invented, and show that it was a question about the table after all.

@@ -81,6 +81,22 @@ async def test_an_earlier_table_does_not_stand_in_for_a_file_that_failed_to_arri
     assert "send it again" in await thread.answer()
 
 
+async def test_a_document_is_not_promised(thread, script):
+    thread.say("Build me a research report with charts.")
+    assert "I cannot make documents" in await thread.answer()
+    assert not script.prompts
+
+
+async def test_asked_for_a_deck_from_a_table_it_gives_the_figures_and_says_that_there_is_no_deck(thread, script):
+    thread.say("Make a deck of the total.", "sales.csv")
+    await thread.call("bash", PROFILE)
+    script.will_write(block("total = df.amount.sum()"), "The total is 1,234.5.")
+    await thread.call("bash", TOTAL)
+    figures, lack = (await thread.answer()).split("\n\n")
+    assert figures == "The total is 1,234.5."
+    assert "I cannot make documents, slides" in lack
+
+
 async def test_code_that_was_cut_short_is_not_run(thread, script):
     await profiled(thread)
     script.will_write(Written("```python\ndf = load_table()\ntotal = df.amount", complete=False))
