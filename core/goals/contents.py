@@ -84,7 +84,8 @@ def charts(goal: Goal, subjects: Sequence[Piece], pieces: Sequence[Piece]) -> li
     holders = [piece for piece in subjects if piece.found.kind != "image"]
     should_hold = any(piece.path.lower().endswith((".pdf", ".docx", ".pptx")) for piece in holders)
     loose = [piece for piece in pieces if piece.found.kind == "image" and (piece.path in goal.files or not should_hold)]
-    count = max([sum(len(piece.found.charts) for piece in loose), *(len(piece.found.charts) for piece in holders)])
+    pictures = {chart.digest for piece in loose for chart in piece.found.charts}
+    count = max([len(pictures), *(len(piece.found.charts) for piece in holders)])
     if count >= goal.min_charts:
         return [met(name, f"{count} found")]
     advice = "Only charts inside the document count." if should_hold else "Only charts that are presented count."

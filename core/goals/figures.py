@@ -7,7 +7,7 @@ from core.goals.references import divided
 from core.goals.results import Piece, Result, met, some_of
 from core.messages import Check
 
-NAME = "figures that a command, a source or a message bears out"
+NAME = "a basis for each figure"
 MOST_KEPT = 500
 _ADVICE = (
     "Compute each with a command that prints it from the data, or read it in a source, and correct the work to match. "
@@ -32,4 +32,5 @@ def check(pieces: Sequence[Piece], known: Known) -> tuple[list[Result], tuple[st
     detail = "; ".join(f"{some_of(figures, 12, ', ')} in {name}" for name, figures in places.items())
     quoted = [f"{written} in “…{figure.context}…”" for written, (_, figure) in loose.items()]
     advice = "\n".join([some_of(quoted, 8, "\n"), _ADVICE])
-    return [Result(Check(NAME, "unverified", f"nothing does for {detail}"), advice)], tuple(loose)[:MOST_KEPT]
+    unverified = Check(NAME, "unverified", f"no command, source or message gives {detail}")
+    return [Result(unverified, advice)], tuple(loose)[:MOST_KEPT]

@@ -122,7 +122,8 @@ def test_a_section_needs_a_heading_and_something_under_it():
 
 def test_one_chart_in_two_formats_and_beside_them_counts_once():
     kinds = {"a.pdf": "document", "a.docx": "document", "a.png": "image", "b.png": "image"}
-    pieces = [Piece(name, Inspected(kind, charts=(Chart(""),))) for name, kind in kinds.items()]
+    pieces = [Piece(name, Inspected(kind, charts=(Chart("", digest=name),))) for name, kind in kinds.items()]
+    pieces.append(Piece("copy of b.png", pieces[-1].found))
 
     def found(subjects, pieces):
         return contents.charts(Goal("", min_charts=2), subjects, pieces)[0].check.detail

@@ -89,21 +89,14 @@ def inspected(sandbox, *names):
 def faults(sandbox, goal, piece, told=""):
     """What the goal check holds against one file."""
     goal, pieces = replace(goal, files=(piece.path,)), [piece]
+    sources = sandbox.portal.call(sandbox.bench.ledger.sources)
     results = [
         *contents.files(goal, pieces, {}),
         *contents.sections(goal, pieces),
         *contents.charts(goal, pieces, pieces),
         *figures.check(pieces, evidence.gather(told, []).numbers)[0],
+        *citations.check(goal, pieces, pieces, sources, evidence.gather("", [])),
     ]
-    return _unmet(results) + citation_faults(sandbox, goal, piece)
-
-
-def citation_faults(sandbox, goal, piece):
-    sources = sandbox.portal.call(sandbox.bench.ledger.sources)
-    return _unmet(citations.check(goal, [piece], [piece], sources, evidence.gather("", [])))
-
-
-def _unmet(results):
     return [result.check.line for result in results if result.check.state != "met"]
 
 

@@ -8,7 +8,6 @@ from core.goals.goal import Goal
 from core.sources.ledger import Reading
 from tests.skills.builtin.documents import (
     build_each,
-    citation_faults,
     faults,
     follow,
     inspected,
@@ -203,7 +202,7 @@ def test_numbers_follow_the_order_of_first_citation(read, suffix):
 @pytest.mark.parametrize("suffix", FORMATS)
 @pytest.mark.parametrize("style", ["apa", "numbered"])
 def test_the_goal_check_accepts_every_kind_of_source(sandbox, read, style, suffix):
-    assert citation_faults(sandbox, Goal("", min_sources=6, citation_style=style), read[f"{style}.{suffix}"]) == []
+    assert faults(sandbox, Goal("", min_sources=6, citation_style=style), read[f"{style}.{suffix}"]) == []
 
 
 def test_the_writer_is_told_what_was_left_out(built):
