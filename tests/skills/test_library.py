@@ -123,10 +123,10 @@ def test_a_link_gives_only_a_file_of_the_same_skill(library, own, tmp_path):
 
 
 def test_each_bad_skill_is_named_and_logged_once_and_the_rest_load(library, own, tmp_path, monkeypatch):
-    monkeypatch.setattr(folders, "MAX_FILES", 5)
+    monkeypatch.setattr(folders, "MAX_FILES", 200)
     add(own, "good")
     add(own, "public")
-    add(own, "many", files={str(number): "" for number in range(5)})
+    add(own, "many", files={str(number): "" for number in range(200)})
     add(own, "long", body="x" * 300_000)
     with (add(own, "huge") / "data").open("w") as file:
         file.truncate(folders.MAX_BYTES)
@@ -144,7 +144,7 @@ def test_each_bad_skill_is_named_and_logged_once_and_the_rest_load(library, own,
         "huge": "over 50 MB",
         "long": "over 256 KB",
         "loose.zip": "hartline skills install",
-        "many": "over 5 files",
+        "many": "over 200 files",
         "public": "is taken",
     }
     for problem, (name, cause) in zip(catalogue.problems, causes.items(), strict=True):
