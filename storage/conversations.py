@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Row, delete, insert, or_, select, update
 
 from storage.queries import ADDRESS, Queries, record
 from storage.records import Address, ConversationRow
-from storage.schema import conversations, inbox, links, notes, outbox, runs, threads
+from storage.schema import conversations, inbox, links, notes, outbox, runs, schedules, threads
 
 _BUSY = or_(
     conversations.c.id.in_(select(inbox.c.conversation_id).where(inbox.c.state == "pending")),
@@ -51,7 +51,7 @@ class Conversations(Queries):
     async def lock(self, conversation_id: int) -> None:
         """Keep other intake, and the start of a run, out until this transaction ends. SQLite has one writer anyway.
 
-        Rows are locked in this order: the conversation, its run, then inbox and outbox rows.
+        Rows are locked in this order: a schedule, the conversation, its run, then inbox and outbox rows.
         """
         if self._db.dialect.name != "sqlite":
             query = select(conversations.c.id).where(conversations.c.id == conversation_id)
@@ -88,6 +88,20 @@ class Conversations(Queries):
         await self._db.execute(
             update(conversations).where(*mine).values(channel=new, thread=prefix + conversations.c.thread)
         )
+        s = schedules.c
+        posting = update(schedules).where(s.platform == channel.platform, s.channel == channel.channel)
+        await self._db.execute(posting.values(channel=new))
+
+    async def settle(self, conversation_id: int, address: Address) -> int:
+        """Give a conversation its address. If another has taken that, returns the other, with this one's thread."""
+        if not (other := await self.find(address)):
+            # Joined, but not recently active, or catching up would read each of a frequent schedule's threads.
+            await self._set(conversation_id, active_at=0, **address._asdict())
+            return conversation_id
+        await self.lock(other.id)
+        if not await self.busy([other.id]):
+            await self._set(other.id, thread_id=(await self.get(conversation_id)).thread_id, active_at=self._now)
+        return other.id
 
     async def busy(self, conversation_ids: Collection[int]) -> set[int]:
         """Those with a message to read or a run to finish."""

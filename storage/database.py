@@ -20,6 +20,7 @@ from storage.migrations import migrate
 from storage.outbox import Outbox
 from storage.records import StorageUnavailable
 from storage.runs import Runs
+from storage.schedules import Firings, Schedules
 from storage.sources import Sources
 from storage.traces import Traces
 from storage.transcript import Transcript
@@ -36,10 +37,12 @@ class Work:
         self.now = now
         self.children = Children(connection, now)
         self.conversations = Conversations(connection, now)
+        self.firings = Firings(connection, now)
         self.inbox = Inbox(connection, now)
         self.notes = Notes(connection, now)
         self.outbox = Outbox(connection, now)
         self.runs = Runs(connection, now)
+        self.schedules = Schedules(connection, now)
         self.sources = Sources(connection, now)
         self.traces = Traces(connection, now)
         self.transcript = Transcript(connection, now)

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Select, and_, case, exists, func, or_, select, union_all, update
 
 from storage.queries import Queries, record, within
-from storage.records import Address, InboxRow, InboxState, Json, Run, Scope
+from storage.records import UNPOSTED, Address, InboxRow, InboxState, Json, Run, Scope
 from storage.schema import conversations, inbox, runs
 
 _ASKED = inbox.c.state.in_(["pending", "taken", "read"])
@@ -105,7 +105,8 @@ class Inbox(Queries):
     async def unanswered(self, scope: Scope) -> list[InboxRow]:
         active = select(runs.c.id).where(runs.c.state.in_(["queued", "running"]))
         owed = or_(inbox.c.state == "pending", and_(_ASKED, inbox.c.run_id.in_(active)))
-        return await self._rows(select(inbox).join(conversations).where(owed, within(scope)).order_by(inbox.c.id))
+        query = select(inbox).join(conversations).where(owed, within(scope), inbox.c.account != UNPOSTED)
+        return await self._rows(query.order_by(inbox.c.id))
 
     async def unread(self, run: Run, *, lock: bool = False) -> list[InboxRow]:
         """The messages that started the run and all that it has not seen, in the order they were written."""

@@ -15,9 +15,16 @@ _DUE = case((outbox.c.state == "sending", "sending"), else_="pending")
 
 class Outbox(Queries):
     async def add(
-        self, conversation_id: int, parts: Sequence[tuple[PartKind, Json]], reply_to: str, run_id: int | None = None
+        self,
+        conversation_id: int,
+        parts: Sequence[tuple[PartKind, Json]],
+        reply_to: str,
+        run_id: int | None = None,
+        *,
+        fallback_id: int | None = None,
     ) -> None:
         common = {"conversation_id": conversation_id, "run_id": run_id, "reply_to": reply_to, "created_at": self._now}
+        common["fallback_id"] = fallback_id
         rows = [
             {**common, "key": _key(), "kind": kind, "payload": payload, "state": "pending"} for kind, payload in parts
         ]
@@ -37,6 +44,15 @@ class Outbox(Queries):
     async def revise_card(self, run_id: int, payload: Json) -> bool:
         """Replace the state of the run's card. False means that it has none."""
         return await self._revise(_of(run_id, "card"), payload=payload)
+
+    async def revise_panel(self, row: OutboxRow, payload: Json) -> None:
+        await self._revise(outbox.c.id == row.id, payload=payload)
+
+    async def failure(self, run_id: int) -> tuple[PartKind, str] | None:
+        """The first of the run's parts that could not be delivered, and why."""
+        query = select(outbox.c.kind, outbox.c.error).where(outbox.c.run_id == run_id, outbox.c.state == "failed")
+        row = (await self._db.execute(query.order_by(outbox.c.id).limit(1))).first()
+        return (row.kind, row.error) if row else None
 
     async def revise_preview(self, run_id: int, payload: Json) -> bool:
         return await self._revise(_of(run_id, "preview"), payload=payload)
@@ -72,7 +88,8 @@ class Outbox(Queries):
         c = outbox.c
         is_open = c.state.in_(["pending", "sending"])
         in_line = or_(
-            c.kind.in_(["text", "file", "question", "fetch"]), and_(c.kind == "answered", c.message_id.is_(None))
+            c.kind.in_(["text", "file", "question", "fetch", "headline"]),
+            and_(c.kind.in_(["answered", "panel"]), c.message_id.is_(None)),
         )
         first_answers = select(func.min(c.id)).where(is_open, in_line).group_by(c.conversation_id)
         going = exists().where(runs.c.id == c.run_id, runs.c.finished_at.is_(None))

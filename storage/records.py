@@ -6,9 +6,18 @@ from typing import Any, Literal, NamedTuple
 
 Json = dict[str, Any]
 Ending = Literal["done", "failed", "stopped"]
-PartKind = Literal["text", "file", "card", "question", "answered", "preview", "discarded", "fetch"]
-"""A question becomes answered. A preview becomes the answer's first text, or is discarded. A fetch adds files."""
+PartKind = Literal["text", "file", "card", "question", "answered", "preview", "discarded", "fetch", "panel", "headline"]
+"""A question becomes answered. A preview becomes the answer's first text, or is discarded. A fetch adds files.
+
+A panel is a text whose buttons keep working. A headline holds the parts that will follow in its thread.
+"""
 InboxState = Literal["pending", "taken", "read", "overheard", "noted", "obeyed", "refused", "withdrawn"]
+ScheduleState = Literal["active", "paused", "ended", "deleted"]
+FiringOutcome = Literal["done", "unmet", "silent", "unchanged", "missed", "stopped", "failed", "blocked"]
+"""One that is blocked has failed in a way that will not pass by itself."""
+
+UNPOSTED = "(scheduled)"
+"""The account of a scheduled run's conversation, until its headline gives it a place. Nothing is sent there."""
 
 
 class Address(NamedTuple):
@@ -53,6 +62,7 @@ class InboxRow:
     payload: Json
     sent_at: float
     not_before: float
+    from_bot: bool
 
 
 @dataclass(frozen=True)
@@ -83,6 +93,10 @@ class Run:
     worked: float
     """Seconds spent on it so far, without the time that it lay interrupted."""
     created_at: float
+
+    @property
+    def is_scheduled(self) -> bool:
+        return self.address.account == UNPOSTED
 
 
 @dataclass(frozen=True)
@@ -261,6 +275,50 @@ class OutboxRow:
     streaming: bool
     """Its message is a stream that has not been closed."""
     created_at: float
+    fallback_id: int | None
+    """The conversation to which it goes if it cannot be delivered."""
+
+
+@dataclass(frozen=True)
+class ScheduleRow:
+    id: int
+    name: str | None
+    """Its key in config.yaml, if it is declared there."""
+    owner: str
+    origin_id: int | None
+    """The conversation in which it was made."""
+    address: Address
+    """Where it posts. The account is empty until the platform has been asked."""
+    place: str
+    """What people call that."""
+    terms: str
+    carried: str
+    state: ScheduleState
+    reason: str
+    """Why it is paused."""
+    next_at: float | None
+    """The first due time that has no outcome yet. None unless it is active."""
+    failures: int
+    """In a row."""
+
+
+@dataclass(frozen=True)
+class Firing:
+    """What came of one due time, or of several in a row that were missed."""
+
+    id: int
+    schedule_id: int
+    due: float
+    until: float
+    times: int
+    asked_by: str
+    """The name of whoever had it run out of turn."""
+    conversation_id: int | None
+    run_id: int | None
+    outcome: FiringOutcome | None
+    detail: str
+    closed_at: float | None
+    """Until its run has ended and its posts have gone, it is open, and the schedule does not fire again."""
 
 
 class LeaseLost(Exception):

@@ -234,8 +234,55 @@ outbox = Table(
     Column("sent_at", Double),
     Column("error", Text),
     Column("created_at", Double, nullable=False),
+    Column("fallback_id", Id),
     Index(None, "state", "conversation_id"),
     Index(None, "conversation_id", "kind"),
+    sqlite_autoincrement=True,
+)
+
+schedules = Table(
+    "schedules",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("name", Text, unique=True),
+    Column("owner", Text, nullable=False, index=True),
+    Column("origin_id", ForeignKey("conversations.id")),
+    Column("platform", Text, nullable=False),
+    Column("account", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("thread", Text, nullable=False),
+    Column("place", Text, nullable=False),
+    # As text, so that one that is damaged can still be selected along with the rest.
+    Column("terms", Text, nullable=False),
+    Column("carried", Text, nullable=False, server_default="{}"),
+    Column("state", Text, nullable=False),
+    Column("reason", Text, nullable=False, server_default=""),
+    Column("next_at", Double, index=True),
+    Column("failures", Integer, nullable=False, server_default="0"),
+    Column("created_at", Double, nullable=False),
+    Index(None, "platform", "channel"),
+    sqlite_autoincrement=True,
+)
+
+_open = text("closed_at IS NULL")
+
+firings = Table(
+    "firings",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("schedule_id", ForeignKey("schedules.id"), nullable=False),
+    Column("due", Double, nullable=False),
+    Column("until", Double, nullable=False),
+    Column("times", Integer, nullable=False),
+    Column("asked_by", Text, nullable=False),
+    Column("conversation_id", ForeignKey("conversations.id"), index=True),
+    Column("run_id", ForeignKey("runs.id", ondelete="SET NULL"), index=True),
+    Column("outcome", Text),
+    Column("detail", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("closed_at", Double),
+    UniqueConstraint("schedule_id", "due"),
+    Index("uq_firings_open", "schedule_id", unique=True, sqlite_where=_open, postgresql_where=_open),
     sqlite_autoincrement=True,
 )
 
