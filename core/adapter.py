@@ -43,8 +43,25 @@ COMMANDS = {
     "skills": "List my skills, or those that match your words",
     "files": "List this thread's files, or send the one that you name",
     "retry": "Try the last request again",
+    "schedule": "Do something regularly or later, or manage a schedule",
+    "schedules": "List the schedules here",
 }
-"""What a platform offers as native commands. Of these, `model`, `skills` and `files` take an argument."""
+"""What a platform offers as native commands. Of these, `model`, `skills`, `files` and `schedule` take an argument."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Somewhere that the bot can post unasked, and how one person stands there."""
+
+    top: Conversation
+    """The channel's top level. It is a thread or a topic only where that has an audience or a standing of its own."""
+    name: str
+    ids: tuple[str, ...] = ()
+    """As `Incoming.places`, for a message that the person wrote there."""
+    is_member: bool | None = None
+    """Whether they may write there. None if the platform does not say."""
+    zone: str = ""
+    """Their IANA time zone, if the platform says."""
 
 
 class Receipt(Enum):
@@ -174,6 +191,23 @@ class History(Protocol):
 
         Each has the key that it would have had live. The bot's own are left out. Raises RetryAfter or GiveUp.
         """
+
+
+@runtime_checkable
+class Channels(Protocol):
+    """Posting where nobody has just asked. Each method may be repeated, and raises RetryAfter or GiveUp."""
+
+    async def place(self, near: Conversation, person: str, named: str = "") -> Place | None:
+        """The channel of `near`, whose account may be empty, or the one `named` as people there name it.
+
+        None if no channel that the bot can see has that name or id. With no `person`, nobody is looked up.
+        """
+
+    async def under(self, top: Conversation, message_id: str, title: str) -> Conversation:
+        """The conversation that a post of ours at `top` begins."""
+
+    async def direct(self, person: str) -> Conversation:
+        """Where a text reaches that person alone."""
 
 
 class Misconfigured(Exception):

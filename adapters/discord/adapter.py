@@ -13,6 +13,7 @@ from adapters.discord.connection import Connection
 from adapters.discord.history import ThreadHistory
 from adapters.discord.incoming import Reception
 from adapters.discord.notes import Notes
+from adapters.discord.places import Places
 from adapters.discord.posting import Poster
 from adapters.discord.readable import Reader
 from adapters.discord.render import render
@@ -21,7 +22,7 @@ from adapters.discord.rest import Rest
 from adapters.discord.settings import Settings
 from adapters.discord.signs import Signs
 from adapters.discord.threads import Threads
-from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, Rate, RetryAfter
+from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, Place, Rate, RetryAfter
 from core.messages import Attachment, Conversation, Document, Incoming, Outgoing, Text
 
 log = structlog.get_logger()
@@ -44,6 +45,7 @@ class Online:
     replies: Replies
     signs: Signs
     history: ThreadHistory
+    places: Places
 
 
 class DiscordAdapter:
@@ -107,7 +109,8 @@ class DiscordAdapter:
             replies = Replies(rest, notes, self._tokens)
             downloads = Downloads(session, rest, self._settings.api_url)
             history = ThreadHistory(connection, rest, threads, reception)
-            self._online = Online(poster, threads, downloads, replies, Signs(rest, threads), history)
+            places = Places(connection, rest, threads, notes.account)
+            self._online = Online(poster, threads, downloads, replies, Signs(rest, threads), history, places)
             try:
                 await connection.listen(notes, threads, reception, replies)
             finally:
@@ -142,6 +145,15 @@ class DiscordAdapter:
 
     async def earlier(self, conversation: Conversation, message_id: str, limit: int) -> Sequence[Incoming]:
         return await self._connected().history.earlier(conversation, message_id, limit)
+
+    async def place(self, near: Conversation, person: str, named: str = "") -> Place | None:
+        return await self._connected().places.place(near, person, named)
+
+    async def under(self, top: Conversation, message_id: str, title: str) -> Conversation:
+        return await self._connected().places.under(top, message_id, title)
+
+    async def direct(self, person: str) -> Conversation:
+        return await self._connected().places.direct(person)
 
     def _connected(self) -> Online:
         if self._online is None:

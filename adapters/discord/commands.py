@@ -1,7 +1,7 @@
 """Slash commands and clicks. Their responses only report the commit: answers go out like any other."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 
 import aiohttp
@@ -54,12 +54,20 @@ class Commands:
         async def search(command: discord.Interaction, words: str = "") -> None:
             self._command(command, self._control(command, words))
 
+        @app_commands.describe(words="What to do and when. Leave it out for help", file="A file that it needs")
+        async def schedule(
+            command: discord.Interaction, words: str = "", file: discord.Attachment | None = None
+        ) -> None:
+            # Plain words are a request, which needs a thread.
+            self._command(command, self._ask(command, f"/schedule {words}".strip(), file))
+
         async def bare(command: discord.Interaction) -> None:
             self._command(command, self._control(command, ""))
 
+        with_arguments: dict[str, Callable[..., Coroutine[None, None, None]]]
+        with_arguments = {"files": named, "model": named, "skills": search, "schedule": schedule}
         for name, description in COMMANDS.items():
-            add = self._tree.command(name=name, description=description)
-            add(named if name in ("files", "model") else search if name == "skills" else bare)
+            self._tree.command(name=name, description=description)(with_arguments.get(name, bare))
 
     async def register(self) -> None:
         try:

@@ -105,9 +105,7 @@ class Reception:
 
     async def _incoming(self, message: discord.Message, channel: Channel) -> Incoming:
         incoming = await self.read(message, await self._conversation(channel, message.id), places_of(channel))
-        incoming = _placed(incoming, channel, message.id)
-        if incoming.origin:
-            incoming = replace(incoming, continues=self._continues(message))
+        incoming = replace(_placed(incoming, channel, message.id), continues=self._continues(message))
         if not incoming.addressed and (piece := self._pastes.before(message)):
             incoming = replace(
                 incoming,

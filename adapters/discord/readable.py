@@ -20,6 +20,8 @@ TOKEN = re.compile(
 )
 LOOKUPS, LOOKUP_SECONDS = 5, 1.0
 REMEMBERED = 1000
+UNKNOWN_CHANNEL = "unknown-channel-"
+"""With its id after this, a server's channel can still be named in a direct message as a place to post."""
 
 
 class Reader:
@@ -52,7 +54,7 @@ class Reader:
                 shown = f"@{role.name.removeprefix('@') if role else 'unknown-role'}"
             elif token["channel"]:
                 channel = guild.get_channel_or_thread(id) if guild else None
-                shown = f"#{channel.name if channel else 'unknown-channel'}"
+                shown = f"#{channel.name}" if channel else f"#{UNKNOWN_CHANNEL}{id}"
             else:
                 shown = token["emoji"] or token["command"] or _time(int(token["time"]))
             return shown + token["space"]

@@ -96,6 +96,10 @@ class Replies:
         is_final = isinstance(message.part, Text | File) and not message.buttons
         # A conversation that could get no thread shares the channel, and what is said in it is for everyone.
         is_threadless = message.conversation.thread and channel == int(message.conversation.channel)
+        if token and message.buttons and not token.first:
+            async with token.turn:
+                token.first = message.key
+                await self._say(token.route("PATCH", ORIGINAL), quiet(NOTED))
         if not (token and is_final and token.channel == channel and token.expires > time.monotonic()) or is_threadless:
             return None
         async with token.turn:

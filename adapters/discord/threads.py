@@ -42,9 +42,13 @@ class Opening(BaseModel):
 
 
 def thread_name(message: Incoming) -> str:
-    # 50 characters fit Discord's 100 however it counts them.
     subject = " ".join(message.text.split()) or ", ".join(file.name for file in message.attachments)
-    name = textwrap.wrap(subject.strip() or f"Chat with {message.sender.name}", 50)[0]
+    return _fitted(subject.strip() or f"Chat with {message.sender.name}")
+
+
+def _fitted(subject: str) -> str:
+    # 50 characters fit Discord's 100 however it counts them.
+    name = textwrap.wrap(subject, 50)[0]
     # JSON can carry half of an emoji, which could be neither noted nor sent back.
     return name.encode(errors="replace").decode()
 
@@ -72,6 +76,16 @@ class Threads:
     async def opening(self, conversation: Conversation) -> Opening | None:
         """None unless the conversation began at the top of a channel."""
         return await self._notes.read(_key(conversation), Opening) if conversation.thread else None
+
+    async def expect(self, conversation: Conversation, title: str, target: int) -> None:
+        """Note a conversation that a post of ours begins. With no `target`, a thread will be opened on that post."""
+        opening = Opening(name=_fitted(title), root=int(conversation.thread), target=target)
+        await self._notes.write(_key(conversation), opening)
+
+    async def began_at_the_top(self, conversation: Conversation) -> bool:
+        """If so, its thread is public, and may not be open yet."""
+        opening = await self.opening(conversation)
+        return opening is not None and opening.target in (0, opening.root)
 
     async def revise(self, edited: Incoming, opening: Opening | None) -> None:
         """Commit an edit. It renames a thread that is not open yet, and needs one noted if it adds the mention."""

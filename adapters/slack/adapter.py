@@ -17,13 +17,14 @@ from adapters.slack.intake import Intake
 from adapters.slack.interactions import COMMAND, Interactions
 from adapters.slack.names import Names
 from adapters.slack.payloads import Post, SharedFile
+from adapters.slack.places import place
 from adapters.slack.render import render
 from adapters.slack.settings import Settings
 from adapters.slack.signs import Signs, sign_rate
 from adapters.slack.socket_mode import APP_TOKEN_HELP, listen
 from adapters.slack.streams import Streams
 from adapters.slack.uploads import Sharing, find_upload, upload
-from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, Rate, Reformat, Repost, RetryAfter
+from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, Place, Rate, Reformat, Repost, RetryAfter
 from core.messages import Attachment, Card, Conversation, Document, File, Incoming, Outgoing, Preview, Text
 
 LIMITS = Limits(upload_bytes=10**9, download_bytes=10**9, per_method=True)
@@ -107,6 +108,16 @@ class SlackAdapter:
 
     async def earlier(self, conversation: Conversation, message_id: str, limit: int) -> Sequence[Incoming]:
         return await self._link.reader.earlier(conversation, message_id, limit)
+
+    async def place(self, near: Conversation, person: str, named: str = "") -> Place | None:
+        return await place(self._link.api, near, person, named)
+
+    async def under(self, top: Conversation, message_id: str, title: str) -> Conversation:
+        return replace(top, thread=message_id)
+
+    async def direct(self, person: str) -> Conversation:
+        """Slack takes a person's id in place of a channel's, which spares the app the scope to open one."""
+        return Conversation(PLATFORM, self._link.api.bot.team_id, person)
 
     async def send(self, message: Outgoing) -> str:
         link, part = self._link, message.part

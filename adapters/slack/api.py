@@ -62,6 +62,10 @@ class Api:
         method = partial(self.client.users_conversations, types=types, exclude_archived=True)
         return [Channel.model_validate(item) for item in await _pages("the list of channels", method, "channels", call)]
 
+    async def members(self, channel: str) -> list[object]:
+        method = partial(self.client.conversations_members, channel=channel)
+        return await _pages("the list of a channel's members", method, "members", once)
+
     async def posts(self, channel: str, thread: str = "", *, after: float = 0, call: Caller = once) -> list[Post]:
         """A channel's top level, or one thread with its root, oldest first."""
         client = self.client

@@ -102,6 +102,7 @@ class Reader:
             addressed=addressed,
             attachments=_attachments(post.files),
             places=(channel.id, workspace) if workspace else (channel.id,),
+            continues=post.root if channel.is_direct and post.is_reply else None,
             quotes=tuple(_quote(box, names) for box in shares),
             to_others=calls_anyone(markup),
             midway=post.is_reply and not channel.is_direct,

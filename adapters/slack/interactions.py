@@ -51,7 +51,7 @@ class Interactions:
         is_direct = Channel(id=command.channel_id).is_direct
         conversation = Conversation(PLATFORM, self._api.bot.team_id, command.channel_id)
         # In a DM, the words after these or after a skill's name are a request, whose answer has to stay in the chat.
-        is_request = is_direct and argument and (name in ("new", "retry") or name not in COMMANDS)
+        is_request = is_direct and argument and (name in ("new", "retry", "schedule") or name not in COMMANDS)
         if not is_request:
             self._keep(message_id, URL(command.response_url.get_secret_value()))
         await self._inbox.accept(

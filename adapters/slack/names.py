@@ -20,6 +20,8 @@ PAUSE_SECONDS = 30
 MOST_AT_ONCE = 20
 """Slack gives 100 names a minute, which one pasted list should not use up."""
 REMEMBERED = 5000
+PRIVATE = "private-channel-"
+"""With its id after this, a private channel can still be named as a place to post."""
 
 Lookup = Callable[[str], Awaitable[object]]
 
@@ -67,7 +69,7 @@ class Names:
     async def _channel(self, channel_id: str) -> object:
         """A private channel's name stays hidden, as it is from readers who are not in it."""
         channel = (await self._api.client.conversations_info(channel=channel_id))["channel"] or {}
-        return {"name": "private-channel"} if channel.get("is_private") else channel
+        return {"name": PRIVATE + channel_id} if channel.get("is_private") else channel
 
     async def _group(self, group_id: str) -> object:
         groups = (await self._api.client.usergroups_list(include_disabled=True))["usergroups"] or []

@@ -148,6 +148,7 @@ def read_post(payload: object) -> Post | None:
 
 class Channel(BaseModel):
     id: str
+    name: str | None = None
     is_ext_shared: bool = False
     """People of other organisations may write here."""
 

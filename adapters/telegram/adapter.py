@@ -10,6 +10,7 @@ from telegram import User
 from telegram.constants import ChatAction, ParseMode, ReactionEmoji
 from telegram.error import BadRequest, ChatMigrated, EndPointNotFound, InvalidToken, TelegramError
 
+from adapters.telegram import places
 from adapters.telegram.drafts import draft
 from adapters.telegram.errors import says, translate
 from adapters.telegram.moves import Moves
@@ -21,7 +22,7 @@ from adapters.telegram.sending import UPLOAD_BYTES, Sending, is_group, topic_of
 from adapters.telegram.settings import Settings
 from adapters.telegram.transport import Transport
 from adapters.telegram.updates import Updates
-from core.adapter import Action, GiveUp, Inbox, Limits, Misconfigured, OutcomeUnknown, Rate, RetryAfter
+from core.adapter import Action, GiveUp, Inbox, Limits, Misconfigured, OutcomeUnknown, Place, Rate, RetryAfter
 from core.messages import Attachment, Conversation, Document, File, Incoming, Outgoing, Preview, Text
 
 log = structlog.get_logger()
@@ -170,6 +171,21 @@ class TelegramAdapter:
 
     async def earlier(self, conversation: Conversation, message_id: str, limit: int) -> Sequence[Incoming]:
         return self._seen.earlier(conversation, message_id, limit)
+
+    async def place(self, near: Conversation, person: str, named: str = "") -> Place | None:
+        try:
+            async with self._calling(near) as connection:
+                return await places.place(
+                    connection.transport.bot, connection.me, connection.moves, near, person, named
+                )
+        except OutcomeUnknown as error:
+            raise RetryAfter(str(error)) from None
+
+    async def under(self, top: Conversation, message_id: str, title: str) -> Conversation:
+        return places.under(top, message_id)
+
+    async def direct(self, person: str) -> Conversation:
+        return Conversation(PLATFORM, str(self._connected().me.id), person)
 
     def _connected(self) -> Connection:
         if not self._connection:

@@ -49,7 +49,7 @@ def read(message: Message, bot: User) -> Incoming | None:
         addressed=private or named or to_bot or command == "ask" or (command in UNNAMED and not to_another_bot),
         attachments=() if message.forward_origin else files_of(message),
         places=(chat,),
-        continues=str(parent.message_id) if chained and parent else None,
+        continues=str(parent.message_id) if parent and (chained or to_bot) else None,
         origin=Conversation(PLATFORM, str(bot.id), chat) if chained and not parent else None,
         # In a reply chain, replying to the bot is merely how one goes on.
         quotes=tuple(_quotes(message, whole_parent=not (chained and to_bot))),

@@ -100,14 +100,14 @@ def is_group(conversation: Conversation) -> bool:
 
 
 def topic_of(conversation: Conversation) -> int | None:
-    return int(conversation.thread.removeprefix(TOPIC)) if conversation.thread.startswith(TOPIC) else None
+    return int(conversation.thread.split(":")[1]) if conversation.thread.startswith(TOPIC) else None
 
 
 def _target(message: Outgoing) -> dict[str, Any]:
     conversation, reply = message.conversation, None
     # Outside a topic, replying is all that keeps a message in its chain. An id from before a move is no number.
     parent = message.reply_to or conversation.thread
-    if parent.isdigit() and is_group(conversation):
+    if parent.isdigit() and (is_group(conversation) or conversation.thread.isdigit()):
         reply = ReplyParameters(int(parent), allow_sending_without_reply=True)
     return {"chat_id": conversation.channel, "message_thread_id": topic_of(conversation), "reply_parameters": reply}
 

@@ -13,6 +13,7 @@ from core.adapter import Action, GiveUp, Inbox, Limits, Rate
 from core.messages import Attachment, Card, Conversation, File, Incoming, Outgoing, Preview, Sender, Text, literal
 
 PLATFORM = "terminal"
+OPERATOR = f"{PLATFORM}:local"
 
 
 def typed(conversation: Conversation, text: str, attachments: Sequence[Attachment]) -> Incoming:

@@ -225,6 +225,30 @@ class Emulator(Server):
     def delete(self, post):
         """Delete one of the bot's messages, as a moderator would."""
 
+    @abstractmethod
+    async def answer_post(self, post, text, *, user=None):
+        """Answer a post that the bot made unasked, as people do on this platform, without a mention."""
+
+    @abstractmethod
+    def direct_chat(self, user=None):
+        """The Chat of that person and the bot alone."""
+
+    @abstractmethod
+    def spare_channel(self):
+        """The id of a group channel that everyone is in, and the words by which a person would name it."""
+
+    @abstractmethod
+    def remove_person(self, channel, user):
+        """Take someone out of a group channel."""
+
+    @abstractmethod
+    def remove_bot(self, channel):
+        """Take the bot out of a group channel."""
+
+    def posts_under(self, post):
+        """The bot's posts in the thread or reply chain that this post of its own begins."""
+        return self.posts_in(Chat(post.chat.channel, post.id))
+
     def posts_in(self, chat):
         return [post for post in self.posts if post.chat == chat]
 

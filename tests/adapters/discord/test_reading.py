@@ -21,7 +21,7 @@ async def test_ids_read_as_names_but_not_in_code(emulator, adapter, inbox):
         f"<t:86400:R> <t:9999999999999> `<@&{role}>`"
     )
     assert (await inbox.received(1))[0].text == (
-        "@colleague @on-call @unknown-role #unknown-channel @unknown-user :yes::party: /files "
+        "@colleague @on-call @unknown-role #unknown-channel-1 @unknown-user :yes::party: /files "
         f"1970-01-02 00:00:00 UTC 9999999999999 (Unix time) `<@&{role}>`"
     )
 

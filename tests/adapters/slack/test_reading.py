@@ -45,7 +45,7 @@ async def test_every_id_gets_its_name(slack, adapter, inbox):
     await slack.write(private, f"<@{slack.bot}> {tags} <#{public}|> <#{private}> <!subteam^S0ONCALL> <@U0GONE>")
     [message] = await inbox.received(1)
     names = " ".join(f"@{person.name}" for person in people.values())
-    assert message.text == f"{names} #sales #private-channel @oncall @U0GONE"
+    assert message.text == f"{names} #sales #private-channel-{private} @oncall @U0GONE"
 
 
 async def test_a_message_says_whom_it_is_for_and_where_it_stands(slack, adapter, inbox):

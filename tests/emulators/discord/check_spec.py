@@ -40,6 +40,9 @@ async def exercise(emulator, file):
             await adapter.unsignal(message.conversation, message.message_id)
             await adapter.send(replace(card, key=f"file{number}", part=file))
         first = inbox.messages[0]
+        assert (await adapter.place(first.conversation, emulator.user)).is_member
+        assert not (await adapter.place(first.conversation, "1")).is_member
+        await adapter.direct(emulator.colleague)
         await converse(emulator, adapter, inbox, file)
         emulator.pass_time(2 * 86_400)
         assert [chunk async for chunk in adapter.download(first.attachments[0])] == [b"1,2"]

@@ -14,7 +14,7 @@ from tests.emulators.discord.gateway import GUILDS, Gateway
 from tests.emulators.discord.http import Http, Refusal
 from tests.emulators.discord.interactions import Interactions
 from tests.emulators.discord.signs import Signs
-from tests.emulators.discord.world import DIRECT, FORUM, REPLY, TEXT, VOICE, World, timestamp
+from tests.emulators.discord.world import DIRECT, FORUM, REPLY, TEXT, VOICE, Permission, World, timestamp
 from tests.emulators.markup.discord import show
 
 LONGEST = 4000
@@ -54,6 +54,8 @@ class DiscordEmulator(Emulator):
         return [
             route("GET", "/users/@me", lambda _: me, rate=(1000, 1)),
             route("GET", "/users/{user_id}", self._user_json, rate=(30, 30), fault=lambda _: "user"),
+            route("GET", "/guilds/{guild_id}/members/{user_id}", self._member_json, rate=(1000, 1)),
+            route("POST", "/users/@me/channels", self._open_direct),
             route("GET", "/oauth2/applications/@me", lambda _: world.application_json(), rate=(1000, 1)),
             route("GET", "/gateway/bot", self._gateway_json, fault=lambda _: "gateway"),
             *self.channels.routes(self.http),
@@ -71,6 +73,17 @@ class DiscordEmulator(Emulator):
         if (id := call.path["user_id"]) not in self.world.names:
             raise Refusal(404, 10013, "Unknown User")
         return self.world.user_json(id)
+
+    def _member_json(self, call):
+        if (id := call.path["user_id"]) not in self.world.names or call.path["guild_id"] != self.world.guild:
+            raise Refusal(404, 10007, "Unknown Member")
+        unset = dict.fromkeys(["avatar", "banner", "communication_disabled_until", "nick", "premium_since"])
+        return self.world.member_json(id) | unset | {"pending": False, "user": self.world.user_json(id)}
+
+    def _open_direct(self, call):
+        if (id := call.body["recipient_id"]) not in self.world.names:
+            raise Refusal(400, 50033, "Invalid Recipient(s)")
+        return self.world.channel_json(self.world.channels[self.direct_channel(id)])
 
     def _gateway_json(self, _):
         limit = {"total": 1000, "remaining": self.gateway.identifies_left, "reset_after": 3_600_000}
@@ -272,6 +285,26 @@ class DiscordEmulator(Emulator):
         """Take a Permission from the bot in one channel and its threads."""
         self.world.channels[channel].denied |= permission
         self.gateway.dispatch("CHANNEL_UPDATE", self.world.channel_json(self.world.channels[channel]), GUILDS)
+
+    async def answer_post(self, post, text, *, user=None):
+        """In its thread if it has one, and else with Reply."""
+        if post.id in self.world.channels:
+            self.say(post.id, text, user=user)
+        else:
+            await self.reply(post, text, user=user)
+
+    def direct_chat(self, user=None):
+        return Chat(self.direct_channel(user))
+
+    def spare_channel(self):
+        return (channel := self.new_channel()), f"<#{channel}>"
+
+    def remove_person(self, channel, user):
+        self.world.channels[channel].barred.add(user)
+        self.deny(channel, Permission(0))
+
+    def remove_bot(self, channel):
+        self.deny(channel, Permission.VIEW_CHANNEL)
 
     def archive(self, chat, *, locked=False):
         thread = self.world.channels[chat.thread]

@@ -82,6 +82,8 @@ class Channel:
     owner: str | None = None
     """Who opened the thread, or whom the direct conversation is with."""
     denied: Permission = field(default_factory=lambda: Permission(0))
+    barred: set[str] = field(default_factory=set)
+    """The people from whom it is hidden."""
     archived: bool = False
     locked: bool = False
     last_message_id: str | None = None
@@ -104,7 +106,8 @@ class World:
         """Seconds by which Discord's clock has been moved on."""
         self.url = ""
         self.guild, self.bot, self.role, self.application = (str(10**18 + n) for n in range(4))
-        self.names = {self.bot: "hartline"}
+        self.owner = str(10**18 + 5)
+        self.names = {self.bot: "hartline", self.owner: "founder"}
         self.bots = {self.bot}
         self.webhooks = set()
         self.team_role = str(10**18 + 4)
@@ -224,9 +227,10 @@ class World:
             return data | {"recipients": [self.user_json(channel.owner)]}
         data |= {"guild_id": self.guild, "name": channel.name}
         if channel.type != THREAD:
-            overwrite = {"id": self.role, "type": 0, "allow": "0", "deny": str(int(channel.denied))}
+            denials = [(self.role, 0, channel.denied), *((id, 1, Permission.VIEW_CHANNEL) for id in channel.barred)]
+            overwrites = [{"id": id, "type": kind, "allow": "0", "deny": str(int(deny))} for id, kind, deny in denials]
             voice = {"bitrate": 64000, "user_limit": 0} if channel.type == VOICE else {}
-            return data | voice | {"position": 0, "parent_id": None, "permission_overwrites": [overwrite]}
+            return data | voice | {"position": 0, "parent_id": None, "permission_overwrites": overwrites}
         return data | {
             "parent_id": channel.parent.id,
             "owner_id": channel.owner,
@@ -249,10 +253,10 @@ class World:
             "id": self.guild,
             "name": "team",
             "unavailable": False,
-            "owner_id": next(id for id in self.names if id not in self.bots),
+            "owner_id": self.owner,
             "member_count": len(self.names),
             "roles": [
-                {"id": self.guild, "name": "@everyone", "permissions": "0", "position": 0},
+                {"id": self.guild, "name": "@everyone", "permissions": str(int(GRANTED)), "position": 0},
                 own_role | {"permissions": str(int(GRANTED)), "position": 1},
                 {"id": self.team_role, "name": "on-call", "permissions": "0", "position": 2},
             ],
@@ -270,7 +274,7 @@ class World:
             "verify_key": "0" * 64,
             "flags": flags,
             "flags_new": str(flags),
-            "owner": self.user_json(self.guild_json()["owner_id"]),
+            "owner": self.user_json(self.owner),
             "bot_public": False,
             "bot_require_code_grant": False,
             "explicit_content_filter": 0,

@@ -35,7 +35,8 @@ class ChatMethods:
         return (parent.thread or ts) if parent else ""
 
     async def post(self, args):
-        slack, channel = self._slack, self.channel(args["channel"])
+        slack, named = self._slack, args["channel"]
+        channel = self.channel(slack.direct_chat(named).channel if named in slack.users else named)
         if channel.archived:
             raise Refusal("is_archived")
         mrkdwn = flag(args, "mrkdwn", default=True)
@@ -85,6 +86,11 @@ class ChatMethods:
             raise Refusal("channel_not_found")
         self._slack.api.need(f"{FAMILIES[channel.type]}:read")
         return {"channel": channel.json()}
+
+    def members(self, args):
+        channel = self._slack.channels[self.info(args)["channel"]["id"]]
+        page, cursor = self._page([id for id in self._slack.users if id not in channel.absent], str, args, 100)
+        return {"members": page, "response_metadata": {"next_cursor": cursor}}
 
     def history(self, args):
         channel = self.channel(args["channel"])

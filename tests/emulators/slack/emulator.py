@@ -140,12 +140,28 @@ class SlackEmulator(Installation):
     def delete(self, post):
         self.spawn(self.remove(self.channels[post.chat.channel].messages[post.id]))
 
+    async def answer_post(self, post, text, *, user=None):
+        await self.follow_up(Chat(post.chat.channel, post.id), text, user=user)
+
+    def direct_chat(self, user=None):
+        return Chat(self._dm(user))
+
+    def spare_channel(self):
+        channel = self.add_channel("private_channel", name=f"reports-{len(self.channels)}")
+        return channel, f"<#{channel}>"
+
+    def remove_person(self, channel, user):
+        self.channels[channel].absent.add(user)
+
+    def remove_bot(self, channel):
+        self.channels[channel].member = False
+
     def _dm(self, user=None):
         channel = f"D{(user or self.user)[1:]}"
         return self.channels.setdefault(channel, Channel(channel, "im")).id
 
 
 def _typed(text, mention=False):
-    """What the client sends. Only a `tag` of one of this workspace's people is a mention."""
-    typed = re.sub(r"&lt;(@U0[A-Z]+)&gt;", r"<\1>", html.escape(text, quote=False))
+    """What the client sends. Only a `tag` of one of this workspace's people or channels is a mention."""
+    typed = re.sub(r"&lt;(@U0[A-Z]+|#C0[0-9]+)&gt;", r"<\1>", html.escape(text, quote=False))
     return f"<@{BOT}> {typed}".strip() if mention else typed

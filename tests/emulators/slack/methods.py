@@ -142,6 +142,14 @@ METHODS = {
         call="signal",
     ),
     "conversations.info": Method("t3", READ_SCOPES, required="channel", errors="channel_not_found", takes_json=False),
+    "conversations.members": Method(
+        "t4",
+        READ_SCOPES,
+        required="channel",
+        optional="cursor limit",
+        errors="channel_not_found invalid_cursor",
+        takes_json=False,
+    ),
     "usergroups.list": Method("t2", "usergroups:read", optional="include_disabled", takes_json=False),
     "bots.info": Method("t3", "users:read", optional="bot", errors="bot_not_found", takes_json=False),
     "conversations.history": Method(

@@ -49,6 +49,7 @@ class WebApi:
             "reactions.add": slack.marks.react,
             "reactions.remove": slack.marks.unreact,
             "conversations.info": slack.chat.info,
+            "conversations.members": slack.chat.members,
             "usergroups.list": self._groups,
             "bots.info": self._bot,
             "conversations.history": slack.chat.history,
@@ -166,7 +167,8 @@ class WebApi:
         if (user := self._slack.users.get(args["user"])) is None:
             raise Refusal("user_not_found")
         profile = {"display_name": user.name, "real_name": user.name.title()}
-        return {"user": {"id": user.id, "team_id": user.team, "name": user.name, "profile": profile}}
+        standing = {"tz": user.zone, "deleted": user.deleted}
+        return {"user": {"id": user.id, "team_id": user.team, "name": user.name, "profile": profile, **standing}}
 
 
 async def _arguments(request, method):

@@ -19,6 +19,8 @@ class User:
     name: str
     team: str = TEAM
     bot_id: str | None = None
+    zone: str = "America/Los_Angeles"
+    deleted: bool = False
 
     @property
     def is_webhook(self):
@@ -35,6 +37,8 @@ class Channel:
     member: bool = True
     archived: bool = False
     name: str = ""
+    absent: set[str] = field(default_factory=set)
+    """Everybody else is in it."""
     messages: dict[str, "Message"] = field(default_factory=dict)
     deleted: dict[str, "Message"] = field(default_factory=dict)
 
@@ -51,6 +55,7 @@ class Channel:
             "is_mpim": self.type == "mpim",
             "is_private": self.type != "public_channel",
             "is_archived": self.archived,
+            "is_member": self.member,
             "is_ext_shared": self.shared,
         }
 

@@ -8,7 +8,7 @@ import secrets
 from aiohttp import web
 
 from tests.emulators.base import Emulator
-from tests.emulators.telegram.chats import BOT
+from tests.emulators.telegram.chats import BOT, person
 from tests.emulators.telegram.gestures import Gestures
 from tests.emulators.telegram.posting import Posting
 from tests.emulators.telegram.updates import Updates, hang, is_open
@@ -26,6 +26,8 @@ METHODS = {
     "getUpdates": {"offset": "Integer", "limit": "Integer", "timeout": "Integer", "allowed_updates": "Array of String"},
     "deleteWebhook": {"drop_pending_updates": "Boolean"},
     "getFile": {"file_id": "String"},
+    "getChat": {"chat_id": "Integer"},
+    "getChatMember": {"chat_id": "Integer", "user_id": "Integer"},
     "sendMessage": _SEND | _TEXT | _OPTIONS,
     "sendRichMessage": _SEND | {"rich_message": "InputRichMessage", "reply_markup": "InlineKeyboardMarkup"},
     "editMessageText": _MESSAGE | _TEXT | _OPTIONS | {"rich_message": "InputRichMessage"},
@@ -164,6 +166,15 @@ class BotApi(Posting, Gestures, Emulator):
             self.updates.allowed = allowed_updates
         return await self.updates.get(request, offset, limit, timeout)
 
+    def _get_chat(self, chat_id=None):
+        gifts = ("unlimited_gifts", "limited_gifts", "unique_gifts", "premium_subscription", "gifts_from_channels")
+        details = {"accent_color_id": 0, "max_reaction_count": 11, "accepted_gift_types": dict.fromkeys(gifts, False)}
+        return self._room(chat_id).info | details
+
+    def _get_chat_member(self, chat_id=None, user_id=0):
+        status = "left" if user_id in self._room(chat_id).left else "member"
+        return {"status": status, "user": BOT if user_id == BOT["id"] else person(user_id)}
+
     def _get_file(self, file_id=""):
         if file_id not in self.files:
             raise refused("invalid file_id")
@@ -196,6 +207,8 @@ class BotApi(Posting, Gestures, Emulator):
             raise malformed("chat_id is empty")
         if not (room := self.rooms.get(chat_id)):
             raise refused("chat not found")
+        if BOT["id"] in room.left:
+            raise Refusal(403, "Forbidden: bot was kicked from the supergroup chat")
         if room.migrated_to:
             raise refused("group chat was upgraded to a supergroup chat", migrate_to_chat_id=room.migrated_to)
         if topic and not (topic in room.topics and room.has(topic)):

@@ -49,6 +49,8 @@ class Room:
     topics: set = field(default_factory=set)
     closed_topics: set = field(default_factory=set)
     bot_is_admin: bool = False
+    left: set = field(default_factory=set)
+    """Everybody else is in it."""
     migrated_to: int | None = None
     reactions: bool = True
     first_parts: dict = field(default_factory=dict)

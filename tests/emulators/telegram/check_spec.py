@@ -99,6 +99,8 @@ async def exercise(emulator):
         table = {"chat_id": private.channel, "rich_message": {"html": "<p>a</p><table><tr><td>1</td></tr></table>"}}
         rich = await bot.do_api_request("sendRichMessage", table | {"reply_markup": keyboard})
         await bot.do_api_request("editmessagetext", table | {"message_id": rich["message_id"]})
+        await bot.get_chat(topic.channel)
+        await bot.get_chat_member(topic.channel, int(emulator.user))
         await bot.set_my_commands([("help", "What I can do")])
         await bot.send_chat_action(topic.channel, "typing", int(topic.thread))
         await bot.set_message_reaction(chain.channel, int(chain.thread), "👀")

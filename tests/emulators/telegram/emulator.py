@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import time
 
-from tests.emulators.base import until
+from tests.emulators.base import Chat, until
 from tests.emulators.telegram.api import BotApi
 from tests.emulators.telegram.chats import (
     ANALYST,
@@ -168,6 +168,31 @@ class TelegramEmulator(BotApi):
     def delete(self, post):
         self.rooms[int(post.chat.channel)].deleted.add(int(post.id))
         self.posts.remove(post)
+
+    async def answer_post(self, post, text, *, user=None):
+        room = self.rooms[int(post.chat.channel)]
+        self.say(room, text, user=user, reply_to=int(post.id), topic=room.topic_of(int(post.id)))
+
+    def posts_under(self, post):
+        room = self.rooms[int(post.chat.channel)]
+
+        def is_under(message_id):
+            parent = room.parents.get(message_id)
+            return parent is not None and (parent == int(post.id) or is_under(parent))
+
+        return [each for each in self.posts if each.chat.channel == post.chat.channel and is_under(int(each.id))]
+
+    def direct_chat(self, user=None):
+        return Chat(str(self.private(user).id))
+
+    def spare_channel(self):
+        return (channel := str(self.group().id)), channel
+
+    def remove_person(self, channel, user):
+        self.rooms[int(channel)].left.add(int(user))
+
+    def remove_bot(self, channel):
+        self.remove_person(channel, BOT["id"])
 
     def group(self, *, forum=False, basic=False):
         """A new group with the bot in it. Most are supergroups; a basic one numbers no reply threads."""
