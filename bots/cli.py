@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bots import runs, skills
+from bots import runs, schedules, skills
 from bots.problem import Problem
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(runs.app, name="runs")
+app.add_typer(schedules.app, name="schedules")
 app.add_typer(skills.app, name="skills")
 
 Files = Annotated[
@@ -92,13 +93,13 @@ def _prepared(config: "Configuration", *, serving: bool) -> "Configuration":
     """Start the log and make the data folder."""
     import structlog
 
-    from bots import logs, wiring
+    from bots import home, logs
 
     level = config.settings.log_level
     logs.configure("warning" if level == "info" and not serving else level, config.secrets)
     for warning in config.warnings:
         structlog.get_logger().warning(warning)
-    wiring.make_home(config)
+    home.make_home(config)
     return config
 
 

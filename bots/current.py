@@ -2,14 +2,20 @@
 
 import asyncio
 
+from adapters.terminal.adapter import OPERATOR
 from adapters.terminal.adapter import PLATFORM as TERMINAL
 from bots.live import Live
+from bots.platforms import PLATFORMS
 from bots.settings import Configuration, Settings
 from core.mcp.servers import McpServers
 from core.models.settings import NO_MODEL, NamedModel
 from core.policy.access import EVERYONE, Access
+from core.schedules.draft import Refusal
+from core.schedules.orders import Destination
+from core.wording import one_line
 from sandbox.pool import Sandboxes
 from skills.library import Catalogue, Library
+from storage.records import Address
 
 STARTER = "the starter model"
 STARTER_RUNS = 2
@@ -50,7 +56,21 @@ class Setup:
     def access(self) -> Access:
         config = self.config
         # Whoever can open the data folder is the operator.
-        return Access({**config.allowed, TERMINAL: frozenset([EVERYONE])}, config.settings.max_bot_turns)
+        allowed = {**config.allowed, TERMINAL: frozenset([EVERYONE])}
+        return Access(allowed, config.settings.max_bot_turns, config.admins, OPERATOR)
+
+    def destination(self, written: str, owner: str) -> Destination:
+        platform, _, channel = written.partition(":")
+        pattern = next((each.id_pattern for each in PLATFORMS if each.name == platform), None)
+        if written and not (pattern and pattern.fullmatch(channel)):
+            raise Refusal(f"“{one_line(written, 60)}” should be a platform and a channel's id, like slack:C012.")
+        if owner != OPERATOR and not (
+            pattern and pattern.fullmatch(owner.removeprefix(f"{platform}:")) and ":" in owner
+        ):
+            raise Refusal("The owner should be a person on the platform of its channel, like slack:U012.")
+        if not written:
+            return Destination(Address(TERMINAL, "", "", ""), "no channel: see its history")
+        return Destination(Address(platform, "", channel, ""), written, (channel,))
 
     def capacity(self) -> int:
         settings = self.config.settings

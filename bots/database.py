@@ -1,19 +1,20 @@
 """Opening the configured database, for the gateway and for commands that need nothing else."""
 
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from bots.problem import Problem
 from bots.settings import Configuration
-from storage.database import Database, open_database
+from storage.database import Clock, Database, open_database
 from storage.records import StorageUnavailable
 
 
 @asynccontextmanager
-async def open_storage(config: Configuration) -> AsyncIterator[Database]:
+async def open_storage(config: Configuration, clock: Clock = time.time) -> AsyncIterator[Database]:
     url = config.settings.database_url
     try:
-        async with open_database(url.get_secret_value() if url else None, config.home) as database:
+        async with open_database(url.get_secret_value() if url else None, config.home, clock) as database:
             yield database
     except StorageUnavailable as error:
         which = "at HARTLINE_DATABASE_URL" if url else f"in {config.home}"

@@ -37,7 +37,8 @@ def complaint(fault: ErrorDetails) -> str:
     if fault["type"] == "missing":
         return "is missing."
     words = {"tuple_type": "It should be a list", "dict_type": "It should hold names, each with a value"}
-    return f"is not valid: {words.get(fault['type'], fault['msg']).removeprefix('Value error, ').rstrip('.')}."
+    reason = words.get(fault["type"], fault["msg"]).removeprefix("Value error, ").rstrip(".")
+    return f"is not valid: {reason}" + "." * (not reason.endswith("?"))
 
 
 def checked(

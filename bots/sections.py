@@ -1,7 +1,7 @@
-"""The sections of config.yaml, `models`, `subagents` and `channels`, and the settings that name a model."""
+"""The sections of config.yaml (models, subagents, channels, schedules), and the settings that name a model."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -16,6 +16,7 @@ from bots.sources import EXTENSIONS, Sources
 from bots.variables import Filler, secrets_in
 from core.mcp.names import prefixes
 from core.models.settings import NO_MODEL, NamedModel
+from core.schedules.draft import Declared
 from core.settings import AgentSettings, ChannelSettings, SubagentKind
 from core.wording import one_line
 
@@ -39,6 +40,7 @@ _EXAMPLES = {
     "models": "models:\n  fast:\n    model: openai/NAME\n    api_key: $OPENAI_API_KEY",
     "subagents": "subagents:\n  reviewer:\n    description: Checks a draft against its sources.",
     "channels": "channels:\n  slack:C012:\n    instructions: Answer in French.",
+    "schedules": "schedules:\n  sales:\n    goal: Chart the sales.\n    cron: 0 9 * * 1-5\n    channel: slack:C012",
 }
 _WORD = re.compile(r"\w[\w.:-]{0,63}")
 _WITH_PROVIDER = re.compile(r"[\w-]+/[^\s,]+")
@@ -46,7 +48,7 @@ _WITHOUT_PROVIDER = re.compile(r"(gpt-|chatgpt-|o\d|ft:|claude-|gemini-|command-
 """The families whose provider LiteLLM knows. Asking LiteLLM itself would take seconds."""
 
 
-def read_sections(sources: Sources, warnings: list[str], secrets: list[str]) -> dict[str, dict[str, BaseModel]]:
+def read_sections(sources: Sources, warnings: list[str], secrets: list[str]) -> Mapping[str, object]:
     document = sources.config
     sections: dict[str, dict[str, BaseModel]] = {section: {} for section in _ENTRIES}
     for section, model in _ENTRIES.items():
@@ -60,7 +62,25 @@ def read_sections(sources: Sources, warnings: list[str], secrets: list[str]) -> 
             sections[section][name] = valid = checked(model, document, key, entry, warnings, advice)
             if isinstance(valid, SubagentKind) and valid.tools:
                 warnings += _unknown_tools(sources, key, valid.tools)
-    return sections
+    return {**sections, "schedules": dict(_schedules(document, warnings))}
+
+
+def _schedules(document: Document, warnings: list[str]) -> Iterator[tuple[str, Declared | None]]:
+    """One with a fault is None, so that it stops neither the others nor the start."""
+    for name, written in _section(document, ("schedules",), document.data.get("schedules")).items():
+        key, unknown = ("schedules", name), list[str]()
+        try:
+            _check_name(document, *key)
+            entry = checked(
+                Declared, document, key, _without_blanks(_section(document, key, written), Declared), unknown
+            )
+            # A misspelt `channel` or `timezone` would have it run, but wrongly.
+            if unknown:
+                raise Problem(" ".join(each.replace(", so it is ignored", "") for each in unknown))
+            yield name, entry
+        except Problem as problem:
+            warnings.append(f"{problem} Until that is mended, this entry has no effect.")
+            yield name, None
 
 
 def _filled(sources: Sources, key: Key, written: dict[str, Any], secrets: list[str]) -> dict[str, Any]:

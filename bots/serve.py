@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import time
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -13,12 +14,14 @@ from rich.console import Console
 from adapters.terminal.adapter import TerminalAdapter
 from adapters.terminal.screen import Screen
 from bots.current import Setup
+from bots.home import server_lock
 from bots.problem import Problem
 from bots.settings import Configuration
-from bots.wiring import open_agent, open_gateway, running, server_lock
+from bots.wiring import open_agent, open_gateway, running
 from core.adapter import Adapter
 from core.agent.context import Agent
 from core.gateway.gateway import Gateway
+from storage.database import Clock
 
 log = structlog.get_logger()
 
@@ -51,7 +54,7 @@ async def _serve_until_signalled(config: Configuration) -> None:
     await serve_until(config, stopping)
 
 
-async def serve_until(config: Configuration, stopping: asyncio.Event) -> None:
+async def serve_until(config: Configuration, stopping: asyncio.Event, clock: Clock = time.time) -> None:
     log.info("Hartline is starting", data=str(config.home))
     for fault in config.platform_faults:
         log.error(fault)
@@ -67,7 +70,7 @@ async def serve_until(config: Configuration, stopping: asyncio.Event) -> None:
             log.info("Ready", model=config.settings.default_model or config.settings.starter_model)
             await asyncio.Event().wait()
 
-    async with open_gateway(setup) as gateway, AsyncExitStack() as stack:
+    async with open_gateway(setup, clock) as gateway, AsyncExitStack() as stack:
         terminal = TerminalAdapter(Screen(console, console, Path()), gateway.blobs.path)
         # They stop in the reverse order: runs first, and the connections only after the last send.
         jobs = [
@@ -78,6 +81,7 @@ async def serve_until(config: Configuration, stopping: asyncio.Event) -> None:
                 prepare(),
                 gateway.deliver(adapters),
                 gateway.work([*adapters, terminal], lambda: asyncio.shield(agent), setup.capacity),
+                gateway.keep_schedules([*adapters, terminal]),
                 _wait(stopping),
             )
         ]

@@ -15,9 +15,10 @@ from rich.console import Console
 from adapters.terminal.adapter import PLATFORM, TerminalAdapter, typed
 from adapters.terminal.screen import Screen, Shown
 from bots.current import Setup
+from bots.home import server_lock
 from bots.problem import Problem
 from bots.settings import Configuration
-from bots.wiring import open_agent, open_gateway, running, server_lock
+from bots.wiring import open_agent, open_gateway, running
 from core.agent.context import Agent
 from core.gateway.gateway import Gateway
 from core.gateway.leases import is_held

@@ -25,7 +25,9 @@ class Settings(AgentSettings, SandboxSettings, StarterSettings):
     """Each field is the key <field> in config.yaml and, unless it is a section, the variable HARTLINE_<FIELD>."""
 
     database_url: SecretStr | None = Field(None, description="A PostgreSQL URL. By default, SQLite in the data folder.")
-    admins: str = Field("", description="People who are always admitted, such as slack:U012,telegram:42.")
+    admins: str = Field(
+        "", description="People who are always admitted, and may change any schedule: slack:U012,telegram:42."
+    )
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="How much the server logs.")
 
 
@@ -40,6 +42,7 @@ class Configuration:
     platforms: dict[Platform, BaseModel] = field(default_factory=dict)
     """Those that are on, with their settings."""
     allowed: dict[str, frozenset[str]] = field(default_factory=dict)
+    admins: tuple[str, ...] = ()
     warnings: list[str] = field(default_factory=list)
     platform_faults: list[str] = field(default_factory=list)
     """What is wrong with a platform's settings. It stops nothing else."""
@@ -81,6 +84,7 @@ def assemble(sources: Sources, running: Configuration | None = None) -> Configur
     if running:
         config.platforms, config.has_token = running.platforms, running.has_token
     admins = _admins(sources, warnings)
+    config.admins = tuple(f"{platform}:{person}" for platform, people in admins.items() for person in people)
     for platform in config.platforms:
         config.allowed[platform.name] = _allowed(
             sources, platform, admins.get(platform.name, []), config.platform_faults

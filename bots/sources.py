@@ -21,9 +21,9 @@ from bots.problem import Problem
 
 CONFIG = "config.yaml"
 EXTENSIONS = "extensions_config.json"
-SECTIONS = ("models", "subagents", "channels")
+SECTIONS = ("models", "subagents", "channels", "schedules")
 """Only config.yaml can hold these."""
-_PROSE = frozenset(["instructions", "prompt", "description"])
+_PROSE = frozenset(["instructions", "prompt", "description", "goal", "title", "criteria", "check"])
 _PLATFORMS = [platform.name for platform in PLATFORMS]
 
 

@@ -1,7 +1,7 @@
 """Filling in what the packages below need: the database, the gateway and the agent."""
 
 import asyncio
-import hashlib
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import lru_cache
@@ -22,6 +22,7 @@ from core.mcp.servers import McpServers
 from core.models.settings import NamedModel
 from core.settings import SpeechSettings
 from sandbox.pool import Sandboxes, open_sandboxes
+from storage.database import Clock
 
 STARTER_NOTICE = (
     "No HARTLINE_MODEL is set, so Hartline is using its starter model. That one is small and slow, and often wrong: "
@@ -30,26 +31,11 @@ STARTER_NOTICE = (
 )
 
 
-def server_lock(config: Configuration) -> Path:
-    """Held by the server of this data folder and database. One with another database could not hear us."""
-    url = config.settings.database_url
-    suffix = f"-{hashlib.sha256(url.get_secret_value().encode()).hexdigest()[:8]}" if url else ""
-    return config.home / f"server{suffix}.lock"
-
-
-def make_home(config: Configuration) -> None:
-    try:
-        config.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        server_lock(config).touch()
-    except OSError as error:
-        raise Problem(f"The data folder {config.home} cannot be used: {error.strerror}. Set HARTLINE_HOME.") from None
-
-
 @asynccontextmanager
-async def open_gateway(setup: Setup) -> AsyncIterator[Gateway]:
+async def open_gateway(setup: Setup, clock: Clock = time.time) -> AsyncIterator[Gateway]:
     config = setup.config
     folders = Sandboxes(config.settings, config.home.resolve()).folders
-    async with open_storage(config) as database:
+    async with open_storage(config, clock) as database:
         gateway = Gateway(database, config.home, setup, folders)
         async with gateway.alive():
             yield gateway

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from core.policy.access import Access
+from core.schedules.orders import Destination
 from core.settings import AgentSettings
 from skills.library import Catalogue
 
@@ -11,5 +12,8 @@ class Current(Protocol):
     def settings(self) -> AgentSettings: ...
 
     def access(self) -> Access: ...
+
+    def destination(self, written: str, owner: str) -> Destination:
+        """Where the operator wants that owner's schedule to post, written as PLATFORM:ID. Raises Refusal."""
 
     async def skills(self) -> Catalogue: ...

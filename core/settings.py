@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, field_validator
 
 from core.models.settings import ModelSettings
+from core.schedules.draft import ScheduleSettings
 from core.web.settings import WebSettings
 
 
@@ -49,7 +50,7 @@ class SubagentKind(BaseModel):
         return given.replace(",", " ").split() if isinstance(given, str) else given
 
 
-class AgentSettings(ModelSettings, SpeechSettings, RunSettings, WebSettings):
+class AgentSettings(ModelSettings, SpeechSettings, RunSettings, WebSettings, ScheduleSettings):
     """Each run takes these as they are when it starts."""
 
     instructions: str = Field("", description="Standing instructions for every run.")

@@ -87,6 +87,11 @@ class ThreadFolders:
             with self._staged(io.BytesIO(data), mode) as staged:
                 os.replace(staged, name, dst_dir_fd=folder)
 
+    def make(self, path: str) -> None:
+        """Make a folder, and those above it."""
+        with _explained("make", path), self._folder(_names(path), create=True):
+            pass
+
     def add_upload(self, name: str, source: Path) -> str:
         """Copy in a file that someone sent, and return its sandbox path. Adding it again changes nothing."""
         stem, suffix = _upload_name(name)
@@ -113,7 +118,7 @@ class ThreadFolders:
             os.unlink(name, dir_fd=folder)
 
     def listing(self, area: str) -> list[tuple[str, int]]:
-        """The sandbox path and size of each regular file in one of AREAS. Of too many, the deepest are left out."""
+        """The sandbox path and size of each regular file in a folder. Of too many, the deepest are left out."""
         found, waiting, budget = [], deque([area]), MAX_LISTED
         while waiting and budget:
             parent = waiting.popleft()

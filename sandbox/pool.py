@@ -124,14 +124,20 @@ class Sandboxes:
         try:
             yield thread_id
         finally:
-            if (slot := self._slots.pop(root, None)) and slot.idle:
-                slot.idle.cancel()
-            self._in_background(self._discard(slot, root, lock))
+            self.discard(thread_id, lock)
 
-    async def _discard(self, slot: _Slot | None, root: Path, lock: BaseFileLock) -> None:
+    def discard(self, thread_id: str, lock: BaseFileLock | None = None) -> None:
+        """Stop the thread's sandbox and remove its folders, in the background."""
+        root = self.folders(thread_id).root
+        if (slot := self._slots.pop(root, None)) and slot.idle:
+            slot.idle.cancel()
+        self._in_background(self._discard(slot, root, lock))
+
+    async def _discard(self, slot: _Slot | None, root: Path, lock: BaseFileLock | None) -> None:
         if slot:
             await self._stop(slot)
-        lock.release()
+        if lock:
+            lock.release()
         await asyncio.to_thread(shutil.rmtree, root, ignore_errors=True)
 
     async def close(self) -> None:

@@ -7,7 +7,7 @@ from core.agent.journal import Journal
 from core.attachments.receiving import Receiver
 from core.messages import Check, Subtask, Todo
 from core.tools.effects import Asked, Silent
-from core.tools.tool import Workbench
+from core.tools.tool import Scheduling, Workbench
 from storage.blobs import Blobs
 
 ReadInbox = Callable[[], Awaitable[None]]
@@ -29,6 +29,20 @@ class Watcher(Protocol):
         """All that the model has written of what may be the answer. Empty when that proves to be none."""
 
 
+class Unwatched:
+    """The watcher of a run that nobody attends."""
+
+    def step(self, description: str) -> None: ...
+
+    def plan(self, todos: tuple[Todo, ...]) -> None: ...
+
+    def subtask(self, subtask: Subtask) -> None: ...
+
+    def goal(self, objective: str, checks: tuple[Check, ...]) -> None: ...
+
+    def write(self, text: str) -> None: ...
+
+
 class Lead(Protocol):
     """The lead agent of one run, with the settings as they were at its start."""
 
@@ -41,13 +55,18 @@ class Lead(Protocol):
     def forced_skill(self, request: str) -> str:
         """What the model is told after a request that starts with a skill's name. Empty after any other."""
 
-    async def answer(self, journal: Journal, read_inbox: ReadInbox, watcher: Watcher) -> str | Asked | Silent:
+    async def answer(self, journal: Journal, read_inbox: ReadInbox | None, watcher: Watcher) -> str | Asked | Silent:
         """Carry the run on from its last recorded step to its end. An answer is Markdown."""
 
 
 class Agent(Protocol):
-    async def lead(self, journal: Journal, blobs: Blobs, upload_bytes: int) -> Lead: ...
+    async def lead(
+        self, journal: Journal, blobs: Blobs, upload_bytes: int, schedules: Scheduling | None = None
+    ) -> Lead: ...
 
 
 class RunFailed(Exception):
     """The run cannot go on. The message is plain text for the people in the thread."""
+
+    is_lasting = False
+    """Every later run will fail alike, until the operator acts."""

@@ -16,10 +16,12 @@ from core.tools.tool import ToolResult
 async def kept(job: Job, result: ToolResult) -> ToolResult:
     """A tool's result, once the goal has had its say."""
     journal = job.journal
+    # A schedule's goal is set before anyone knows whether there will be anything to report.
+    binding = (Presented,) if journal.run.is_scheduled else (GoalSet, Presented)
     match result.effects:
         case (GoalSet(goal), *_):
             return await _set(job, replace(goal, requester=journal.run.principal), result)
-        case (Silent(), *_) if journal.goal and any(isinstance(each, GoalSet | Presented) for each in journal.effects):
+        case (Silent(), *_) if journal.goal and any(isinstance(each, binding) for each in journal.effects):
             return ToolResult("Error: the goal is still open, so you cannot stay silent. Go on with the work.")
         case _:
             return result

@@ -20,7 +20,7 @@ from core.sources import marks
 from core.sources.ledger import Ledger
 from core.tools.effects import Asked, Presented, Silent
 from core.tools.remote import RemoteTools
-from core.tools.tool import Workbench
+from core.tools.tool import Scheduling, Workbench
 from core.wording import duration
 from sandbox.pool import Sandboxes
 from skills.library import Library
@@ -44,13 +44,17 @@ class Harness:
         self._windows = Windows()
         self._prompts: set[str] = set()
 
-    async def lead(self, journal: Journal, blobs: Blobs, upload_bytes: int) -> Lead:
+    async def lead(
+        self, journal: Journal, blobs: Blobs, upload_bytes: int, schedules: Scheduling | None = None
+    ) -> Lead:
         run, settings = journal.run, self._current.settings()
         shared = Shared(settings, self._windows, prompts=self._prompts)
         ledger = Ledger(journal.transaction, run.thread_id, self._sandboxes.folders(run.thread_id))
-        bench = Workbench(run.thread_id, self._sandboxes, blobs, upload_bytes, ledger, settings, self._library)
+        bench = Workbench(
+            run.thread_id, self._sandboxes, blobs, upload_bytes, ledger, settings, self._library, schedules=schedules
+        )
         outfitter = Outfitter(shared, bench, await self._current.skills(), self._remote, run.address)
-        outfit = await outfitter.lead(settings.chosen(run.model))
+        outfit = await outfitter.lead(settings.chosen(run.model), is_scheduled=run.is_scheduled)
         receiver = Receiver(Preparer(outfit.sees, self._transcriber(settings)), outfit.room * 4 // 3)
         return _Lead(outfitter, outfit, receiver)
 
@@ -68,7 +72,7 @@ class _Lead:
     def forced_skill(self, request: str) -> str:
         return skill_index.forced(request, self.outfitter.skills, self.outfit.room)
 
-    async def answer(self, journal: Journal, read_inbox: ReadInbox, watcher: Watcher) -> str | Asked | Silent:
+    async def answer(self, journal: Journal, read_inbox: ReadInbox | None, watcher: Watcher) -> str | Asked | Silent:
         shared, outfit = self.outfitter.shared, self.outfit
         if journal.step:
             async with journal.database.read() as work:

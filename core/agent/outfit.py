@@ -14,6 +14,7 @@ from core.tools.findings import NoteFindings
 from core.tools.goal import SetGoal
 from core.tools.images import ViewImage
 from core.tools.remote import RemoteTools
+from core.tools.schedule import Schedule
 from core.tools.shell import Bash
 from core.tools.subagent import HandBack, Task
 from core.tools.talk import AskClarification, StaySilent, WriteTodos
@@ -45,12 +46,14 @@ class Outfitter:
     remote: RemoteTools
     address: Address
 
-    async def lead(self, model: str) -> Outfit:
+    async def lead(self, model: str, *, is_scheduled: bool) -> Outfit:
         settings = self.shared.settings
-        own: list[type[Form]] = [SetGoal, PresentFiles, WriteTodos, AskClarification, StaySilent]
+        own: list[type[Form]] = [SetGoal, PresentFiles, WriteTodos, StaySilent]
+        if not is_scheduled:
+            own += [AskClarification, Schedule]
         if settings.max_subagents:
             own.append(Task)
-        return await self._outfit(model, prompt.lead(settings), own, ["*"])
+        return await self._outfit(model, prompt.lead(settings, is_scheduled=is_scheduled), own, ["*"])
 
     async def subagent(self, model: str, kind: SubagentKind | None) -> Outfit:
         allowed = kind.tools if kind and kind.tools is not None else ["*"]

@@ -17,6 +17,17 @@ ask_clarification. If it ends in a deliverable, such as a report, a deck, charts
 call set_goal before you start. People cannot open your paths. They get a file only if you pass it to \
 present_files, so refer to it by name."""
 
+_SCHEDULED = """\
+You are Hartline, an agent that a team works with in its chat. The first request here came from a schedule, and \
+nobody is present. You cannot ask questions or make schedules: make reasonable assumptions, and state them. If the \
+work cannot be done, say so and why.
+
+Do the work, then answer in Markdown, in the request's language. Your first paragraph is the headline that the \
+channel sees, so make it the result, in a sentence or two. The rest goes in its thread. If the request is to report \
+only on some condition, and that does not hold, call stay_silent. If the work ends in a deliverable, read the skill \
+for it, and add its files to the goal with set_goal. People get a file only if you pass it to present_files, so \
+refer to it by name."""
+
 _SUBAGENT = """\
 You are a sub-agent of Hartline, an agent that a team works with. The lead agent has given you one task. Nobody can \
 answer questions, so make reasonable assumptions and state them. Other sub-agents may be working in the same \
@@ -44,11 +55,12 @@ You cannot run code, because this installation has no sandbox. When a request ne
 runs Hartline will find how to add one in its start-up log."""
 
 
-def lead(settings: AgentSettings) -> str:
+def lead(settings: AgentSettings, *, is_scheduled: bool = False) -> str:
+    role = _SCHEDULED if is_scheduled else _LEAD
     kinds = [f"- {name}: {one_line(kind.description, 300)}" for name, kind in settings.subagents.items()]
     if not (kinds and settings.max_subagents):
-        return _LEAD
-    return "\n".join([_LEAD, "", "Kinds of sub-agent, for task's subagent_type:", *kinds])
+        return role
+    return "\n".join([role, "", "Kinds of sub-agent, for task's subagent_type:", *kinds])
 
 
 def subagent(kind: SubagentKind | None) -> str:

@@ -1,10 +1,12 @@
 """Downloading one file, within its limits."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from itertools import count
 from pathlib import Path
+from typing import Protocol
 
-from core.adapter import Adapter, GiveUp, RetryAfter
+from core.adapter import GiveUp, Limits, RetryAfter
 from core.gateway.signals import backoff
 from core.messages import Attachment
 from core.wording import size
@@ -13,7 +15,16 @@ DOWNLOAD_PATIENCE = 300.0
 """Seconds for which one file is waited for, over all attempts."""
 
 
-async def fetch(attachment: Attachment, adapter: Adapter, copy: Path) -> None:
+class Holder(Protocol):
+    """An adapter, or whatever else has the files."""
+
+    @property
+    def limits(self) -> Limits: ...
+
+    def download(self, attachment: Attachment) -> AsyncIterator[bytes]: ...
+
+
+async def fetch(attachment: Attachment, adapter: Holder, copy: Path) -> None:
     """Raises PlatformError."""
     reason = "the download took too long"
     try:
@@ -28,7 +39,7 @@ async def fetch(attachment: Attachment, adapter: Adapter, copy: Path) -> None:
         raise GiveUp(reason) from None
 
 
-async def _download(attachment: Attachment, adapter: Adapter, copy: Path) -> None:
+async def _download(attachment: Attachment, adapter: Holder, copy: Path) -> None:
     limit = adapter.limits.download_bytes
     too_large = GiveUp(f"it is larger than the {size(limit)} that I can take here")
     if (attachment.size or 0) > limit:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import structlog
 
-from core.adapter import Adapter, PlatformError
-from core.attachments.fetching import fetch
+from core.adapter import PlatformError
+from core.attachments.fetching import Holder, fetch
 from core.attachments.listing import Prepared, listing
 from core.attachments.preparing import Preparer
 from core.messages import Attachment
@@ -39,6 +39,8 @@ class Received:
     """For the model, to follow the message's text. It starts with a blank line."""
     problems: tuple[str, ...] = ()
     """For the person, as plain text. Each names a file and a reason."""
+    paths: tuple[str, ...] = ()
+    """Of the files that came, but for voice notes."""
 
 
 class Receiver:
@@ -48,7 +50,7 @@ class Receiver:
         self._budget = min(EXCERPT_BYTES, window * 3 // 4)
 
     async def receive(
-        self, attachments: Sequence[Attachment], adapter: Adapter, bench: Workbench, step: Step = lambda _: None
+        self, attachments: Sequence[Attachment], adapter: Holder, bench: Workbench, step: Step = lambda _: None
     ) -> Received:
         """The words of a `voice` attachment count as the sender's. Doing this again after a crash does no harm."""
         saved, failures = await _save_all(attachments[:MOST_FILES], adapter, bench, step)
@@ -68,7 +70,8 @@ class Receiver:
             tasks = [group.create_task(prepare(*each)) for each in saved]
         files = await _entered([task.result() for task in tasks], bench)
         problems = (*failures, *(file.problem for file in files if file.problem))
-        return Received(listing(files, failures, self._budget), problems)
+        paths = tuple(file.path for attachment, file in saved if not attachment.voice)
+        return Received(listing(files, failures, self._budget), problems, paths)
 
 
 async def _entered(files: Sequence[Prepared], bench: Workbench) -> list[Prepared]:
@@ -83,7 +86,7 @@ async def _entered(files: Sequence[Prepared], bench: Workbench) -> list[Prepared
 
 
 async def _save_all(
-    attachments: Sequence[Attachment], adapter: Adapter, bench: Workbench, step: Step
+    attachments: Sequence[Attachment], adapter: Holder, bench: Workbench, step: Step
 ) -> tuple[list[tuple[Attachment, Prepared]], list[str]]:
     slots = asyncio.Semaphore(DOWNLOADS_AT_ONCE)
     saved, failures = [], []

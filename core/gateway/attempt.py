@@ -10,6 +10,7 @@ import structlog
 
 from core.adapter import (
     Adapter,
+    Channels,
     GiveUp,
     OutcomeUnknown,
     PlatformError,
@@ -19,7 +20,7 @@ from core.adapter import (
     StreamEnded,
     Streaming,
 )
-from core.gateway import parts
+from core.gateway import headlines, parts
 from core.gateway.pacing import Pacer
 from core.gateway.signals import backoff
 from core.messages import Card, Conversation, Outgoing
@@ -32,7 +33,7 @@ log = structlog.get_logger()
 
 CALL_SECONDS = 900.0
 """A last resort. Adapters have shorter timeouts of their own."""
-MAX_DOUBTS = {"file": 7, "text": 20, "question": 20}
+MAX_DOUBTS = {"file": 7, "text": 20, "question": 20, "panel": 20, "headline": 20}
 """Each attempt with an unknown outcome may leave a copy, and holds up its conversation. So a file is tried for some
 ten minutes, and a text for an hour."""
 OTHER_DOUBTS = 4
@@ -46,6 +47,8 @@ class Attempt:
     pacer: Pacer
     conversation: Conversation
     row: OutboxRow
+    _under: Conversation | None = None
+    """The conversation that a headline has begun."""
 
     async def make(self, returned: Callable[[], None]) -> None:
         outcome: bool | PlatformError
@@ -74,7 +77,9 @@ class Attempt:
     async def _link(self, work: Work) -> None:
         """Let a reply to it find its conversation. A refusal, or a command's reply outside any, has none."""
         row = self.row
-        if row.message_id and (row.run_id or (await work.conversations.get(row.conversation_id)).joined):
+        if self._under:
+            await headlines.open_thread(work, row, self._under)
+        elif row.message_id and (row.run_id or (await work.conversations.get(row.conversation_id)).joined):
             await work.conversations.link(row.conversation_id, row.message_id)
 
     async def _call(self) -> bool:
@@ -82,6 +87,11 @@ class Attempt:
         if self.row.unsure and await self._find() and self.row.kind in ("text", "file"):
             return True
         message = self._message()
+        if self.row.kind == "headline" and isinstance(self.adapter, Channels):
+            posted = self.row.message_id or await self.adapter.send(message)
+            self.row = replace(self.row, message_id=posted)
+            self._under = await self.adapter.under(self.conversation, posted, self.row.payload["title"])
+            return True
         if isinstance(self.adapter, Streaming):
             if self.row.kind == "preview" and (self.row.streaming or not self.row.message_id):
                 message_id = await self.adapter.stream(message, self.row.message_id)
@@ -140,7 +150,7 @@ class Attempt:
                 row = replace(row, doubts=row.doubts + 1, unsure=row.message_id is None)
             case StreamEnded() if row.streaming:
                 row, wait = replace(row, streaming=False), 0
-            case _ if row.kind in ("preview", "discarded") or (row.kind == "answered" and row.message_id):
+            case _ if row.kind in ("preview", "discarded") or (row.kind in ("answered", "panel") and row.message_id):
                 log.info("A message stays as it is", platform=self.adapter.platform, reason=str(error))
                 await work.outbox.close(row, "dropped", one_line(str(error), 500))
                 return
@@ -162,7 +172,11 @@ class Attempt:
             platform=self.adapter.platform,
             channel=self.conversation.channel,
         )
-        if await work.outbox.close(row, "failed", reason) and row.kind != "card" and row.run_id is not None:
+        if not await work.outbox.close(row, "failed", reason):
+            return
+        if row.fallback_id:
+            await work.outbox.add(row.fallback_id, [(row.kind, row.payload)], "")
+        elif row.kind not in ("card", "headline") and row.run_id is not None:
             what = f"the file “{one_line(row.payload['name'])}”" if row.kind == "file" else "a message of my answer"
             verb = "confirm the delivery of" if isinstance(error, OutcomeUnknown) else "send"
             name = posixpath.basename(row.payload.get("path", ""))

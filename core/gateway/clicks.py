@@ -5,12 +5,13 @@ from core.gateway import parts, said
 from core.gateway.said import Said
 from core.gateway.stopping import stop
 from core.messages import Click, Conversation, Incoming, literal
+from core.schedules.chat import Counter
 from core.wording import one_line
 from storage.database import Work
 from storage.records import OutboxRow
 
 
-async def act_on(work: Work, adapter: Adapter, click: Click) -> str:
+async def act_on(work: Work, adapter: Adapter, click: Click, schedules: Counter) -> str:
     """Returns a line for the one who clicked."""
     key, _, button = click.action.partition(":")
     row = await work.outbox.find(adapter.platform, key) if key.isalnum() else None
@@ -22,6 +23,8 @@ async def act_on(work: Work, adapter: Adapter, click: Click) -> str:
             return "That has already ended."
         await stop(work, row.conversation_id, click.sender.name)
         return "Stopped."
+    if row and row.kind == "panel":
+        return await schedules.click(work, adapter, row, click, button)
     if row and row.kind in ("question", "answered"):
         choices = {str(index): choice for index, choice in enumerate(row.payload["choices"])}
         if button in choices:

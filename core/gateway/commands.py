@@ -12,6 +12,7 @@ from core.gateway.said import Said
 from core.gateway.stopping import stop
 from core.gateway.thread_files import Offer, offer
 from core.messages import Card, Incoming, literal
+from core.schedules.chat import Counter
 from core.wording import duration
 from sandbox.folders import ThreadFolders
 from storage.database import Database, Work
@@ -60,9 +61,13 @@ class Commands:
     database: Database
     folders: Callable[[str], ThreadFolders]
     current: Current
+    schedules: Counter
 
     async def obey(self, adapter: Adapter, message: Incoming, command: Command) -> Receipt | None:
         """None means that it is no command after all."""
+        if command.name in ("schedule", "schedules"):
+            words = command.argument.strip() or "list" * (command.name == "schedules")
+            return await self.schedules.obey(adapter, message, words)
         files = await self._files(adapter, message, command.argument) if command.name == "files" else None
         skills = await self.current.skills() if command.name == "skills" else None
         async with self.database.write(urgent=True) as work:
@@ -71,11 +76,8 @@ class Commands:
                 await work.conversations.lock(target.id)
             if command.bare and own and await _is_talk(work, message, own):
                 return None
-            place = own or await work.conversations.add(parts.address(message.origin or message.conversation))
-            if not await said.store(work, message, place.id, "obeyed", None):
+            if not (place := await hearing.take_command(work, message, own)):
                 return Receipt.DUPLICATE
-            if own and message.message_id:
-                await work.conversations.link(own.id, message.message_id)
             if skills:
                 reply = offerings.about_skills(skills, command.argument)
             elif command.name == "model":

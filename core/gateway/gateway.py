@@ -22,10 +22,16 @@ from core.gateway.stopping import stop
 from core.gateway.thread_files import Fetcher
 from core.gateway.worker import Worker
 from core.messages import Conversation
+from core.schedules.chat import Counter
+from core.schedules.closing import Closer
+from core.schedules.declared import Declarations
+from core.schedules.desk import Desk
+from core.schedules.firing import Clockwork
+from core.schedules.running import Unattended
 from sandbox.folders import ThreadFolders
 from storage.blobs import Blobs
 from storage.database import Database
-from storage.records import Ending, Scope
+from storage.records import Ending, Run, Scope
 
 RUN_GRACE_SECONDS = 4.0
 SEND_GRACE_SECONDS = 4.0
@@ -44,12 +50,14 @@ class Gateway:
         """`folders` is for commands, which are answered before the agent is ready."""
         self.blobs = Blobs(home / "blobs")
         self._database = database
-        self._access = current.access
+        self._home = home
+        self._current = current
+        self._desk = Desk(database, current)
         self._signals = Signals()
         self._leases = Leases(database, home / "processes", self._signals)
         self._pacers: dict[str, Pacer] = defaultdict(lambda: Pacer(database.clock))
         self._signs = Signs(database, self._pacers, self._signals)
-        self._commands = Commands(database, folders, current)
+        self._commands = Commands(database, folders, current, Counter(self._desk))
         self._fetcher = Fetcher(database, self.blobs, folders)
 
     @asynccontextmanager
@@ -64,7 +72,7 @@ class Gateway:
                 await asyncio.wait([heartbeat])
 
     def intake(self, adapter: Adapter) -> Intake:
-        return Intake(adapter, self._database, self._access, self._signals, self._signs, self._commands)
+        return Intake(adapter, self._database, self._current.access, self._signals, self._signs, self._commands)
 
     async def work(
         self,
@@ -76,12 +84,28 @@ class Gateway:
         grace: float = RUN_GRACE_SECONDS,
     ) -> None:
         by_platform = {adapter.platform: adapter for adapter in adapters}
-        execution = Execution(self._database, self.blobs, by_platform, self._signals, self._signs, agent)
-        worker = Worker(self._database, self._leases, self._signals, execution, capacity)
+        attended = Execution(self._database, self.blobs, by_platform, self._signals, self._signs, self._desk, agent)
+        unattended = Unattended(self._database, self.blobs, by_platform, self._signals, self._current, agent)
+
+        async def execute(run: Run) -> None:
+            await (unattended if run.is_scheduled else attended)(run)
+
+        worker = Worker(self._database, self._leases, self._signals, execute, capacity)
         try:
             await worker.work(Scope(tuple(by_platform), account))
         finally:
             await worker.drain(grace)
+
+    async def keep_schedules(self, adapters: Sequence[Adapter]) -> None:
+        """Queue the runs that are due on those platforms, until it is cancelled."""
+        by_platform = {adapter.platform: adapter for adapter in adapters}
+        declarations = Declarations(self._database, self._current, self._home)
+        # First, or a schedule that was taken out of config.yaml during downtime would make up for that downtime.
+        await declarations.follow()
+        async with asyncio.TaskGroup() as group:
+            group.create_task(declarations.keep(self._signals), name="declarations")
+            group.create_task(Clockwork(self._database, self._signals, by_platform).keep(), name="clockwork")
+            group.create_task(Closer(self._database, self._signals, by_platform, self._current).keep(), name="closer")
 
     async def deliver(
         self,

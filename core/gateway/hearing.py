@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from core.gateway import parts
-from core.gateway.said import Said, principal
+from core.gateway.said import Said, principal, store
 from core.messages import Incoming
 from storage.database import Work
 from storage.records import ConversationRow
@@ -16,6 +16,16 @@ async def conversation_of(work: Work, message: Incoming) -> ConversationRow | No
     address = parts.address(message.conversation)
     linked = message.continues and await work.conversations.find_by_message(address, message.continues)
     return linked or await work.conversations.find(address)
+
+
+async def take_command(work: Work, message: Incoming, own: ConversationRow | None) -> ConversationRow | None:
+    """Record a command as obeyed. Returns where its reply goes, or None if it has been obeyed before."""
+    place = own or await work.conversations.add(parts.address(message.origin or message.conversation))
+    if not await store(work, message, place.id, "obeyed", None):
+        return None
+    if own and message.message_id:
+        await work.conversations.link(own.id, message.message_id)
+    return place
 
 
 async def as_request(work: Work, message: Incoming, conversation: ConversationRow) -> Said | None:

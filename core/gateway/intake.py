@@ -160,7 +160,7 @@ class Intake:
         if not self._access().admits(self._platform, click.sender, click.places):
             return NOT_ALLOWED.format(click.sender.id)
         async with self._database.write(urgent=True) as work:
-            reply = await clicks.act_on(work, self._adapter, click)
+            reply = await clicks.act_on(work, self._adapter, click, self._commands.schedules)
         self._signals.everyone()
         return reply
 

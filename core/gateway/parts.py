@@ -75,7 +75,7 @@ def card(payload: Json) -> Card:
 
 def load(row: OutboxRow, blobs: Blobs) -> Part:
     match row.kind:
-        case "text" | "question" | "answered":
+        case "text" | "question" | "answered" | "panel" | "headline":
             return Text(row.payload["body"], row.payload["plain"], row.payload.get("rich", ""))
         case "file":
             return File(row.payload["name"], blobs.path(row.payload["digest"]), row.payload["size"])
@@ -93,6 +93,8 @@ def buttons(row: OutboxRow) -> tuple[Button, ...]:
     """Each names its row by the key, which cannot be guessed, so a click from elsewhere reaches nothing."""
     if row.kind == "question":
         return tuple(Button(label, f"{row.key}:{index}") for index, label in enumerate(row.payload["labels"]))
+    if row.kind == "panel":
+        return tuple(Button(label, f"{row.key}:{action}") for label, action in row.payload["buttons"])
     if row.kind == "card" and row.payload["status"] == "working":
         return (Button("Stop", f"{row.key}:{STOP}", danger=True),)
     return ()

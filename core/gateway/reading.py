@@ -16,7 +16,7 @@ from core.gateway import parts, said
 from core.gateway.said import Said
 from core.gateway.signals import Signals, backoff
 from core.messages import Attachment, Conversation, Incoming
-from core.tools.effects import Aside, From
+from core.tools.effects import Aside, Attached, Effect, From
 from core.wording import clip
 from sandbox.folders import WORKSPACE, FolderError
 from storage.database import Database
@@ -39,6 +39,7 @@ class _Message:
     problems: tuple[str, ...] = ()
     principal: str = ""
     """Whose request it is, if it is one."""
+    paths: tuple[str, ...] = ()
 
 
 @dataclass
@@ -71,8 +72,9 @@ class Reader:
                     continue
                 await work.inbox.mark_read(run, rows)
                 for message in messages:
-                    meaning = From(message.principal) if message.principal else Aside()
-                    await self.journal.append(work, {"role": "user", "content": message.text}, [meaning])
+                    meaning: list[Effect] = [From(message.principal) if message.principal else Aside()]
+                    meaning += [Attached(message.paths)] * bool(message.paths)
+                    await self.journal.append(work, {"role": "user", "content": message.text}, meaning)
                 has_request = any(row.state != "overheard" for row in rows)
                 closed = has_request and await work.outbox.close_questions(run.conversation_id)
                 problems = [*self._problems, *(problem for each in messages for problem in each.problems)]
@@ -125,7 +127,7 @@ class Reader:
             quotes = [replace(q, text=clip(q.text, 200)) if (q.author, q.text) in heard else q for q in request.quotes]
             body = replace(request, quotes=tuple(quotes)).body
             text = f"{request.header(row.sent_at)}\n{body}{files.listing}"
-            messages.append(_Message(text, files.problems, row.principal))
+            messages.append(_Message(text, files.problems, row.principal, files.paths))
             if skill := self.lead.forced_skill(request.text):
                 messages.append(_Message(skill))
         return messages
@@ -141,7 +143,7 @@ class Reader:
                 note = f"\n\nAll of it is in {path}"
         files = await self._receive(said.anothers(file for each in heard for file in each.files)[-EARLIER_FILES:])
         text = said.overheard(rows[0].sent_at, clip(whole, EARLIER_CHARACTERS)) + note + files.listing
-        return _Message(text, files.problems)
+        return _Message(text, files.problems, paths=files.paths)
 
     async def _receive(self, attachments: tuple[Attachment, ...]) -> Received:
         if not attachments:

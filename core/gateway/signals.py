@@ -25,10 +25,12 @@ class Signals:
     delivery: Bell = field(default_factory=Bell)
     leases: Bell = field(default_factory=Bell)
     signs: Bell = field(default_factory=Bell)
+    schedules: Bell = field(default_factory=Bell)
+    firings: Bell = field(default_factory=Bell)
 
     def everyone(self) -> None:
         """After a command or the like, which may have ended a run, queued a reply and asked for work."""
-        for bell in (self.leases, self.work, self.delivery, self.signs):
+        for bell in (self.leases, self.work, self.delivery, self.signs, self.schedules):
             bell.ring()
 
 

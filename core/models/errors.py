@@ -11,6 +11,10 @@ class ModelFailed(RunFailed):
     """What the call cost all the same."""
 
 
+class KeyRefused(ModelFailed):
+    is_lasting = True
+
+
 class Declined(ModelFailed):
     """The provider refused the content. No other model is asked in its place."""
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from core.llm import exceptions
-from core.models.errors import Declined, ModelFailed, Overflow, TryAgain
+from core.models.errors import Declined, KeyRefused, ModelFailed, Overflow, TryAgain
 from core.models.settings import NamedModel
 
 _OVERFLOW = re.compile(
@@ -51,7 +51,7 @@ def explain(error: Exception, settings: NamedModel) -> ModelFailed:
             return ModelFailed(f"The model's server would not take my tools. {_OPERATOR} {remedy}.")
     check = f"{_OPERATOR} check"
     if status in (401, 403) or isinstance(error, exceptions.AuthenticationError):
-        return ModelFailed(f"The model's provider refused my key. {check} {settings.where('api_key')}.")
+        return KeyRefused(f"The model's provider refused my key. {check} {settings.where('api_key')}.")
     if status == 404:
         pulled = ", and that Ollama has pulled it" if settings.model.startswith("ollama") else ""
         return ModelFailed(f"The model was not found. {check} {settings.where('model', 'base_url')}{pulled}.")

@@ -16,6 +16,13 @@ class Access:
     """By platform, the ids of people, channels and servers."""
     bot_turns: int
     """How many messages in a row from admitted bots are answered in one conversation."""
+    admins: tuple[str, ...] = ()
+    """As principals."""
+    operator: str = ""
+    """The principal of whoever is at the terminal."""
+
+    def is_admin(self, principal: str) -> bool:
+        return principal == self.operator or principal in self.admins
 
     def admits(self, platform: str, sender: Sender, places: Sequence[str]) -> bool:
         """Another bot is admitted only by its own id."""

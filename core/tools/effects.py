@@ -96,6 +96,22 @@ class From:
 
 
 @dataclass(frozen=True)
+class Attached:
+    """These files came with the message."""
+
+    paths: tuple[str, ...]
+    kind: Literal["attached"] = "attached"
+
+
+@dataclass(frozen=True)
+class Probed:
+    """A digest of what a schedule's check command printed before the run."""
+
+    digest: str
+    kind: Literal["probed"] = "probed"
+
+
+@dataclass(frozen=True)
 class GoalSet:
     goal: Goal
     amends: bool = False
@@ -147,6 +163,8 @@ Effect = (
     | Fingerprint
     | Aside
     | From
+    | Attached
+    | Probed
     | GoalSet
     | Checked
     | Summarised

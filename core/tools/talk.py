@@ -47,7 +47,7 @@ class WriteTodos(Tool):
 
 
 class StaySilent(Tool):
-    """End your turn without a message, when what was written is meant for another person."""
+    """End your turn without a message, when there is nothing to report, or the words were for another person."""
 
     name = "stay_silent"
     repeatable = True

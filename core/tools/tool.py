@@ -1,11 +1,13 @@
 """What a tool is: a pydantic model of its arguments, whose docstring is what the model reads about it."""
 
 from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 from pydantic import BaseModel
 
+from core.schedules.orders import Order
 from core.settings import AgentSettings
 from core.sources.ledger import Ledger
 from core.tools.effects import Effect
@@ -29,10 +31,15 @@ class Workbench:
     skills: Library | None = None
     result_tokens: int = 4000
     """How much of a result the model is shown."""
+    schedules: "Scheduling | None" = None
 
     @property
     def folders(self) -> ThreadFolders:
         return self.sandboxes.folders(self.thread_id)
+
+
+Scheduling = Callable[[Order, Sequence[str] | None, Workbench], Awaitable[str]]
+"""Carries out an order, with those of the thread's files, and returns words for the model. Raises Refusal."""
 
 
 @dataclass(frozen=True)

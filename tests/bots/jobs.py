@@ -17,7 +17,7 @@ print(f"{table.amount.sum():.2f}")
 
 
 def upload_in(request):
-    return re.search(r"^- (/mnt/user-data/uploads/.*) \(", request.said[-1], re.MULTILINE)[1]
+    return re.findall(r"^- (/mnt/user-data/uploads/.*) \(", "\n".join(request.said), re.MULTILINE)[-1]
 
 
 chart_the_total = in_turn(

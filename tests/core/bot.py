@@ -1,13 +1,14 @@
 """The whole server in this process, between a platform's emulator and the scripted model."""
 
 import asyncio
+import time
 from contextlib import asynccontextmanager
 
 from sqlalchemy import text
 
+from bots.home import make_home
 from bots.serve import serve_until
 from bots.settings import load
-from bots.wiring import make_home
 from tests.emulators.base import until
 from tests.outcomes import answers, is_card
 from tests.sql import connection
@@ -18,13 +19,14 @@ class Bot:
         self.chat, self.model, self.home, self.database_url = emulator, model, home, database_url
         self.env = {"HARTLINE_HOME": str(home), "HARTLINE_DATABASE_URL": database_url, "HARTLINE_SANDBOX": "none"}
         self.env |= emulator.env | model.env
+        self.clock = time.time
 
     @asynccontextmanager
     async def serving(self, **env):
         config, stopping = load(self.env | env, self.home), asyncio.Event()
         make_home(config)
         self.config = config
-        server = asyncio.create_task(serve_until(config, stopping))
+        server = asyncio.create_task(serve_until(config, stopping, self.clock))
         try:
             await until(lambda: self.chat.connections or server.done())
             yield self

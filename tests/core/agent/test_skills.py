@@ -6,8 +6,8 @@ import pytest
 
 from bots import terminal
 from bots.extensions import set_skill_enabled
+from bots.home import make_home
 from bots.settings import load
-from bots.wiring import make_home
 from tests.core.agent.scripts import sent, system
 from tests.core.bot import Bot
 from tests.emulators.base import until

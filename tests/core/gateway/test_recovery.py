@@ -2,7 +2,7 @@ import asyncio
 
 from structlog.testing import capture_logs
 
-from core.gateway.execution import MAX_CRASHES
+from core.gateway.endings import MAX_CRASHES
 from core.gateway.worker import SUSPECT_AFTER
 from tests.bots.jobs import copy_the_words
 from tests.core.bot import Bot, held

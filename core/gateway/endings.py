@@ -1,0 +1,60 @@
+"""How a run has ended, and what people are told of that in our own words."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import structlog
+
+from core.agent.context import RunFailed
+from core.agent.journal import Journal
+from core.goals import notices
+from core.tools.effects import Asked, GoalSet, Presented, Silent, Warned
+from storage.records import LeaseLost, Run, StorageUnavailable
+
+log = structlog.get_logger()
+
+MAX_CRASHES = 8
+MOST_WARNINGS = 3
+
+Outcome = str | Asked | Silent | RunFailed
+Result = TypeVar("Result")
+
+
+async def guarded(run: Run, work: Callable[[], Awaitable[Result]]) -> Result | RunFailed:
+    """The work's result, or why there is none."""
+    if run.crashes >= MAX_CRASHES:
+        return RunFailed(
+            f"I was interrupted {run.crashes} times at the same point of this work, so I have given it up."
+        )
+    try:
+        return await work()
+    except RunFailed as failure:
+        return failure
+    except (LeaseLost, StorageUnavailable):
+        raise
+    except Exception:
+        log.exception("The run failed")
+        return RunFailed(f"Something went wrong on my side. The log has the details, as run {run.id}.")
+
+
+def is_unmet(journal: Journal) -> bool:
+    return journal.checked is not None and any(check.state == "unmet" for check in journal.checked.checks)
+
+
+def verdict(journal: Journal, outcome: Outcome) -> str:
+    """How the work stands against its goal, unless all is well."""
+    if not journal.goal:
+        return ""
+    if journal.checked and journal.checked.final:
+        is_changed = any(isinstance(effect, GoalSet) for effect in journal.effects)
+        return notices.for_people(journal.checked.checks, journal.goal.dropped if is_changed else ())
+    return notices.UNCHECKED if isinstance(outcome, RunFailed) else ""
+
+
+def problems(journal: Journal) -> list[str]:
+    """What people are told in our words, since the model may not mention it."""
+    warned = [effect.text for effect in journal.effects if isinstance(effect, Warned)]
+    more = [f"{len(warned) - MOST_WARNINGS} more did not finish either."] * (len(warned) > MOST_WARNINGS)
+    # A file that an earlier call could not present has been mended or replaced since.
+    presented = [effect for effect in journal.effects if isinstance(effect, Presented)]
+    return [*warned[:MOST_WARNINGS], *more, *(presented[-1].problems if presented else ())]

@@ -1,0 +1,168 @@
+"""One scheduled run, from its claim to the transaction that records its outcome and queues its headline."""
+
+import asyncio
+import hashlib
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+
+import structlog
+from pydantic import ValidationError
+
+from core.adapter import Adapter, Channels
+from core.agent.context import Agent, Lead, RunFailed, Unwatched
+from core.agent.job import note
+from core.agent.journal import Journal
+from core.current import Current
+from core.gateway import endings, headlines, parts, said
+from core.gateway.signals import Signals
+from core.schedules import destinations, posting
+from core.schedules.belongings import Belongings
+from core.schedules.briefing import RESULT_CHARACTERS, briefing, goal_of
+from core.schedules.draft import Refusal
+from core.schedules.firing import TOO_LATE
+from core.schedules.orders import Destination
+from core.schedules.terms import Carried, Terms
+from core.tools.effects import Aside, Effect, From, GoalSet, Probed, Warned
+from core.wording import clip, one_line
+from sandbox.pool import SandboxError
+from storage.blobs import Blobs
+from storage.database import Database
+from storage.records import Firing, FiringOutcome, Run, ScheduleRow
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class _Result:
+    outcome: FiringOutcome
+    detail: str = ""
+    carried: Carried | None = None
+    destination: Destination | None = None
+    posts: list[parts.Stored] = field(default_factory=list)
+    leaves_nothing: Lead | None = None
+    """Whose sandbox and folders can go, since nobody will ask about them."""
+
+
+@dataclass(frozen=True)
+class Unattended:
+    database: Database
+    blobs: Blobs
+    adapters: Mapping[str, Adapter]
+    signals: Signals
+    current: Current
+    agent: Callable[[], Awaitable[Agent]]
+
+    async def __call__(self, run: Run) -> None:
+        async with self.database.write() as work:
+            firing = await work.firings.in_conversation(run.conversation_id)
+            assert firing
+            row = await work.schedules.get(firing.schedule_id, lock=True)
+            assert row
+            await work.runs.hold(run)
+            await work.firings.record(firing.id, run.id, None)
+        journal = Journal(self.database, run)
+        result = await endings.guarded(run, lambda: self._result(journal, row, firing))
+        if isinstance(result, RunFailed):
+            result = _Result("blocked" if result.is_lasting else "failed", str(result))
+        async with self.database.write() as work:
+            await work.schedules.get(row.id, lock=True)
+            await work.runs.hold(run)
+            if result.carried:
+                await work.schedules.carry(row.id, result.carried.model_dump_json())
+            if where := result.destination:
+                await work.schedules.set_place(row.id, where.address, where.name)
+                if result.posts:
+                    await work.outbox.add((await work.conversations.add(where.address)).id, result.posts, "", run.id)
+            await work.firings.record(firing.id, run.id, result.outcome, one_line(result.detail, 500))
+            await work.runs.finish(run, "failed" if result.outcome in ("failed", "blocked") else "done")
+        if result.leaves_nothing:
+            result.leaves_nothing.bench.sandboxes.discard(run.thread_id)
+        self.signals.delivery.ring()
+        self.signals.firings.ring()
+        log.info(f"Scheduled run {result.outcome}", schedule=row.id, turns=journal.step)
+
+    async def _result(self, journal: Journal, row: ScheduleRow, firing: Firing) -> _Result:
+        adapter = self.adapters[row.address.platform]
+        try:
+            terms = Terms.of(row)
+            where = await destinations.confirmed(adapter, self.current.access(), row, terms)
+        except Refusal as refusal:
+            return _Result("blocked", str(refusal))
+        lead = await (await self.agent()).lead(journal, self.blobs, adapter.limits.upload_bytes)
+        await journal.load()
+        carried = _carried(row)
+        if not journal.entries:
+            if not (firing.asked_by or terms.may_start(self.database.clock() - firing.due)):
+                return _Result("missed", TOO_LATE)
+            if not await self._begin(journal, lead, row, firing, terms, carried):
+                return _Result("unchanged", leaves_nothing=lead)
+        answer = await lead.answer(journal, None, Unwatched())
+        problems = endings.problems(journal)
+        seen = next((effect.digest for effect in journal.effects if isinstance(effect, Probed)), "")
+        try:
+            carried.folder = await asyncio.to_thread(Belongings(self.blobs, lead.bench.folders).gather)
+        except Refusal as refusal:
+            raise RunFailed(f"Its lasting folder could not be kept. {refusal}") from None
+        carried.seen = seen
+        if not isinstance(answer, str):
+            return _Result("silent", " ".join(problems), carried, where, leaves_nothing=lead)
+        is_unmet, late = endings.is_unmet(journal), self.database.clock() - firing.due - journal.worked
+        post = posting.composed(terms, firing, late, answer, endings.verdict(journal, answer), is_unmet=is_unmet)
+        carried.result = clip(post.detail if is_unmet else answer, RESULT_CHARACTERS)
+        carried.result_at = firing.due
+        posts = await self._posts(adapter, journal, post, terms.name, problems) if isinstance(adapter, Channels) else []
+        return _Result("unmet" if is_unmet else "done", carried.result, carried, where, posts)
+
+    async def _begin(
+        self, journal: Journal, lead: Lead, row: ScheduleRow, firing: Firing, terms: Terms, carried: Carried
+    ) -> bool:
+        """Lay out the files and write the request. False means that the check has seen no change."""
+        belongings = Belongings(self.blobs, lead.bench.folders)
+        try:
+            await asyncio.to_thread(belongings.lay_out, terms.files, carried.folder)
+        except Refusal as refusal:
+            raise RunFailed(str(refusal)) from None
+        printed = await _check(lead, terms.check) if terms.check else None
+        seen = hashlib.sha256(repr((terms.goal, terms.check, printed)).encode()).hexdigest() if terms.check else ""
+        if seen and seen == carried.seen and not firing.asked_by:
+            return False
+        skill = lead.forced_skill(f"/{terms.skill}" if terms.skill else terms.goal)
+        if terms.skill and not skill:
+            raise RunFailed(f"Its skill, {terms.skill}, is not installed or is turned off.")
+        files = await lead.receiver.receive(belongings.attachments(terms.files), belongings, lead.bench)
+        goal = goal_of(terms, row.owner)
+        async with journal.transaction() as work:
+            await work.inbox.mark_read(journal.run, await work.inbox.unread(journal.run, lock=True))
+            request = f"{said.Said(terms.owner_name).header(firing.due)}\n{terms.goal}{files.listing}"
+            await journal.append(work, {"role": "user", "content": request}, [From(row.owner), GoalSet(goal)])
+            meaning: list[Effect] = [Aside(), Probed(seen), *map(Warned, files.problems)]
+            await journal.append(work, note(briefing(terms, goal, carried, firing.due, work.now, printed)), meaning)
+            if skill:
+                await journal.append(work, {"role": "user", "content": skill}, [Aside()])
+        return True
+
+    async def _posts(
+        self, adapter: Adapter, journal: Journal, post: posting.Post, title: str, problems: list[str]
+    ) -> list[parts.Stored]:
+        async with self.database.read() as work:
+            files = parts.files(await work.transcript.presented(journal.run))
+        detail = await asyncio.to_thread(parts.answer, adapter, self.blobs, post.detail) if post.detail else []
+        rest = [*detail, *files, *parts.warnings(adapter, problems)]
+        return [headlines.stored(adapter, post.headline, title, journal.run.conversation_id, rest)]
+
+
+def _carried(row: ScheduleRow) -> Carried:
+    try:
+        return Carried.model_validate_json(row.carried)
+    except ValidationError:
+        raise RunFailed("What its earlier runs left cannot be read. Delete it, and make it again.") from None
+
+
+async def _check(lead: Lead, command: str) -> str:
+    try:
+        result = await lead.bench.sandboxes.run(lead.bench.thread_id, command)
+    except SandboxError as error:
+        raise RunFailed(f"Its check command could not be run. {error}") from None
+    if result.exit_code or result.ended_by:
+        raise RunFailed(f"Its check command failed: {clip(result.describe(), 300)}")
+    return result.output
