@@ -16,7 +16,7 @@ from core.gateway.execution import Execution
 from core.gateway.intake import Intake
 from core.gateway.leases import Leases
 from core.gateway.pacing import Pacer
-from core.gateway.signals import Signals
+from core.gateway.signals import IDLE_SECONDS, Signals
 from core.gateway.signs import Signs
 from core.gateway.stopping import stop
 from core.gateway.thread_files import Fetcher
@@ -112,7 +112,7 @@ class Gateway:
         adapters: Sequence[Adapter],
         *,
         account: str | None = None,
-        poll: float = 1.0,
+        poll: float = IDLE_SECONDS,
     ) -> None:
         delivery = Delivery(
             self._database, self.blobs, self._fetcher, adapters, self._pacers, self._leases, self._signals, account

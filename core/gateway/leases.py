@@ -15,9 +15,8 @@ from storage.records import StorageUnavailable
 
 log = structlog.get_logger()
 
-HEARTBEAT_SECONDS = 2.0
-BUSY_HEARTBEAT_SECONDS = 1.0
-"""While there are runs. A beat is also how a stop given to another process is heard."""
+HEARTBEAT_SECONDS = 1.0
+"""A beat is also how another process is heard: the work that it has queued, and a stop that it was given."""
 
 
 class Leases:
@@ -50,11 +49,15 @@ class Leases:
                 log.error("The database is unavailable; work waits until it is back", error=str(error))
             except Exception:
                 log.exception("The heartbeat failed, and will be tried again")
-            await self._signals.leases.wait(BUSY_HEARTBEAT_SECONDS if self.runs else HEARTBEAT_SECONDS)
+            await self._signals.leases.wait(HEARTBEAT_SECONDS)
 
     async def _beat(self) -> None:
         dead = [path for path in self._folder.glob("*.lock") if path.stem != self.owner and not is_held(path)]
         owners, running = [path.stem for path in dead], dict(self.runs)
+        if not (dead or running or self.sends):
+            async with self._database.read() as work:
+                if not await work.activity.is_anything_owed(within=2 * HEARTBEAT_SECONDS):
+                    return
         async with self._database.write(urgent=True) as work:
             held = await work.runs.renew(self.owner, running.keys(), LEASE_SECONDS) if running else set()
             if self.sends:
@@ -66,8 +69,8 @@ class Leases:
             path.unlink(missing_ok=True)
         if runs or sends:
             log.info("Resuming interrupted work", runs=runs, sends=sends)
-            self._signals.work.ring()
-            self._signals.delivery.ring()
+        for bell in (self._signals.work, self._signals.delivery, self._signals.schedules):
+            bell.ring()
 
 
 def is_held(path: Path) -> bool:

@@ -1,8 +1,11 @@
-"""Wake-ups within one process. They only save time: every loop also polls, which is how other processes are heard."""
+"""Wake-ups within one process. They only save time: other processes are heard by polling the database."""
 
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
+
+IDLE_SECONDS = 30.0
+"""For a loop that the heartbeat wakes each second while anything is owed."""
 
 
 class Bell:

@@ -8,13 +8,12 @@ from contextlib import suppress
 import structlog
 
 from core.gateway.leases import Leases
-from core.gateway.signals import Signals
+from core.gateway.signals import IDLE_SECONDS, Signals
 from storage.database import LEASE_SECONDS, Database
 from storage.records import LeaseLost, Run, Scope, StorageUnavailable, Waiting
 
 log = structlog.get_logger()
 
-POLL_SECONDS = 1.0
 CLAIM_BATCH = 25
 SUSPECT_AFTER = 5
 """Runs with this many crashes go one at a time until they get further, so that only the one at fault is failed."""
@@ -55,7 +54,7 @@ class Worker:
             # The heartbeat reports an unavailable database.
             with suppress(StorageUnavailable):
                 await self._claim(scope)
-            await self._signals.work.wait(POLL_SECONDS)
+            await self._signals.work.wait(IDLE_SECONDS)
 
     async def drain(self, grace: float) -> None:
         """Give the runs a moment to end, then leave them for the next process."""

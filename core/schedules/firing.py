@@ -8,15 +8,16 @@ from itertools import islice, takewhile
 import structlog
 
 from core.gateway.said import Said
-from core.gateway.signals import Signals
+from core.gateway.signals import IDLE_SECONDS, Signals
 from core.schedules.terms import Damaged, Terms
 from storage.database import Database, Work
 from storage.records import UNPOSTED, Address, ScheduleRow, StorageUnavailable
 
 log = structlog.get_logger()
 
-POLL_SECONDS = 1.0
-"""This only finds what another process has changed. A time that is known is waited for exactly."""
+POLL_SECONDS = IDLE_SECONDS
+"""The heartbeat tells of a time that is near, whichever process has set it. That is then waited for exactly."""
+SCHEDULES_AT_ONCE = 25
 DUES_AT_ONCE = 1000
 TOO_LATE = "It could not start in time."
 
@@ -39,14 +40,17 @@ class Clockwork:
         """Returns the seconds until it should be called again."""
         async with self.database.read() as work:
             soon = await work.schedules.soonest(self.platforms, work.now + POLL_SECONDS)
-        for schedule_id, due in soon:
-            if (wait := due - self.database.clock()) > 0:
-                return wait
-            async with self.database.write() as work:
-                await _fire(work, schedule_id)
-            self.signals.work.ring()
-            self.signals.firings.ring()
-        return 0 if soon else POLL_SECONDS
+        now = self.database.clock()
+        if not (due := [schedule_id for schedule_id, moment in soon if moment <= now]):
+            return soon[0][1] - now if soon else POLL_SECONDS
+        # In few transactions, and with the runs started last, or the first runs would hold up the rest of a crowd.
+        for first in range(0, len(due), SCHEDULES_AT_ONCE):
+            async with self.database.write(urgent=True) as work:
+                for schedule_id in sorted(due[first : first + SCHEDULES_AT_ONCE]):
+                    await _fire(work, schedule_id)
+        self.signals.work.ring()
+        self.signals.firings.ring()
+        return 0
 
 
 async def _fire(work: Work, schedule_id: int) -> None:
