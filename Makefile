@@ -9,7 +9,7 @@ unexport GOAL FILE
 run: export RUN_GOAL := $(call given,GOAL)
 run: export RUN_FILE := $(call given,FILE)
 
-.PHONY: run install voice test lint lock eval bench-starter bench-busy bench-long
+.PHONY: run install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -29,7 +29,7 @@ voice: install
 	@$(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock --editable '.[voice]'
 
 test: install
-	$(BIN)/pytest --numprocesses 6 --dist load --maxschedchunk 1 $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -48,6 +48,9 @@ bench-busy: install
 
 bench-long: install
 	$(BIN)/python -m tests.benchmarks.long_job
+
+bench-schedules: install
+	$(BIN)/python -m tests.benchmarks.many_schedules
 
 lock:
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
