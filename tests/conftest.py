@@ -19,10 +19,17 @@ for name in [name for name in os.environ if name.lower() in ("http_proxy", "http
 
 gc.set_threshold(50_000)  # As the command does.
 
+RENDERING = ("tests/skills/builtin/", "tests/core/inspection/test_sandboxed.py", "tests/eval/test_examiner.py")
 
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that start the command take longest, so no worker should be left with one at the end."""
-    items.sort(key=lambda item: "hartline" not in item.fixturenames)
+    for item in items:
+        # Otherwise every worker would render that module's documents for itself.
+        if item.nodeid.startswith(RENDERING):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    # These take longest, so no worker should be left with one at the end.
+    items.sort(key=lambda item: not ("hartline" in item.fixturenames or item.nodeid.startswith(RENDERING)))
 
 
 @pytest.fixture(params=PLATFORMS)
