@@ -28,7 +28,7 @@ async def test_the_newest_images_follow_their_steps_results_and_stay_out_of_the_
 
 async def test_a_small_window_holds_one_image(stopped_bot):
     stopped_bot.model.script = in_turn(Reply(calls=(look("a.jpg"),)), Reply(calls=(look("b.jpg"),)), "Seen.")
-    async with stopped_bot.serving(**SEES, HARTLINE_MODEL_CONTEXT_TOKENS="6000") as bot:
+    async with stopped_bot.serving(**SEES, HARTLINE_MODEL_CONTEXT_TOKENS="6600") as bot:
         await bot.ask("Compare these", files={"a.jpg": PHOTO, "b.jpg": PHOTO + b"b"})
 
     assert bot.model.requests[-1].images == [PHOTO + b"b"]
