@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, insert, or_, select, update
 
-from storage.queries import Queries, record
+from storage.queries import ADDRESS, Queries, record
 from storage.records import Address, Firing, FiringOutcome, ScheduleRow, ScheduleState
-from storage.schema import firings, inbox, outbox, runs, schedules
+from storage.schema import conversations, firings, inbox, outbox, runs, schedules
 
 _STANDING = schedules.c.state != "deleted"
 _OPEN = firings.c.closed_at.is_(None)
@@ -148,6 +148,12 @@ class Firings(Queries):
         """Newest first."""
         query = select(firings).where(firings.c.schedule_id == schedule_id)
         return await self._rows(query.order_by(firings.c.due.desc()).limit(limit))
+
+    async def posted_in(self, found: Sequence[Firing]) -> dict[int | None, Address]:
+        """By run, where the headline of each went."""
+        theirs = outbox.c.run_id.in_([firing.run_id for firing in found if firing.run_id])
+        query = select(outbox.c.run_id, *ADDRESS).join(conversations).where(theirs, outbox.c.kind == "headline")
+        return {run_id: Address(*address) for run_id, *address in await self._db.execute(query)}
 
     async def finished(self, platforms: Collection[str]) -> list[Firing]:
         """The open ones that have nothing left to run or to send."""

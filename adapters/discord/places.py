@@ -25,7 +25,7 @@ class Places:
 
     async def place(self, near: Conversation, person: str, named: str) -> Place | None:
         async with _looking():
-            channel = self._named(near, named) if named else await self._top(near)
+            channel = await self._named(near, person, named) if named else await self._top(near)
             if channel is None:
                 return None
             if not isinstance(channel, discord.abc.GuildChannel | discord.Thread):
@@ -65,13 +65,15 @@ class Places:
             return above if isinstance(above, discord.TextChannel) else parent
         return parent
 
-    def _named(self, near: Conversation, named: str) -> Channel | None:
+    async def _named(self, near: Conversation, person: str, named: str) -> Channel | None:
         """From a server, one of its channels. From a direct message, one of any server."""
         here = self._client.get_channel(int(near.channel))
         servers = [here.guild] if isinstance(here, discord.abc.GuildChannel) else self._client.guilds
         wanted = named.removeprefix("#").removeprefix(UNKNOWN_CHANNEL).casefold()
         channels = (channel for server in servers for channel in server.text_channels)
         found = [channel for channel in channels if wanted in (str(channel.id), channel.name.casefold())]
+        # No refusal may show that a channel exists to someone who is kept out of it.
+        found = [channel for channel in found if not person or await _is_member(channel, person)]
         if len(found) > 1:
             raise GiveUp("Several channels have that name. Give the id of the one that you mean.")
         return found[0] if found else None

@@ -33,6 +33,8 @@ _VERB = re.compile(
     r"(?P<verb>[a-z]+)(?: now)?(?:\s+#?(?P<id>[0-9]{1,9})(?!\S))?\s*(?P<rest>.*)", re.IGNORECASE | re.DOTALL
 )
 _OPTION = re.compile(r"""([a-z_]+)=(?:"([^"]*)"|[“„]([^“”]*)[“”]|'([^']*)'|‘([^’]*)’|([^\s"“„'‘]*))(?:\s+|\Z)""")
+_STRAY = re.compile(rf"(?<!\S)({'|'.join(Draft.model_fields)})=", re.IGNORECASE)
+_UNIT = re.compile(r"(?:(?:sec(?:ond)?|min(?:ute)?|hour|day|week|month)s?|[smhdw]|[ap]\.?m\.?)(?!\S)", re.IGNORECASE)
 _BUTTON = re.compile(r"([a-z]+)([0-9]{1,9})")
 
 
@@ -59,6 +61,10 @@ def parse(words: str) -> Order | None:
 def _creation(options: dict[str, object], rest: str) -> Order:
     if rest and "goal" in options:
         raise Refusal("Give the goal once: as goal=, or after the options.")
+    if stray := _STRAY.search(rest):
+        raise Refusal(
+            f'Put {stray[1].lower()}= before the goal, in small letters. If it is part of the goal, write goal="…".'
+        )
     return Order("create", draft=Draft.of({"goal": rest, **options}))
 
 
@@ -70,6 +76,9 @@ def _options(words: str) -> tuple[dict[str, object], str]:
         name, value, words = match[1], "".join(filter(None, match.groups()[1:])), words[match.end() :]
         if name not in (*Draft.model_fields, "every_seconds"):
             raise Refusal(f"There is no option “{name[:40]}”. There are: {', '.join(Draft.model_fields)}.")
+        if name in ("every", "late", "at") and re.fullmatch(r"[0-9T:-]+", value) and (unit := _UNIT.match(words)):
+            like = "2031-03-09T14:30" if name == "at" else "2h"
+            raise Refusal(f"“{unit[0]}” would be taken as part of the goal. Write it like {name}={like}.")
         criteria += [value] * (name == "criteria" and bool(value))
         options[name] = criteria if name == "criteria" else value
     if (stray := re.match(r"([a-z_]+)=", words)) and stray[1] in Draft.model_fields:

@@ -12,7 +12,7 @@ from core.schedules.orders import READING, Caller, Destination, Order, Reply
 from core.schedules.terms import Damaged, Terms, drawn_up
 from core.wording import one_line
 from storage.database import Database, Work
-from storage.records import ScheduleRow
+from storage.records import Firing, ScheduleRow
 
 HISTORY = 15
 
@@ -54,7 +54,7 @@ class Desk:
         row = await self.target(work, order, caller, lock=order.action not in READING)
         match order.action:
             case "history":
-                return Reply(details=showing.history(row, await work.firings.history(row.id, HISTORY), caller))
+                return Reply(details=showing.history(row, await _history(work, row, caller), caller))
             case "show":
                 return replace(await shown(work, row.id, caller, ""), is_news=False)
             case "edit":
@@ -135,6 +135,18 @@ async def shown(work: Work, schedule_id: int, caller: Caller, line: str) -> Repl
     is_running = await work.firings.current(row.id) is not None
     card = showing.card(row, is_running=is_running, whole=caller.here is None)
     return Reply(line, card, showing.buttons(row), row.id, is_news=True)
+
+
+async def _history(work: Work, row: ScheduleRow, caller: Caller) -> list[Firing]:
+    """Without the results that it posted elsewhere, before it was moved."""
+    firings = await work.firings.history(row.id, HISTORY)
+    if caller.here is None:
+        return firings
+    seen = {run_id for run_id, there in (await work.firings.posted_in(firings)).items() if caller.is_in(there)}
+    return [
+        replace(each, detail="") if each.outcome in ("done", "unmet") and each.run_id not in seen else each
+        for each in firings
+    ]
 
 
 async def revise(work: Work, row: ScheduleRow, owner: str, terms: Terms, where: Destination | None) -> None:

@@ -52,8 +52,10 @@ class Caller:
         return self.is_alone and row.owner == self.principal
 
     def sees_results(self, row: ScheduleRow) -> bool:
-        here, there = self.here, row.address
-        if here is None:
+        return self.is_in(row.address)
+
+    def is_in(self, there: Address) -> bool:
+        if (here := self.here) is None:
             return True
         is_within = not there.thread or f"{here.thread}:".startswith(f"{there.thread}:")
         return (here.platform, here.channel) == (there.platform, there.channel) and is_within

@@ -76,6 +76,8 @@ class Carried(BaseModel):
     folder: tuple[Given, ...] = ()
     seen: str = ""
     """A digest of what the check printed."""
+    before: Self | None = None
+    """What that run began with, which comes back if its result cannot be posted."""
 
 
 def drawn_up(draft: Draft, before: Terms | None, zone: str, now: float, shortest: int) -> Terms:
@@ -98,7 +100,9 @@ def _timing(draft: Draft, before: Timing | None, zone: str, now: float) -> Timin
     if not draft.is_timed or (draft.cron and (draft.every or draft.at)):
         raise Refusal("Say when, in one way: with cron, with an interval, or with one time as `at`.")
     # An interval that stays the same keeps its beat.
-    origin = before.origin if before and before.every == (draft.every or 0) else int(now) * bool(draft.every)
+    if before and draft.every and draft.every == before.every:
+        return before.model_copy(update={"zone": zone, "at": before.at if draft.at is None else draft.at})
+    origin = int(now) * bool(draft.every)
     return Timing(zone=zone, cron=draft.cron or "", every=draft.every or 0, at=draft.at or "", origin=origin)
 
 

@@ -16,6 +16,7 @@ from core.wording import one_line
 LONGEST_SECONDS = 3660 * 86_400
 _UNITS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 _SPAN = re.compile(r"([0-9]{1,10}) ?(w(?:eeks?)?|d(?:ays?)?|h(?:ours?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) ?")
+_LONGEST_STEPS = (60, 24, 31, 12, 7)
 _NICKNAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -92,6 +93,8 @@ def read_span(text: str) -> int:
     """Seconds, from a number of them or from words such as 15m or 1 hour 30 minutes. Like those below, it raises
     ValueError with a reason for people.
     """
+    if re.fullmatch(r"[0-9]+ ?M", text.strip()):
+        raise ValueError(f"“{one_line(text, 40)}” could be minutes or months. Write m for minutes; months need cron")
     words = one_line(text).lower()
     words += "s" * words.isdecimal()
     if not words or _SPAN.sub("", words):
@@ -111,6 +114,10 @@ def read_cron(text: str) -> str:
         comes = next(CronSim(cron, datetime(2000, 1, 1)), None)
     except CronSimError as error:
         raise ValueError(f"{shown} has an impossible {str(error).removeprefix('Bad ')}") from None
+    # cronsim would run */90 each hour, and call that every 90th minute.
+    for field, most in zip(cron.split(), _LONGEST_STEPS, strict=True):
+        if any(int(step) > most for step in re.findall(r"/([0-9]+)", field)):
+            raise ValueError(f"{shown} has a step of more than {most}, which cron cannot keep. Use an interval")
     if not comes:
         raise ValueError(f"{shown} names a day that never comes")
     return cron

@@ -115,6 +115,19 @@ async def test_a_listing_shows_nothing_from_other_conversations(any_team):
         assert (await team.tell(f"!schedule {words}", user=colleague)).text == "There is no schedule 1 here."
 
 
+async def test_a_history_keeps_results_from_the_channel_that_it_was_moved_to(any_team):
+    team = any_team
+    await team.tell("!schedule add every=1d Report")
+    team.model.script = lambda request: "A private result."
+    await team.fire()
+    assert "A private result." in (await team.tell("!schedule history 1")).text
+    card = await team.announce("!schedule edit 1 channel=here")
+    team.model.script = lambda request: "A public result."
+    await team.fire()
+    history = (await team.tell("!schedule history 1", chat=card.chat, user=team.chat.colleague)).text
+    assert ("A public result." in history, "A private result." in history) == (True, False)
+
+
 async def test_it_posts_in_another_channel_only_if_its_owner_may(any_team):
     team, chat = any_team, any_team.chat
     channel, named = chat.spare_channel()
@@ -124,6 +137,15 @@ async def test_it_posts_in_another_channel_only_if_its_owner_may(any_team):
     assert (await team.tell(words)).text.startswith("Scheduled.")
     await team.fire()
     assert [post.chat for post in team.headlines] == [Chat(channel)]
+
+
+async def test_a_refusal_does_not_show_an_outsider_that_a_channel_exists(any_team):
+    chat = any_team.chat
+    channel, named = chat.spare_channel()
+    chat.remove_person(channel, chat.colleague)
+    chat.remove_bot(channel)
+    refusal = await any_team.tell(f"!schedule add every=1d channel={named} Report", user=chat.colleague)
+    assert "I find no channel" in refusal.text
 
 
 async def test_one_made_privately_posts_there_and_takes_a_reply(any_team):
@@ -171,6 +193,8 @@ async def test_a_goal_stays_text_in_its_card_and_its_headline(any_team):
     [
         ("add cron=“0 9 * * 1” Say x=1", "create", None, {"cron": "0 9 * * 1", "goal": "Say x=1"}),
         ("every=90m criteria=short criteria='in French' Sum", "create", None, {"criteria": ("short", "in French")}),
+        ("add every=1d Week in review", "create", None, {"goal": "Week in review"}),
+        ('add every=1d goal="Find late=1 rows"', "create", None, {"goal": "Find late=1 rows"}),
         ("Run now #7", "run", 7, {}),
         ('edit 7 skill="" late=2h', "edit", 7, {"skill": "", "late": "7200"}),
         ("7", "show", 7, {}),
@@ -189,7 +213,16 @@ def test_plain_words_are_left_to_the_agent(words):
 
 @pytest.mark.parametrize(
     ("words", "reason"),
-    [('add cron="0 9 * * * Go', "not closed"), ("add evry=1h Go", "no option “evry”"), ("edit 1 goal=a b", "quotes")],
+    [
+        ('add cron="0 9 * * * Go', "not closed"),
+        ("add evry=1h Go", "no option “evry”"),
+        ("edit 1 goal=a b", "quotes"),
+        ("add every=90 minutes Go", "“minutes” would be taken as part of the goal"),
+        ("add every=1d late=2 hours Go", "like late=2h"),
+        ("add at=2031-03-09T02:30 pm Go", "“pm” would be taken"),
+        ("add every=1d Go timezone=Europe/Berlin", "Put timezone= before the goal"),
+        ("add every=1d Channel=#sales Go", "Put channel= before the goal"),
+    ],
 )
 def test_a_slip_in_a_command_is_named(words, reason):
     with pytest.raises(Refusal, match=reason):

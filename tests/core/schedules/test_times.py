@@ -89,6 +89,11 @@ async def test_an_interval_keeps_its_beat_however_late_each_run_starts_and_throu
     assert [due for due, _, _ in await office.history(number)] == [f"2031-01-06 0{hour}:00" for hour in (1, 2, 3)]
 
 
+async def test_an_edit_that_repeats_the_interval_keeps_the_time_that_it_counts_from(office):
+    number = await office.add(every="1d", at="2031-01-07T09:00")
+    assert "Next: Tue 7 Jan 2031 09:00" in (await office.order("edit", number, every="24h", goal="Other")).text
+
+
 async def test_one_time_runs_once_and_ends(office):
     number = await office.add(at="2031-01-07T09:00", timezone="Asia/Kolkata")
     for day in ("07", "08"):
@@ -177,6 +182,9 @@ async def test_a_year_in_five_zones_with_random_downtime_gives_every_due_time_ex
     [
         ({"cron": "0 9 30 2 *"}, "impossible day-of-month"),
         ({"cron": "61 9 * * *"}, "impossible minute"),
+        ({"cron": "*/90 * * * *"}, "a step of more than 60"),
+        ({"cron": "0 9 */45 * *"}, "a step of more than 31"),
+        ({"every": "3M"}, "minutes or months"),
         ({"cron": "0 9 * *"}, "has 4 fields"),
         ({"cron": "* * * * * *"}, "has 6 fields"),
         ({"cron": "0 9 * * *", "timezone": "Berlin"}, "Did you mean Europe/Berlin?"),
