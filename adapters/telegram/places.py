@@ -15,12 +15,12 @@ _GROUP = re.compile(r"-[0-9]{1,20}|@\w{3,32}", re.ASCII)
 
 
 async def place(bot: Bot, me: User, moves: Moves, near: Conversation, person: str, named: str) -> Place | None:
-    if not (chat := await _named(bot, named) if named else await bot.get_chat(near.channel)):
+    if not (chat := await _named(bot, named) if named else await _followed(bot, moves, near.channel)):
         return None
     topic = None if named else topic_of(near)
     top = Conversation(PLATFORM, str(me.id), str(chat.id), f"{TOPIC}{topic}" if topic else "")
     if chat.type == Chat.PRIVATE:
-        return Place(top, "a direct message", (top.channel,), person == top.channel)
+        return Place(top, "a direct message", (top.channel,), person == top.channel if person else None)
     if await _may_post(bot, chat, me.id) is False:
         raise GiveUp("The bot is not in the chat, or may not post there.")
     is_member = await _may_post(bot, chat, int(person)) if person.isdecimal() else None
@@ -31,6 +31,15 @@ async def place(bot: Bot, me: User, moves: Moves, near: Conversation, person: st
 def under(top: Conversation, message_id: str) -> Conversation:
     """A reply chain, which within a topic keeps the topic's id before its own."""
     return Conversation(PLATFORM, top.account, top.channel, f"{top.thread}:{message_id}" if top.thread else message_id)
+
+
+async def _followed(bot: Bot, moves: Moves, channel: str) -> ChatFullInfo:
+    """The chat, or the supergroup that it has become."""
+    try:
+        return await bot.get_chat(channel)
+    except ChatMigrated as moved:
+        await moves.record(int(channel), moved.new_chat_id)
+        return await bot.get_chat(moved.new_chat_id)
 
 
 async def _named(bot: Bot, named: str) -> ChatFullInfo | None:

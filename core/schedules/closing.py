@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import structlog
+from pydantic import ValidationError
 
 from core.adapter import Adapter, Channels, GiveUp, RetryAfter
 from core.current import Current
@@ -12,6 +13,7 @@ from core.gateway import parts
 from core.gateway.signals import Signals
 from core.messages import Conversation, literal
 from core.schedules import showing
+from core.schedules.terms import Carried
 from storage.database import Database, Work
 from storage.records import Firing, FiringOutcome, ScheduleRow, StorageUnavailable
 
@@ -66,6 +68,8 @@ class Closer:
             row = await work.schedules.get(row.id, lock=True)
             if not (row and await work.firings.close(firing.id, outcome, detail)) or row.state == "deleted":
                 return
+            if outcome == "blocked" and firing.outcome in ("done", "unmet"):
+                await _take_back(work, row)
             if outcome in _FAILED:
                 log.warning("A scheduled run failed", schedule=row.id, run=firing.run_id, reason=detail)
                 if words := await _count_failure(work, row, firing, outcome, detail):
@@ -103,6 +107,13 @@ async def _outcome(work: Work, firing: Firing) -> tuple[FiringOutcome, str]:
             return "failed", f"Part of its result could not be posted. {reason}"
         case _:
             return firing.outcome or "stopped", firing.detail
+
+
+async def _take_back(work: Work, row: ScheduleRow) -> None:
+    """Nobody has seen the last result, so the next run must not count it as told."""
+    with suppress(ValidationError):
+        if before := Carried.model_validate_json(row.carried).before:
+            await work.schedules.carry(row.id, before.model_dump_json())
 
 
 async def _count_failure(work: Work, row: ScheduleRow, firing: Firing, outcome: FiringOutcome, detail: str) -> str:

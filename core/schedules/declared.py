@@ -12,6 +12,7 @@ from core.gateway.signals import Signals
 from core.schedules import desk
 from core.schedules.draft import Declared, Refusal
 from core.schedules.terms import Damaged, Given, Terms, drawn_up
+from core.wording import one_line
 from storage.database import Database, Work
 from storage.records import ScheduleRow, StorageUnavailable
 
@@ -80,5 +81,8 @@ class Declarations:
             await desk.revise(work, row, owner, terms, None if before and before.channel == terms.channel else where)
 
     def _file(self, written: str) -> Given:
-        path = self.home / Path(written).expanduser()
+        try:
+            path = self.home / Path(written).expanduser()
+        except (RuntimeError, ValueError):
+            raise Refusal(f"Its file “{one_line(written)}” is in a home folder that does not exist.") from None
         return Given(name=path.name, path=str(path))

@@ -65,14 +65,19 @@ class Unattended:
         if isinstance(result, RunFailed):
             result = _Result("blocked" if result.is_lasting else "failed", str(result))
         async with self.database.write() as work:
-            await work.schedules.get(row.id, lock=True)
+            latest = await work.schedules.get(row.id, lock=True)
+            assert latest
             await work.runs.hold(run)
             if result.carried:
                 await work.schedules.carry(row.id, result.carried.model_dump_json())
             if where := result.destination:
-                await work.schedules.set_place(row.id, where.address, where.name)
+                address = where.address
+                # The platform has given the channel a new id during the run.
+                if latest.address.channel != row.address.channel:
+                    address = address._replace(channel=latest.address.channel)
+                await work.schedules.set_place(row.id, address, where.name)
                 if result.posts:
-                    await work.outbox.add((await work.conversations.add(where.address)).id, result.posts, "", run.id)
+                    await work.outbox.add((await work.conversations.add(address)).id, result.posts, "", run.id)
             await work.firings.record(firing.id, run.id, result.outcome, one_line(result.detail, 500))
             await work.runs.finish(run, "failed" if result.outcome in ("failed", "blocked") else "done")
         if result.leaves_nothing:
@@ -99,6 +104,7 @@ class Unattended:
         answer = await lead.answer(journal, None, Unwatched())
         problems = endings.problems(journal)
         seen = next((effect.digest for effect in journal.effects if isinstance(effect, Probed)), "")
+        carried.before = carried.model_copy(update={"before": None})
         try:
             carried.folder = await asyncio.to_thread(Belongings(self.blobs, lead.bench.folders).gather)
         except Refusal as refusal:
@@ -122,8 +128,8 @@ class Unattended:
             await asyncio.to_thread(belongings.lay_out, terms.files, carried.folder)
         except Refusal as refusal:
             raise RunFailed(str(refusal)) from None
-        printed = await _check(lead, terms.check) if terms.check else None
-        seen = hashlib.sha256(repr((terms.goal, terms.check, printed)).encode()).hexdigest() if terms.check else ""
+        printed, is_whole = await _check(lead, terms.check) if terms.check else (None, False)
+        seen = hashlib.sha256(repr((terms.goal, terms.check, printed)).encode()).hexdigest() if is_whole else ""
         if seen and seen == carried.seen and not firing.asked_by:
             return False
         skill = lead.forced_skill(f"/{terms.skill}" if terms.skill else terms.goal)
@@ -158,11 +164,12 @@ def _carried(row: ScheduleRow) -> Carried:
         raise RunFailed("What its earlier runs left cannot be read. Delete it, and make it again.") from None
 
 
-async def _check(lead: Lead, command: str) -> str:
+async def _check(lead: Lead, command: str) -> tuple[str, bool]:
+    """What it printed, and whether that is all of it. A change may lie in what was left out."""
     try:
         result = await lead.bench.sandboxes.run(lead.bench.thread_id, command)
     except SandboxError as error:
         raise RunFailed(f"Its check command could not be run. {error}") from None
     if result.exit_code or result.ended_by:
         raise RunFailed(f"Its check command failed: {clip(result.describe(), 300)}")
-    return result.output
+    return result.output, not result.omitted_bytes

@@ -55,3 +55,29 @@ async def test_one_that_was_taken_out_while_the_server_was_down_does_not_run(sto
     async with team.serving():
         await team.open_thread()
     assert await team.sql("SELECT state, (SELECT count(*) FROM firings) FROM schedules") == [("deleted", 0)]
+
+
+async def test_a_file_in_a_home_that_does_not_exist_stops_neither_the_server_nor_the_others(telegram, model, tmp_path):
+    entries = "  first: {goal: A, every: 1h, files: ['~exports/sales.csv']}\n  second: {goal: B, every: 1h}\n"
+    (tmp_path / "config.yaml").write_text(f"schedules:\n{entries}")
+    async with Team(telegram, model, tmp_path).serving() as team:
+        assert await team.until_sql("SELECT name FROM schedules") == [("second",)]
+
+
+async def test_the_operators_may_post_in_a_private_chat(telegram, model, tmp_path):
+    entry = f"{{goal: A, every: 1d, channel: 'telegram:{telegram.direct_chat().channel}'}}"
+    (tmp_path / "config.yaml").write_text(f"schedules:\n  digest: {entry}\n")
+    async with Team(telegram, model, tmp_path).serving() as team:
+        await team.until_sql("SELECT 1 FROM schedules")
+        assert await team.fire() == "done"
+        assert [post.chat for post in team.headlines] == [telegram.direct_chat()]
+
+
+async def test_one_that_names_a_group_by_the_id_that_it_had_posts_in_its_supergroup(telegram, model, tmp_path):
+    group, supergroup = telegram.group(basic=True), telegram.group()
+    group.migrated_to = supergroup.id
+    (tmp_path / "config.yaml").write_text(f"schedules:\n  a: {{goal: A, every: 1d, channel: 'telegram:{group.id}'}}\n")
+    async with Team(telegram, model, tmp_path).serving() as team:
+        await team.until_sql("SELECT 1 FROM schedules")
+        assert await team.fire() == "done"
+        assert [post.chat for post in team.headlines] == [Chat(str(supergroup.id))]

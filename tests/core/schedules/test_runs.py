@@ -171,3 +171,43 @@ async def test_a_check_spares_the_model_until_its_output_changes(telegram, model
             outcomes.append(await team.fire())
     assert outcomes == ["done", "unchanged", "done", "failed"]
     assert ["> red" in request.texts[-1] for request in model.requests] == [False, True]
+
+
+async def test_a_check_that_prints_more_than_is_kept_hides_no_change(telegram, model, tmp_path, bubblewrap):
+    (status := tmp_path / "status.txt").touch()
+    entry = {"goal": "Tell", "every": "1h", "files": ["status.txt"], "check": "cat /mnt/user-data/uploads/*"}
+    (tmp_path / "config.yaml").write_text(json.dumps({"schedules": {"watch": entry}}))
+    model.script = lambda request: "Noted."
+    async with Team(telegram, model, tmp_path).serving(**bubblewrap) as team:
+        await team.until_sql("SELECT 1 FROM schedules")
+        for middle in ("pass", "FAIL"):
+            status.write_text(middle.center(40_000, "\n"))
+            assert await team.fire() == "done"
+
+
+async def test_a_result_that_was_never_posted_is_not_taken_as_told(team):
+    card = await team.add()
+    team.model.script = lambda request: "It is green."
+    await team.fire()
+    team.chat.inject("post", "forbidden", channel=card.chat.channel)
+    team.model.script = in_turn(call("write_file", path=f"{KEPT}/told.txt", content="red"), "It is red.")
+    assert await team.fire() == "blocked"
+    await team.warnings()
+    await team.tell("!schedule resume 1")
+    team.model.script = lambda request: "Done."
+    await team.fire()
+    assert "It holds: nothing yet" in (briefing := team.model.requests[-1].texts[-1])
+    assert "> It is green." in briefing
+
+
+async def test_a_group_that_becomes_a_supergroup_during_a_run_gets_the_post(team):
+    group, gate = team.chat.group(basic=True), asyncio.Event()
+    await team.tell(f"!schedule add every=1d channel={group.id} Report")
+    await team.fire()
+    team.model.script = held(gate, lambda request: "Done.")
+    team.go_to(await team.next_time())
+    await until(lambda: len(team.model.requests) == 2)
+    supergroup = team.chat.upgrade(group)
+    await team.until_sql(f"SELECT 1 FROM schedules WHERE channel = '{supergroup.id}'")
+    gate.set()
+    assert (await team.headline(2)).chat == Chat(str(supergroup.id))
