@@ -82,7 +82,7 @@ class _Lead:
         try:
             if (outcome := await graph.work(job, shared.settings.max_run_seconds)) is None:
                 limit = duration(shared.settings.max_run_seconds)
-                raise RunFailed(f"I stopped at my limit of {limit} for one request. Tell me to go on if I should.")
+                raise RunFailed(f"I stopped at my limit of {limit} for one request.", "Tell me to go on if I should.")
         except RunFailed:
             await _finish_files(job, has_failed=True)
             raise

@@ -55,7 +55,7 @@ Proceed = Next[Request, Answer]
 async def limit_turns(request: Request, proceed: Proceed) -> Answer:
     job, limit = request.job, request.job.shared.settings.max_turns
     if job.max_turns is None and job.shared.turns >= limit:
-        raise RunFailed(f"I stopped at my limit of {limit} turns for one request. Tell me to go on if I should.")
+        raise RunFailed(f"I stopped at my limit of {limit} turns for one request.", "Tell me to go on if I should.")
     if job.max_turns is not None:
         # The last turn is the lead's, so that it can say what the sub-agents got done.
         if job.shared.turns >= limit - 1:
@@ -81,8 +81,8 @@ async def stop_loops(request: Request, proceed: Proceed) -> Answer:
         if request.job.max_turns is not None:
             raise RunFailed(f"It repeated one step ({tool}) {count} times with the same result, and was stopped.")
         raise RunFailed(
-            f"I stopped, because I repeated one step ({tool}) {count} times with the same result. "
-            "Tell me what to try instead."
+            f"I stopped, because I repeated one step ({tool}) {count} times with the same result.",
+            "Tell me what to try instead.",
         )
     return await proceed(request)
 

@@ -78,7 +78,7 @@ class Attempt:
         """Let a reply to it find its conversation. A refusal, or a command's reply outside any, has none."""
         row = self.row
         if self._under:
-            await headlines.open_thread(work, row, self._under)
+            await headlines.open_thread(work, self.adapter, row, self._under)
         elif row.message_id and (row.run_id or (await work.conversations.get(row.conversation_id)).joined):
             await work.conversations.link(row.conversation_id, row.message_id)
 

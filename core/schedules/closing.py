@@ -63,7 +63,8 @@ class Closer:
             row = await work.schedules.get(firing.schedule_id)
             outcome, detail = await _outcome(work, firing)
         assert row
-        direct = await self._direct(row) if outcome in _FAILED else None
+        never_ran = outcome == "missed" and row.state == "ended"
+        direct = await self._direct(row) if outcome in _FAILED or never_ran else None
         async with self.database.write() as work:
             row = await work.schedules.get(row.id, lock=True)
             if not (row and await work.firings.close(firing.id, outcome, detail)) or row.state == "deleted":
@@ -74,6 +75,9 @@ class Closer:
                 log.warning("A scheduled run failed", schedule=row.id, run=firing.run_id, reason=detail)
                 if words := await _count_failure(work, row, firing, outcome, detail):
                     await self._tell(work, row, direct, words)
+            elif never_ran:
+                words = f"Schedule {row.id}, “{showing.name_of(row)}”, missed its one time. {detail}"
+                await self._tell(work, row, direct, f"{words}\nTo do it now, write: !schedule run {row.id}")
             elif row.failures and outcome not in ("missed", "stopped"):
                 await work.schedules.count_failures(row.id, 0)
         self.signals.schedules.ring()

@@ -71,7 +71,11 @@ async def _fire(work: Work, schedule_id: int) -> None:
         was_held = any(
             (last.closed_at or 0) > missed[0] and last.run_id for last in await work.firings.history(row.id, 1)
         )
-        await work.firings.miss(row.id, missed, "The run before had not ended." if was_held else "Hartline was down.")
+        reason = "The run before had not ended." if was_held else "Hartline was down."
+        # The miss of its only time is left open, so that the owner is told as it is closed.
+        is_last = following is None and not runs
+        if not (is_last and await work.firings.open(row.id, missed[0], None, outcome="missed", detail=reason)):
+            await work.firings.miss(row.id, missed, reason)
     if runs:
         await start(work, row, terms, dues[-1])
     await work.schedules.set_next(row.id, following)

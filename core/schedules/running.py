@@ -63,7 +63,7 @@ class Unattended:
         journal = Journal(self.database, run)
         result = await endings.guarded(run, lambda: self._result(journal, row, firing))
         if isinstance(result, RunFailed):
-            result = _Result("blocked" if result.is_lasting else "failed", str(result))
+            result = _Result("blocked" if result.is_lasting else "failed", result.reason)
         async with self.database.write() as work:
             latest = await work.schedules.get(row.id, lock=True)
             assert latest

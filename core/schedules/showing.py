@@ -59,7 +59,7 @@ def card(row: ScheduleRow, *, is_running: bool, whole: bool) -> str:
         "Files": (", ".join(file.name for file in terms.files), 100),
         "Skill": (terms.skill, 64),
         "Must meet": (
-            "; ".join([*[f"charts: at least {terms.min_charts}"] * bool(terms.min_charts), *terms.criteria]),
+            "; ".join([*[f"{terms.min_charts} or more charts"] * bool(terms.min_charts), *terms.criteria]),
             150,
         ),
         "Runs only on new output of": (terms.check, 80),

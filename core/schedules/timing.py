@@ -139,7 +139,9 @@ def read_zone(text: str) -> str:
     if wanted in zones:
         return zones[wanted]
     by_city = {key.rpartition("/")[2]: name for key, name in sorted(zones.items()) if not key.startswith("etc/")}
-    near = difflib.get_close_matches(wanted.rpartition("/")[2], by_city, 1, 0.8)
+    city = wanted.rpartition("/")[2]
+    # An abbreviation is near to much that it does not mean: EST to Brazil/West.
+    near = difflib.get_close_matches(city, by_city, 1, 0.8 if len(city) > 4 else 1)
     advice = f"Did you mean {by_city[near[0]]}" if near else "Name one like Europe/Berlin, America/New_York or UTC"
     raise ValueError(f"“{one_line(text, 60)}” is not an IANA time zone. {advice}{'?' * bool(near)}")
 

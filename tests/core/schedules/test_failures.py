@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from tests.core.schedules.team import Team
-from tests.emulators.model import Failure
+from tests.emulators.model import Failure, call
 
 
 async def assert_paused_and_told_once(team, reason):
@@ -102,3 +102,34 @@ async def test_a_damaged_schedule_stops_no_other_and_can_be_deleted(team, terms)
     assert "cannot be read" in warning.text
     assert "Schedule 2: Report" in (await team.tell("!schedules")).text
     assert (await team.tell("!schedule delete 1")).text == "Schedule 1 is deleted."
+
+
+async def test_the_owner_is_told_that_its_one_time_was_missed_and_can_run_it_then(stopped_team):
+    async with stopped_team.serving() as team:
+        await team.add("at=2099-03-09T14:30 late=skip")
+        assert await team.fire(late=600) == "missed"
+        (warning,) = await team.warnings()
+        assert "missed its one time. Hartline was down." in warning.text
+        await team.tell("!schedule run 1")
+        await team.headline()
+
+
+async def test_a_failure_invites_no_reply_since_none_would_reach_the_run(team):
+    await team.add()
+    team.model.script = lambda request: call("read_file", path="gone")
+    await team.fire()
+    (warning,) = await team.warnings()
+    assert "I repeated one step" in warning.text
+    assert "Tell me" not in warning.text
+
+
+async def test_a_post_that_the_platform_held_up_says_that_it_is_late(team):
+    card = await team.add()
+    outage = team.chat.inject("post", "rate_limit", seconds=3000, channel=card.chat.channel)
+    team.go_to(await team.next_time())
+    await team.until_sql("SELECT 1 FROM outbox WHERE kind = 'headline' AND failures > 0")
+    team.ahead += 3630
+    headline = await team.headline()
+    await team.settled()
+    assert (outage.hits, "late" in headline.text) == (1, False)
+    assert "late: it was ready 1 hour ago" in team.chat.posts_under(headline)[0].text

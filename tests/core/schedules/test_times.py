@@ -188,7 +188,7 @@ async def test_a_year_in_five_zones_with_random_downtime_gives_every_due_time_ex
         ({"cron": "0 9 * *"}, "has 4 fields"),
         ({"cron": "* * * * * *"}, "has 6 fields"),
         ({"cron": "0 9 * * *", "timezone": "Berlin"}, "Did you mean Europe/Berlin?"),
-        ({"cron": "0 9 * * *", "timezone": "EST"}, "is not an IANA time zone"),
+        ({"cron": "0 9 * * *", "timezone": "EST"}, "is not an IANA time zone. Name one like"),
         ({"cron": "0 9 * * *", "timezone": "../../etc/passwd"}, "is not an IANA time zone"),
         ({"every": "30s"}, "30 seconds apart, and the shortest that is allowed is 1 minute"),
         ({"every": "soon"}, "no length of time"),
