@@ -23,7 +23,8 @@ SLACK = 1.15
 
 
 def step(number):
-    return call("bash", command=f"seq {number}000 {number}320 | tee page-{number}.txt")
+    """Every step prints as much, however many digits its number has."""
+    return call("bash", command=f"seq {number + 100}000 {number + 100}290 | tee page-{number}.txt")
 
 
 async def measure(window, steps):
