@@ -16,13 +16,12 @@ from bots.home import make_home, server_lock
 from bots.problem import Problem
 from core.gateway.leases import is_held
 from core.schedules import showing
-from core.schedules.belongings import FILE_BYTES
+from core.schedules.belongings import FILE_BYTES, check_count, too_large
 from core.schedules.declared import Declarations
 from core.schedules.desk import Desk
-from core.schedules.draft import MOST_FILES, Draft, Refusal
+from core.schedules.draft import Draft, Refusal
 from core.schedules.orders import READING, Action, Caller, Order
 from core.schedules.terms import Damaged, Given, Terms
-from core.wording import size
 from storage.blobs import Blobs, TooLarge
 from storage.records import Firing, Json, ScheduleRow
 
@@ -59,7 +58,7 @@ def history(number: int, limit: int, *, as_json: bool) -> None:
             row = await desk.target(work, Order("history", number), CALLER)
             firings = await work.firings.history(row.id, limit)
         described = [_about_firing(each, showing.timing_of(row).zone) for each in firings]
-        print(json.dumps(described, indent=2) if as_json else showing.history(row, firings, CALLER))
+        print(json.dumps(described, indent=2) if as_json else showing.history(row, firings, whole=True))
 
     _at_the_desk(show)
 
@@ -109,8 +108,7 @@ def _warn_if_unserved(row: ScheduleRow, config: settings.Configuration) -> None:
 
 
 def _kept(paths: Sequence[Path], blobs: Blobs) -> tuple[Given, ...]:
-    if len(paths) > MOST_FILES:
-        raise Refusal(f"A schedule keeps up to {MOST_FILES} files, and that is {len(paths)}.")
+    check_count(len(paths))
     kept = []
     for path in paths:
         try:
@@ -119,7 +117,7 @@ def _kept(paths: Sequence[Path], blobs: Blobs) -> tuple[Given, ...]:
             with path.open("rb") as file:
                 kept.append(Given(name=path.name, digest=blobs.put(file, FILE_BYTES).digest))
         except TooLarge:
-            raise Refusal(f"{path} is larger than the {size(FILE_BYTES)} that a schedule keeps.") from None
+            raise too_large(str(path), FILE_BYTES) from None
         except OSError as error:
             raise Refusal(f"{path} cannot be kept: {error.strerror}.") from None
     return tuple(kept)

@@ -20,6 +20,15 @@ KEPT_FILES = 200
 KEPT_BYTES = 50 * 2**20
 
 
+def check_count(files: int) -> None:
+    if files > MOST_FILES:
+        raise Refusal(f"A schedule keeps up to {MOST_FILES} files, and that is {files}.")
+
+
+def too_large(name: str, limit: int) -> Refusal:
+    return Refusal(f"{name} is larger than the {size(limit)} that a schedule keeps.")
+
+
 @dataclass(frozen=True)
 class Belongings:
     """But for `download`, its methods block, and raise Refusal."""
@@ -31,8 +40,7 @@ class Belongings:
     def take(self, paths: Sequence[str]) -> tuple[Given, ...]:
         """Copies of a thread's files, as they are now."""
         paths = list(dict.fromkeys(paths))
-        if len(paths) > MOST_FILES:
-            raise Refusal(f"A schedule keeps up to {MOST_FILES} files, and that is {len(paths)}.")
+        check_count(len(paths))
         return tuple(Given(name=posixpath.basename(path), digest=self._copy(path, FILE_BYTES)) for path in paths)
 
     def lay_out(self, given: Sequence[Given], kept: Sequence[Given]) -> None:
@@ -81,6 +89,6 @@ class Belongings:
             with self.folders.open(path) as file:
                 return self.blobs.put(file, limit).digest
         except TooLarge:
-            raise Refusal(f"{one_line(path)} is larger than the {size(limit)} that a schedule keeps.") from None
+            raise too_large(one_line(path), limit) from None
         except FolderError as error:
             raise Refusal(str(error)) from None

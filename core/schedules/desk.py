@@ -54,7 +54,7 @@ class Desk:
         row = await self.target(work, order, caller, lock=order.action not in READING)
         match order.action:
             case "history":
-                return Reply(details=showing.history(row, await _history(work, row, caller), caller))
+                return Reply(details=showing.history(row, await _history(work, row, caller), whole=caller.here is None))
             case "show":
                 return replace(await shown(work, row.id, caller, ""), is_news=False)
             case "edit":
@@ -138,15 +138,19 @@ async def shown(work: Work, schedule_id: int, caller: Caller, line: str) -> Repl
 
 
 async def _history(work: Work, row: ScheduleRow, caller: Caller) -> list[Firing]:
-    """Without the results that it posted elsewhere, before it was moved."""
+    """Without the details that the caller may not read."""
     firings = await work.firings.history(row.id, HISTORY)
     if caller.here is None:
         return firings
-    seen = {run_id for run_id, there in (await work.firings.posted_in(firings)).items() if caller.is_in(there)}
-    return [
-        replace(each, detail="") if each.outcome in ("done", "unmet") and each.run_id not in seen else each
-        for each in firings
-    ]
+    posted, is_there = await work.firings.posted_in(firings), caller.is_in(row.address)
+
+    def may_read(firing: Firing) -> bool:
+        if firing.outcome not in ("done", "unmet"):
+            return is_there or caller.sees_own(row)
+        # A result belongs to the channel that got it. The owner may have left that, or moved the schedule.
+        return is_there and firing.run_id in posted and caller.is_in(posted[firing.run_id])
+
+    return [each if may_read(each) else replace(each, detail="") for each in firings]
 
 
 async def revise(work: Work, row: ScheduleRow, owner: str, terms: Terms, where: Destination | None) -> None:

@@ -46,13 +46,10 @@ class Caller:
 
     def sees(self, row: ScheduleRow) -> bool:
         was_written_here = row.origin_id is not None and row.origin_id == self.conversation_id
-        return self.sees_results(row) or was_written_here or self.sees_own(row)
+        return self.is_in(row.address) or was_written_here or self.sees_own(row)
 
     def sees_own(self, row: ScheduleRow) -> bool:
         return self.is_alone and row.owner == self.principal
-
-    def sees_results(self, row: ScheduleRow) -> bool:
-        return self.is_in(row.address)
 
     def is_in(self, there: Address) -> bool:
         if (here := self.here) is None:

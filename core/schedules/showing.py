@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from core.schedules.orders import Caller, Reply
+from core.schedules.orders import Reply
 from core.schedules.terms import Damaged, Terms
 from core.schedules.timing import Timing, span
 from core.wording import one_line
@@ -101,7 +101,7 @@ def _entry(row: ScheduleRow) -> str:
     return f"Schedule {row.id}: {terms.name}\n{one_line(terms.timing.words, 150)}. {state}. Posts in {row.place}."
 
 
-def history(row: ScheduleRow, firings: Sequence[Firing], caller: Caller) -> str:
+def history(row: ScheduleRow, firings: Sequence[Firing], *, whole: bool) -> str:
     if not firings:
         return f"Schedule {row.id} has not been due yet."
     timing = timing_of(row)
@@ -110,8 +110,6 @@ def history(row: ScheduleRow, firings: Sequence[Firing], caller: Caller) -> str:
         when = timing.shown(firing.due) + f" to {timing.shown(firing.until)}" * (firing.times > 1)
         what = _OUTCOMES[firing.outcome] + f" {firing.times} times" * (firing.times > 1)
         asked = f", asked for by {one_line(firing.asked_by, 40)}" * bool(firing.asked_by)
-        run = f" (run {firing.run_id})" * bool(firing.run_id and caller.here is None)
-        # A result belongs to its channel, which the owner may have left.
-        may_read = caller.sees_results(row) or (caller.sees_own(row) and firing.outcome not in ("done", "unmet"))
-        lines.append(f"{when}{asked}: {what}{run}. {one_line(firing.detail, 200) * may_read}".strip())
+        run = f" (run {firing.run_id})" * bool(firing.run_id and whole)
+        lines.append(f"{when}{asked}: {what}{run}. {one_line(firing.detail, 200)}".strip())
     return "\n".join(lines)
