@@ -34,7 +34,8 @@ class Places:
                 raise RetryAfter("Discord has not listed that server yet.")
             if not isinstance(channel, discord.abc.Messageable) or not _may_post(channel, channel.guild.me):
                 raise GiveUp(CANNOT_POST)
-            is_member = await _is_member(channel, person) if person else None
+            # One that is named has been found among that person's own.
+            is_member = (bool(named) or await _is_member(channel, person)) if person else None
         return Place(self._conversation(channel), f"#{channel.name}", places_of(channel), is_member)
 
     async def direct(self, person: str) -> Conversation:
