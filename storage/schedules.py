@@ -11,7 +11,8 @@ from storage.schema import conversations, firings, inbox, outbox, runs, schedule
 
 _STANDING = schedules.c.state != "deleted"
 _OPEN = firings.c.closed_at.is_(None)
-# Built once, since it runs every second. With `|| ''`, SQLite walks the index of times and stops at the limit.
+# Built once, since it runs every second while the server is busy.
+# With `|| ''`, SQLite walks the index of times and stops at the limit.
 _SOONEST = (
     select(schedules.c.id, schedules.c.next_at)
     .where(

@@ -56,8 +56,11 @@ class Leases:
         owners, running = [path.stem for path in dead], dict(self.runs)
         if not (dead or running or self.sends):
             async with self._database.read() as work:
-                if not await work.activity.is_anything_owed(within=2 * HEARTBEAT_SECONDS):
-                    return
+                is_owed, is_due = await work.activity.outlook(within=2 * HEARTBEAT_SECONDS)
+            if is_due:
+                self._signals.schedules.ring()
+            if not is_owed:
+                return
         async with self._database.write(urgent=True) as work:
             held = await work.runs.renew(self.owner, running.keys(), LEASE_SECONDS) if running else set()
             if self.sends:
