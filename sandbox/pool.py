@@ -9,9 +9,9 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import structlog
-from filelock import BaseFileLock, FileLock
 
 from sandbox.backend import Backend, BackendError
 from sandbox.folders import NOTES, ThreadFolders
@@ -19,6 +19,9 @@ from sandbox.results import CommandResult, SandboxError
 from sandbox.selection import Selection
 from sandbox.session import Session
 from sandbox.settings import SandboxSettings
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 __all__ = ["CommandResult", "SandboxError", "Sandboxes", "open_sandboxes"]
 
@@ -52,7 +55,9 @@ def _sweep(threads: Path) -> None:
                     shutil.rmtree(root, ignore_errors=True)
 
 
-def _lock_in(root: Path) -> BaseFileLock:
+def _lock_in(root: Path) -> "BaseFileLock":
+    from filelock import FileLock
+
     return FileLock(root / "in-use", blocking=False, thread_local=False)
 
 
@@ -126,14 +131,14 @@ class Sandboxes:
         finally:
             self.discard(thread_id, lock)
 
-    def discard(self, thread_id: str, lock: BaseFileLock | None = None) -> None:
+    def discard(self, thread_id: str, lock: "BaseFileLock | None" = None) -> None:
         """Stop the thread's sandbox and remove its folders, in the background."""
         root = self.folders(thread_id).root
         if (slot := self._slots.pop(root, None)) and slot.idle:
             slot.idle.cancel()
         self._in_background(self._discard(slot, root, lock))
 
-    async def _discard(self, slot: _Slot | None, root: Path, lock: BaseFileLock | None) -> None:
+    async def _discard(self, slot: _Slot | None, root: Path, lock: "BaseFileLock | None") -> None:
         if slot:
             await self._stop(slot)
         if lock:

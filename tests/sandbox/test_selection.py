@@ -111,6 +111,6 @@ async def test_a_thread_id_cannot_lead_out_of_the_data_folder(tmp_path):
 
 
 def test_importing_the_pool_loads_no_back_end():
-    check = "import sys, sandbox.pool; assert not {'docker', 'uv'} & set(sys.modules)"
+    check = "import sys, sandbox.pool; assert not {'docker', 'uv', 'filelock'} & set(sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
