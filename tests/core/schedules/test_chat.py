@@ -67,6 +67,21 @@ async def test_the_buttons_obey_the_owner_and_refuse_a_colleague(any_team):
     assert await team.state() == "deleted"
 
 
+async def test_buttons_lead_from_the_listing_to_a_schedule_its_history_and_its_resuming(team):
+    await team.tell("!schedule add every=1d Report")
+    await team.fire()
+    await team.tell("!schedule pause 1")
+    await team.chat.click(await team.tell("!schedules"), "1: Report")
+    await team.settled()
+    card = team.chat.posts[-1]
+    assert "State: Paused." in card.text
+    await team.chat.click(card, "History")
+    assert ": done." in (await team.says(card.chat, "newest first")).text
+    await team.chat.click(card, "Resume")
+    await until(lambda: "Pause" in card.buttons)
+    assert await team.state() == "active"
+
+
 async def test_the_edit_button_starts_a_talk_that_changes_it(team):
     assert "Mention me" in await team.chat.click(await team.add(), "Edit")
     card = await team.tell("!schedule show 1")

@@ -4,8 +4,10 @@ import asyncio
 import json
 
 from core.gateway.gateway import Gateway
+from core.schedules import firing
 from tests.core.agent.scripts import system
 from tests.core.bot import held
+from tests.core.goals.scripts import is_review
 from tests.core.schedules.team import Team
 from tests.emulators.base import Chat, until
 from tests.emulators.model import Failure, call, in_turn
@@ -211,3 +213,22 @@ async def test_a_group_that_becomes_a_supergroup_during_a_run_gets_the_post(team
     await team.until_sql(f"SELECT 1 FROM schedules WHERE channel = '{supergroup.id}'")
     gate.set()
     assert (await team.headline(2)).chat == Chat(str(supergroup.id))
+
+
+async def test_an_idle_server_hears_of_a_time_that_another_process_has_set(telegram, model, tmp_path, monkeypatch):
+    monkeypatch.setattr(firing, "POLL_SECONDS", 3600)
+    async with Team(telegram, model, tmp_path).serving() as team:
+        await team.add()
+        await team.settled()
+        # Until the wake-ups that the command caused are over.
+        await asyncio.sleep(1.5)
+        await team.sql(f"UPDATE schedules SET next_at = {team.clock()}")
+        await team.headline()
+
+
+async def test_its_criteria_in_words_go_to_the_reviewer_whose_verdict_decides(team):
+    await team.add('every=1d criteria="It names a risk"')
+    team.model.script = lambda request: "1. UNMET: no risk is named" if is_review(request) else "All is well."
+    assert await team.fire() == "unmet"
+    assert "It names a risk" in next(filter(is_review, team.model.requests)).texts[0]
+    assert "no risk is named" in team.chat.posts_under(team.headlines[0])[0].text
