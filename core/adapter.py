@@ -62,6 +62,8 @@ class Place:
     """Whether they may write there. None if the platform does not say."""
     zone: str = ""
     """Their IANA time zone, if the platform says."""
+    is_outsider: bool = False
+    """As for a Sender."""
 
 
 class Receipt(Enum):

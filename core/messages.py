@@ -33,6 +33,8 @@ class Sender:
     id: str
     name: str
     is_bot: bool = False
+    is_outsider: bool = False
+    """They belong to another organisation. Their `places` then hold only that organisation's id, if it is known."""
 
 
 @dataclass(frozen=True)

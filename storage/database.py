@@ -14,6 +14,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from storage.activity import Activity
+from storage.audit import Audit
 from storage.children import Children
 from storage.conversations import Conversations, Notes
 from storage.inbox import Inbox
@@ -37,6 +38,7 @@ class Work:
     def __init__(self, connection: AsyncConnection, now: float) -> None:
         self.now = now
         self.activity = Activity(connection, now)
+        self.audit = Audit(connection, now)
         self.children = Children(connection, now)
         self.conversations = Conversations(connection, now)
         self.firings = Firings(connection, now)

@@ -26,6 +26,11 @@ class Address(NamedTuple):
     channel: str
     thread: str
 
+    @property
+    def place(self) -> str:
+        """The channel, as settings name it."""
+        return f"{self.platform}:{self.channel}"
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -319,6 +324,24 @@ class Firing:
     detail: str
     closed_at: float | None
     """Until its run has ended and its posts have gone, it is open, and the schedule does not fire again."""
+
+
+AuditAction = Literal[
+    "asked", "commanded", "ran", "refused", "proposed", "approved", "denied", "expired", "granted", "changed", "erased"
+]
+
+
+@dataclass(frozen=True)
+class AuditEntry:
+    id: int
+    at: float
+    actor: str
+    """A principal. Empty for what Hartline does by itself."""
+    action: AuditAction
+    subject: str
+    place: str
+    run_id: int | None
+    detail: Json
 
 
 class LeaseLost(Exception):

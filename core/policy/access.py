@@ -26,7 +26,7 @@ class Access:
 
     def admits(self, platform: str, sender: Sender, places: Sequence[str]) -> bool:
         """Another bot is admitted only by its own id."""
-        names = (sender.id,) if sender.is_bot else (EVERYONE, sender.id, *places)
+        names = (sender.id,) if sender.is_bot else (sender.id, *places, *[EVERYONE] * (not sender.is_outsider))
         return not self.allowed.get(platform, frozenset()).isdisjoint(names)
 
 

@@ -1,0 +1,56 @@
+"""The record of who did what. Each entry is written in the transaction of its act."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Text, cast, insert, or_, select
+
+from storage.queries import Queries, record
+from storage.records import AuditAction, AuditEntry
+from storage.schema import audit
+
+
+@dataclass(frozen=True)
+class Search:
+    """Whatever is given must hold."""
+
+    words: Sequence[str] = ()
+    actor: str | None = None
+    actions: Sequence[str] = ()
+    place: str | None = None
+    run_id: int | None = None
+    since: float | None = None
+    until: float | None = None
+
+
+class Audit(Queries):
+    async def add(
+        self,
+        actor: str,
+        action: AuditAction,
+        subject: str,
+        place: str = "",
+        run_id: int | None = None,
+        **detail: object,
+    ) -> None:
+        values = {"actor": actor, "action": action, "subject": subject, "place": place, "run_id": run_id}
+        await self._db.execute(insert(audit), {**values, "at": self._now, "detail": detail})
+
+    async def page(self, search: Search, limit: int, *, beyond: int | None = None, oldest: bool) -> list[AuditEntry]:
+        """The newest first, or the `oldest`. The next page is the one `beyond` the last id of this."""
+        c = audit.c
+        equal = ((c.actor, search.actor), (c.place, search.place), (c.run_id, search.run_id))
+        query = select(audit).where(*(column == value for column, value in equal if value is not None))
+        for word in search.words:
+            texts = (c.actor, c.subject, c.place, cast(c.detail, Text))
+            query = query.where(or_(*(text.icontains(word, autoescape=True) for text in texts)))
+        if search.actions:
+            query = query.where(c.action.in_(search.actions))
+        if search.since is not None:
+            query = query.where(c.at >= search.since)
+        if search.until is not None:
+            query = query.where(c.at < search.until)
+        if beyond is not None:
+            query = query.where(c.id > beyond if oldest else c.id < beyond)
+        rows = await self._db.execute(query.order_by(c.id if oldest else c.id.desc()).limit(limit))
+        return [record(AuditEntry, row) for row in rows]
