@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from adapters.slack.api import Api
 from adapters.slack.names import Names
-from adapters.slack.payloads import WRITTEN, Attached, Channel, Post, SharedFile
+from adapters.slack.payloads import WRITTEN, Attached, Channel, Named, Post, SharedFile
+from adapters.slack.standing import standing_of
 from adapters.slack.words import boxed, calls_anyone, mentions, readable, unlabelled_ids, without_mention, written
 from core.messages import Attachment, Conversation, Incoming, Quote, Sender
 
@@ -84,24 +85,19 @@ class Reader:
                 *(box.author_id for box in shares if box.author_id and not box.author_name),
             ]
         )
-
-        # The sender's own workspace, so that allowing a workspace does not admit its guests from other organisations.
-        # In a shared channel `team` may be missing or name the host, and an unknown workspace admits nobody.
-        if channel.is_ext_shared:
-            workspace = post.user_team or (None if post.bot_id else (await self._names.get(author)).team_id)
-        else:
-            workspace = post.user_team or post.team or bot.team_id
-
+        person = await self._names.get(post.user) if post.user else Named()
+        standing = standing_of(bot, channel, person, user_team=post.user_team, team=post.team)
+        is_bot = post.bot_id is not None or author == SLACKBOT
         return Incoming(
             key=key_of(channel, post.ts),
             conversation=Conversation(PLATFORM, bot.team_id, channel.id, "" if channel.is_direct else root),
             message_id=f"{post.root}/{post.ts}" if channel.is_direct and post.is_reply else post.ts,
-            sender=Sender(author, app_name or names.get(author, author), post.bot_id is not None or author == SLACKBOT),
+            sender=Sender(author, app_name or names.get(author, author), is_bot, standing.is_outsider),
             text=readable(markup, names, post.blocks or []),
             sent_at=post.time,
             addressed=addressed,
             attachments=_attachments(post.files),
-            places=(channel.id, workspace) if workspace else (channel.id,),
+            places=standing.places,
             continues=post.root if channel.is_direct and post.is_reply else None,
             quotes=tuple(_quote(box, names) for box in shares),
             to_others=calls_anyone(markup),

@@ -17,6 +17,7 @@ from adapters.slack.inert import inert_text
 from adapters.slack.names import Names
 from adapters.slack.payloads import BlockActions, Channel, Command
 from adapters.slack.render import escape
+from adapters.slack.standing import Standing, standing_in
 from adapters.slack.words import readable, unlabelled_ids
 from core.adapter import COMMANDS, GiveUp, Inbox, PlatformError, RetryAfter
 from core.messages import Click, Conversation, Incoming, Outgoing, Sender, Text
@@ -45,6 +46,8 @@ class Interactions:
 
     async def command(self, command: Command) -> None:
         names = await self._names.of([command.user_id, *unlabelled_ids(command.text)])
+        standing = await self._standing(command)
+        shown_name = names.get(command.user_id) or command.user_name or command.user_id
         word, *argument = readable(command.text, names).split(maxsplit=1) or [""]
         name = word.lower().lstrip("/!")
         message_id = COMMAND + hashlib.sha256(command.trigger_id.encode()).hexdigest()[:24]
@@ -59,11 +62,11 @@ class Interactions:
                 key=f"{command.channel_id}:{message_id}",
                 conversation=conversation,
                 message_id=message_id,
-                sender=Sender(command.user_id, names.get(command.user_id) or command.user_name or command.user_id),
+                sender=Sender(command.user_id, shown_name, is_outsider=standing.is_outsider),
                 text=" ".join([f"/{name}", *argument]) if name in COMMANDS or is_request else "/help",
                 sent_at=time.time() + self._api.skew,
                 addressed=True,
-                places=(command.channel_id, command.team_id),
+                places=standing.places,
                 origin=None if is_direct else conversation,
             )
         )
@@ -96,12 +99,19 @@ class Interactions:
         user = click.user
         named = await self._names.get(user.id)
         name = named.shown_name or user.username or user.id
-        places = (click.channel_id, *filter(None, [user.team_id or named.team_id]))
-        if reply := await self._inbox.click(Click(click.actions[0].value, Sender(user.id, name), places)):
+        standing = await standing_in(self._api, click.channel_id, named, user_team=user.team_id)
+        sender = Sender(user.id, name, is_outsider=standing.is_outsider)
+        if reply := await self._inbox.click(Click(click.actions[0].value, sender, standing.places)):
             self._telling.start(self._tell(click, reply))
 
     async def aclose(self) -> None:
         await self._telling.aclose()
+
+    async def _standing(self, command: Command) -> Standing:
+        """A command names the workspace that it was given in. Only another than ours proves whose its sender is."""
+        person, team = await self._names.get(command.user_id), command.team_id
+        elsewhere = None if team == self._api.bot.team_id else team
+        return await standing_in(self._api, command.channel_id, person, user_team=elsewhere, team=team)
 
     def _keep(self, message_id: str, url: URL) -> None:
         if not self._api.owns(url, RESPONSE_HOSTS):

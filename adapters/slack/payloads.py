@@ -16,6 +16,8 @@ class Identity(BaseModel):
     user_id: str
     user: str = ""
     bot_id: str | None = None
+    enterprise_id: str | None = None
+    """The Enterprise Grid organisation that the workspace is part of."""
 
 
 class SharedFile(BaseModel):
@@ -84,12 +86,27 @@ class Profile(BaseModel):
     real_name: str | None = None
 
 
+class GridMember(BaseModel):
+    """A user's place in an Enterprise Grid organisation."""
+
+    enterprise_id: str | None = None
+    teams: list[str] = []
+
+
 class Named(BaseModel):
     """A user, a bot, a channel or a group."""
 
     name: str | None = None
     team_id: str | None = None
+    enterprise_user: GridMember | None = None
+    is_stranger: bool = False
     profile: Profile = Profile()
+
+    @property
+    def workspace(self) -> str | None:
+        """For a member of a Grid organisation, Slack may name the organisation instead, or leave team_id out."""
+        grid = self.enterprise_user or GridMember()
+        return self.team_id or next(iter(grid.teams), grid.enterprise_id)
 
     @property
     def shown_name(self) -> str | None:
@@ -149,8 +166,8 @@ def read_post(payload: object) -> Post | None:
 class Channel(BaseModel):
     id: str
     name: str | None = None
-    is_ext_shared: bool = False
-    """People of other organisations may write here."""
+    is_ext_shared: bool | None = None
+    """People of other organisations may write here. None if Slack does not say, as of most DMs."""
 
     @property
     def is_direct(self) -> bool:

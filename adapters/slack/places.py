@@ -1,18 +1,16 @@
 """The channels in which the bot may post unasked, and who is in them."""
 
-from pydantic import BaseModel
-
 from adapters.slack.api import Api, once
 from adapters.slack.errors import attempting
 from adapters.slack.incoming import PLATFORM
 from adapters.slack.names import PRIVATE
-from adapters.slack.payloads import Channel
+from adapters.slack.payloads import Channel, Named
+from adapters.slack.standing import standing_of
 from core.adapter import GiveUp, Place
 from core.messages import Conversation
 
 
-class _Person(BaseModel):
-    team_id: str | None = None
+class _Person(Named):
     tz: str | None = None
     deleted: bool = False
 
@@ -38,10 +36,9 @@ async def place(api: Api, near: Conversation, person: str, named: str) -> Place 
         return Place(top, name)
     with attempting("a person's details"):
         who = _Person.model_validate((await api.client.users_info(user=person))["user"])
-    # As for a message: in a shared channel, only the person's own workspace counts.
-    teams = (who.team_id, None if channel.is_ext_shared else api.bot.team_id)
+    standing = standing_of(api.bot, channel, who)
     is_member = not who.deleted and (channel.is_direct or person in await api.members(channel.id))
-    return Place(top, name, tuple(dict.fromkeys(filter(None, (channel.id, *teams)))), is_member, who.tz or "")
+    return Place(top, name, standing.places, is_member, who.tz or "", standing.is_outsider)
 
 
 async def _find(api: Api, named: str) -> str | None:

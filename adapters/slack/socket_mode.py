@@ -165,7 +165,7 @@ def _bolt_app(api: Api, intake: Intake, interactions: Interactions) -> AsyncApp:
     @app.event("message")
     @app.event("app_mention")
     async def commit(event: Mapping[str, Any], body: Mapping[str, Any]) -> None:
-        channel = Channel(id=event["channel"], is_ext_shared=bool(body.get("is_ext_shared_channel")))
+        channel = Channel(id=event["channel"], is_ext_shared=body.get("is_ext_shared_channel") is not False)
         before = read_post(event["previous_message"]) if event.get("previous_message") else None
         match event:
             case {"subtype": "message_changed", "message": message}:

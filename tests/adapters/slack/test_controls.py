@@ -68,7 +68,7 @@ async def test_a_click_is_committed_then_acknowledged_and_answered_to_the_clicke
     assert "interactive" in [envelope["type"] for envelope in slack.sockets.unacknowledged]
     database.set()
     assert await clicking == HOSTILE
-    assert inbox.clicks == [Click("pick:1", Sender(slack.outsider, "partner"), (post.chat.channel, OUTSIDE_TEAM))]
+    assert inbox.clicks == [Click("pick:1", Sender(slack.outsider, "partner", is_outsider=True), (OUTSIDE_TEAM,))]
     [(_, told)] = slack.interactions.whispers
     assert (told.chat, told.pings, told.previews, slack.posts) == (post.chat, [], [], [post])
 

@@ -139,9 +139,10 @@ async def test_the_workspace_id_never_admits_another_organisation(slack, inbox, 
         await write()
         async with receiving(slack, inbox):
             await inbox.received(4)
-    home, partner = (shared, slack.team), (shared, OUTSIDE_TEAM)
-    expected = [home, home, partner, partner] if lookup else [home, (shared,), partner, (shared,)]
+    home, partner = (shared, slack.team), (OUTSIDE_TEAM,)
+    expected = [home, home, partner, partner] if lookup else [home, (), partner, ()]
     assert [message.places for message in inbox.messages] == expected
+    assert [message.sender.is_outsider for message in inbox.messages] == [False, not lookup, True, True]
 
 
 async def test_a_file_in_an_ordinary_channel_is_admitted_by_the_workspace(slack, adapter, inbox):

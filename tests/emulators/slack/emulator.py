@@ -6,7 +6,7 @@ import re
 
 from tests.emulators.base import Chat
 from tests.emulators.slack.installation import Installation
-from tests.emulators.slack.workspace import BOT, Channel
+from tests.emulators.slack.workspace import BOT, OUTSIDE_TEAM, Channel
 
 PASTE_CHARACTERS = 4000
 
@@ -157,8 +157,9 @@ class SlackEmulator(Installation):
         self.channels[channel].member = False
 
     def _dm(self, user=None):
-        channel = f"D{(user or self.user)[1:]}"
-        return self.channels.setdefault(channel, Channel(channel, "im")).id
+        person = self.users[user or self.user]
+        channel = f"D{person.id[1:]}"
+        return self.channels.setdefault(channel, Channel(channel, "im", shared=person.team == OUTSIDE_TEAM)).id
 
 
 def _typed(text, mention=False):

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
@@ -17,7 +18,7 @@ from tests.emulators.slack.signs import SignMethods
 from tests.emulators.slack.sockets import Sockets
 from tests.emulators.slack.streams import StreamMethods
 from tests.emulators.slack.web_api import WebApi
-from tests.emulators.slack.workspace import BOT, BOT_ID, OUTSIDE_TEAM, TEAM, Channel, Message, User
+from tests.emulators.slack.workspace import BOT, BOT_ID, GRID, OUTSIDE_TEAM, SISTER_TEAM, TEAM, Channel, Message, User
 
 MANIFEST = yaml.safe_load((Path(__file__).parents[3] / "docs" / "slack-manifest.yaml").read_text())
 CHANNEL_TYPES = {"public_channel": "channel", "private_channel": "group", "im": "im", "mpim": "mpim"}
@@ -103,6 +104,12 @@ class Installation(Emulator):
         """Forget the calls made so far, as a minute's wait would."""
         self._windows.clear()
 
+    def join_grid(self):
+        """Make the workspace part of an Enterprise Grid organisation. Returns a member of another workspace in it."""
+        sister = self.users["W0SISTER"] = User("W0SISTER", "sister", SISTER_TEAM)
+        self.users |= {id: replace(user, grid=GRID) for id, user in self.users.items() if user.team != OUTSIDE_TEAM}
+        return sister.id
+
     def add_channel(self, type="public_channel", **options):
         channel_id = f"C0{len(self.channels):07}"
         self.channels[channel_id] = Channel(channel_id, type, **options)
@@ -157,7 +164,9 @@ class Installation(Emulator):
         body = message.json(event=True)
         events = [{"subtype": "file_share"} | body if message.files else body]
         if f"<@{BOT}>" in message.text and message.channel.type != "im":
-            events.insert(0 if self.mention_first else 1, body | {"type": "app_mention"})
+            # Here `team` is the app's workspace, whoever wrote.
+            host = {"team": TEAM} if "user_team" in body else {}
+            events.insert(0 if self.mention_first else 1, body | host | {"type": "app_mention"})
             self.mention_first = not self.mention_first
         return await self._publish(message.channel, events)
 

@@ -33,6 +33,7 @@ class Interactions:
         """(user, Post) for each chat.postEphemeral."""
 
     async def command(self, channel, text, user):
+        """Slack documents that outsiders cannot give one. Here they can, and nothing in the payload shows it."""
         assert "commands" in self._slack.scopes, f"{self._command} is not a valid command"
         payload = {
             "team_id": TEAM,

@@ -152,7 +152,8 @@ class WebApi:
             raise Refusal("not_allowed_token_type")
 
     def _identity(self, args):
-        return {"team": "Home", "team_id": TEAM, "user": "hartline", "user_id": BOT, "bot_id": BOT_ID, "app_id": APP}
+        bot = {"team": "Home", "team_id": TEAM, "user": "hartline", "user_id": BOT, "bot_id": BOT_ID, "app_id": APP}
+        return bot | ({"enterprise_id": grid} if (grid := self._slack.users[BOT].grid) else {})
 
     def _groups(self, args):
         return {"usergroups": [{"id": group, "handle": handle} for group, handle in self._slack.groups.items()]}
@@ -168,6 +169,8 @@ class WebApi:
             raise Refusal("user_not_found")
         profile = {"display_name": user.name, "real_name": user.name.title()}
         standing = {"tz": user.zone, "deleted": user.deleted}
+        if user.grid:
+            standing["enterprise_user"] = {"enterprise_id": user.grid, "teams": [user.team, *user.also_in]}
         return {"user": {"id": user.id, "team_id": user.team, "name": user.name, "profile": profile, **standing}}
 
 

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from tests.emulators.base import Post
 
 TEAM, OUTSIDE_TEAM = "T0HOME001", "T0PARTNER"
+GRID, SISTER_TEAM = "E0HOME001", "T0SISTER1"
 APP, BOT, BOT_ID = "A0HARTLINE", "U0HARTLINE", "B0HARTLINE"
 EMOJI = re.compile("[\U0001f300-\U0001f64f]")
 
@@ -21,6 +22,10 @@ class User:
     bot_id: str | None = None
     zone: str = "America/Los_Angeles"
     deleted: bool = False
+    grid: str | None = None
+    """Their Enterprise Grid organisation."""
+    also_in: tuple[str, ...] = ()
+    """Their other workspaces in it."""
 
     @property
     def is_webhook(self):
@@ -47,7 +52,9 @@ class Channel:
 
     def json(self):
         if self.type == "im":
-            return {"id": self.id, "is_im": True, "is_org_shared": False}
+            return {"id": self.id, "is_im": True, "is_org_shared": False} | (
+                {"is_ext_shared": True} if self.shared else {}
+            )
         return {
             "id": self.id,
             "name": self.name or self.id.lower(),
@@ -160,7 +167,7 @@ class Message:
         else:
             body["team"] = self.user.team
             if self.channel.shared:
-                body["user_team"] = body["source_team"] = self.user.team
+                body["user_team"] = body["source_team"] = self.user.grid or self.user.team
         if not event and (replies := self.channel.replies(self.ts)):
             body |= {
                 "thread_ts": self.ts,
