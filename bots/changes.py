@@ -7,7 +7,7 @@ from bots.platforms import PLATFORMS
 from bots.settings import Configuration
 from bots.sources import SECTIONS, Sources
 from core.models.settings import ModelSettings
-from core.policy.access import allow_setting
+from core.policy.access import allow_setting, guests_setting
 
 FIXED = ("database_url", "sandbox", "sandbox_image", "sandbox_base_image", "starter_model")
 
@@ -42,7 +42,10 @@ def changed_names(new: Configuration, old: Configuration) -> list[str]:
     # The first of `models` is the default, so their order counts.
     if "model" not in names and new.settings.default_model != old.settings.default_model:
         names.append("model")
+    if new.settings.approvals == old.settings.approvals and [*new.settings.approvals] != [*old.settings.approvals]:
+        names.append("the order of approvals")
     names += map(allow_setting, _differing(new.allowed, old.allowed))
+    names += map(guests_setting, _differing(new.guests, old.guests))
     names += [f"{SERVERS}.{name}" for name in _differing(new.extensions.servers, old.extensions.servers)]
     names += [f"{SKILLS}.{name}" for name in sorted(new.extensions.disabled_skills ^ old.extensions.disabled_skills)]
     return names + _differing(new.exported, old.exported)

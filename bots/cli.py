@@ -9,13 +9,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bots import runs, schedules, skills
+from bots import policy, runs, schedules, skills
 from bots.problem import Problem
 
 if TYPE_CHECKING:
     from bots.settings import Configuration
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(policy.access, name="access")
+app.add_typer(policy.approvals, name="approvals")
+app.command()(policy.audit)
+app.command()(policy.usage)
 app.add_typer(runs.app, name="runs")
 app.add_typer(schedules.app, name="schedules")
 app.add_typer(skills.app, name="skills")

@@ -5,11 +5,12 @@ import asyncio
 from adapters.terminal.adapter import OPERATOR
 from adapters.terminal.adapter import PLATFORM as TERMINAL
 from bots.live import Live
-from bots.platforms import PLATFORMS
+from bots.platforms import is_id
 from bots.settings import Configuration, Settings
+from bots.summary import summary
 from core.mcp.servers import McpServers
 from core.models.settings import NO_MODEL, NamedModel
-from core.policy.access import EVERYONE, Access
+from core.policy.access import Access
 from core.schedules.draft import Refusal
 from core.schedules.orders import Destination
 from core.wording import one_line
@@ -31,6 +32,9 @@ class Setup:
         self.sandboxes: Sandboxes | None = None
         self.servers: McpServers | None = None
         self._live = Live(config)
+        self._summarised: Configuration | None = None
+        self._summary: dict[str, str] = {}
+        self._skills = ""
 
     @property
     def config(self) -> Configuration:
@@ -54,19 +58,23 @@ class Setup:
         return settings.model_copy(update={"models": {STARTER: starter}, "summary_model": NO_MODEL})
 
     def access(self) -> Access:
+        """Whoever can open the data folder is the operator."""
         config = self.config
-        # Whoever can open the data folder is the operator.
-        allowed = {**config.allowed, TERMINAL: frozenset([EVERYONE])}
-        return Access(allowed, config.settings.max_bot_turns, config.admins, OPERATOR)
+        return Access(config.allowed, config.guests, config.admins, OPERATOR)
+
+    def summary(self) -> dict[str, str]:
+        if (config := self.config) is not self._summarised or self._summary["skills"] != self._skills:
+            self._summarised, self._summary = config, summary(config) | {"skills": self._skills}
+        return self._summary
+
+    def is_id(self, written: str) -> bool:
+        return is_id(written)
 
     def destination(self, written: str, owner: str) -> Destination:
         platform, _, channel = written.partition(":")
-        pattern = next((each.id_pattern for each in PLATFORMS if each.name == platform), None)
-        if written and not (pattern and pattern.fullmatch(channel)):
+        if written and not is_id(written):
             raise Refusal(f"“{one_line(written, 60)}” should be a platform and a channel's id, like slack:C012.")
-        if owner != OPERATOR and not (
-            pattern and pattern.fullmatch(owner.removeprefix(f"{platform}:")) and ":" in owner
-        ):
+        if owner != OPERATOR and not (is_id(owner) and owner.startswith(f"{platform}:")):
             raise Refusal("The owner should be a person on the platform of its channel, like slack:U012.")
         if not written:
             return Destination(Address(TERMINAL, "", "", ""), "no channel: see its history")
@@ -77,4 +85,6 @@ class Setup:
         return settings.max_runs if settings.default_model else min(settings.max_runs, STARTER_RUNS)
 
     async def skills(self) -> Catalogue:
-        return await asyncio.to_thread(self.library.refresh, self.config.extensions.disabled_skills)
+        catalogue = await asyncio.to_thread(self.library.refresh, self.config.extensions.disabled_skills)
+        self._skills = ", ".join(skill.name for skill in catalogue.skills)
+        return catalogue

@@ -1,6 +1,7 @@
 """The data folder, and the lock that its server holds."""
 
 import hashlib
+import stat
 from pathlib import Path
 
 from bots.problem import Problem
@@ -15,8 +16,27 @@ def server_lock(config: Configuration) -> Path:
 
 
 def make_home(config: Configuration) -> None:
+    """It is private to its user, also if it was there already."""
     try:
         config.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _make_private(config.home)
         server_lock(config).touch()
     except OSError as error:
         raise Problem(f"The data folder {config.home} cannot be used: {error.strerror}. Set HARTLINE_HOME.") from None
+
+
+def _make_private(home: Path) -> None:
+    """A volume that belongs to another user and is shared with our group is left so. One open to all is refused."""
+    mode = stat.S_IMODE(home.stat().st_mode)
+    if not mode & (stat.S_IRWXG | stat.S_IRWXO):
+        return
+    if mode & stat.S_ISVTX:
+        raise Problem(f"The data folder {home} is one that all users share. Set HARTLINE_HOME to a folder inside it.")
+    try:
+        home.chmod(0o700)
+    except PermissionError:
+        if mode & stat.S_IRWXO:
+            raise Problem(
+                f"The data folder {home} is open to every user of this machine, and is not ours to close. "
+                "Set HARTLINE_HOME to a folder inside it."
+            ) from None

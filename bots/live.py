@@ -13,7 +13,8 @@ from bots import logs
 from bots.changes import changed_names, hold_back
 from bots.problem import Problem
 from bots.saves import Followed
-from bots.settings import Configuration, assemble
+from bots.settings import Configuration, assemble, check_dangers, credentials
+from core.policy import secrets
 
 log = structlog.get_logger()
 
@@ -64,13 +65,14 @@ class Live:
 
     def _tried(self, texts: Mapping[Path, str]) -> Configuration | Problem:
         try:
-            return assemble(self._latest.sources.edited(texts), running=self._started)
+            check_dangers(config := assemble(self._latest.sources.edited(texts), running=self._started))
         except Problem as problem:
             return problem
         except Exception:
             # Every message passes through here, so no edit may bring the process down.
             log.exception("Checking an edit failed")
             return Problem("The edit could not be checked.")
+        return config
 
     def _judge(self, file: Followed) -> None:
         """Say once why an edit is not in use, when it is clear that the editor has finished."""
@@ -87,6 +89,7 @@ class Live:
     def _adopt(self, new: Configuration) -> None:
         old = self._latest
         logs.hide(new.secrets)
+        secrets.hide(credentials(new))
         new.warnings += hold_back(new, old, self._started)
         new.exported = new.sources.export(before=old.exported)
         self._latest = new

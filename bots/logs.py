@@ -9,6 +9,8 @@ from urllib.parse import quote
 import structlog
 from structlog.typing import Processor
 
+from core.policy.secrets import scrubbed
+
 PACKAGES = ("adapters", "bots", "core", "sandbox", "skills", "storage")
 SHORTEST_SECRET = 6
 """A placeholder key such as "x" would otherwise be taken out of every word."""
@@ -19,7 +21,7 @@ class _Redacting(structlog.stdlib.ProcessorFormatter):
     """Longest first, so that one inside another leaves nothing behind."""
 
     def format(self, record: logging.LogRecord) -> str:
-        line = super().format(record)
+        line = scrubbed(super().format(record))
         for secret in self.secrets:
             line = line.replace(secret, "***")
         return line

@@ -13,6 +13,8 @@ from core.adapter import Adapter
 @dataclass(frozen=True)
 class Platform:
     name: str
+    is_public: bool = True
+    """Anyone in the world can write to a bot there."""
 
     @property
     def token_variable(self) -> str:
@@ -32,4 +34,10 @@ class Platform:
         return cast(Adapter, getattr(module, f"{self.name.title()}Adapter")(settings))
 
 
-PLATFORMS = (Platform("slack"), Platform("discord"), Platform("telegram"))
+PLATFORMS = (Platform("slack", is_public=False), Platform("discord"), Platform("telegram"))
+
+
+def is_id(written: str) -> bool:
+    """Whether that names a person, a channel or a server, as PLATFORM:ID."""
+    name, _, rest = written.partition(":")
+    return any(each.name == name and each.id_pattern.fullmatch(rest) for each in PLATFORMS)

@@ -1,12 +1,13 @@
-"""The sections of config.yaml (models, subagents, channels, schedules), and the settings that name a model."""
+"""The sections of config.yaml, and the settings that name a model."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
 from pydantic import BaseModel
 
+from bots import policy_sections
 from bots.documents import Document, Key, parse_json
 from bots.entries import checked, nearest
 from bots.extensions import SERVERS
@@ -16,6 +17,7 @@ from bots.sources import EXTENSIONS, Sources
 from bots.variables import Filler, secrets_in
 from core.mcp.names import prefixes
 from core.models.settings import NO_MODEL, NamedModel
+from core.policy.settings import Rights, Rule
 from core.schedules.draft import Declared
 from core.settings import AgentSettings, ChannelSettings, SubagentKind
 from core.wording import one_line
@@ -25,6 +27,7 @@ SUBAGENT_TOOLS = (
     *("present_files", "tool_search", "use_tool"),
 )
 """Named here because importing the tools takes seconds."""
+TOOLS = (*SUBAGENT_TOOLS[:-1], "task", "schedule", "set_goal", "write_todos", "ask_clarification", "stay_silent")
 
 _AS_OTHERS_NAME_IT = {
     "api_base": "`base_url`",
@@ -41,6 +44,7 @@ _EXAMPLES = {
     "subagents": "subagents:\n  reviewer:\n    description: Checks a draft against its sources.",
     "channels": "channels:\n  slack:C012:\n    instructions: Answer in French.",
     "schedules": "schedules:\n  sales:\n    goal: Chart the sales.\n    cron: 0 9 * * 1-5\n    channel: slack:C012",
+    **policy_sections.EXAMPLES,
 }
 _WORD = re.compile(r"\w[\w.:-]{0,63}")
 _WITH_PROVIDER = re.compile(r"[\w-]+/[^\s,]+")
@@ -61,7 +65,14 @@ def read_sections(sources: Sources, warnings: list[str], secrets: list[str]) -> 
             advice = _AS_OTHERS_NAME_IT if model is NamedModel else {}
             sections[section][name] = valid = checked(model, document, key, entry, warnings, advice)
             if isinstance(valid, SubagentKind) and valid.tools:
-                warnings += _unknown_tools(sources, key, valid.tools)
+                warnings += _unknown_tools(sources, key, valid.tools, SUBAGENT_TOOLS, "no tool of a sub-agent")
+    for section in policy_sections.EXAMPLES:
+        sections[section] = {}
+        for name, written in _section(document, (section,), document.data.get(section)).items():
+            key = (section, name)
+            sections[section][name] = valid = policy_sections.entry_of(document, key, _section(document, key, written))
+            if isinstance(valid, Rights | Rule):
+                warnings += _unknown_tools(sources, key, valid.tools, TOOLS, "no tool")
     return {**sections, "schedules": dict(_schedules(document, warnings))}
 
 
@@ -98,18 +109,18 @@ def _filled(sources: Sources, key: Key, written: dict[str, Any], secrets: list[s
     return entry
 
 
-def _unknown_tools(sources: Sources, key: Key, tools: tuple[str, ...]) -> Iterator[str]:
+def _unknown_tools(sources: Sources, key: Key, tools: Sequence[str], ours: Sequence[str], none: str) -> Iterator[str]:
     """A server's tools are known only once it runs, so any name that could be one of them passes."""
     extensions = parse_json(path := sources.home / EXTENSIONS, sources.texts[path])
     starts = prefixes(extensions.section((SERVERS,), extensions.data.get(SERVERS))).values()
     for index, pattern in enumerate(tools):
         head, *wild = re.split(r"[*?[]", pattern)
         is_remote = any(head.startswith(start) or (wild and start.startswith(head)) for start in starts)
-        if not is_remote and not any(fnmatchcase(tool, pattern) for tool in SUBAGENT_TOOLS):
-            near = nearest(pattern, SUBAGENT_TOOLS)
+        if not is_remote and not any(fnmatchcase(tool, pattern) for tool in ours):
+            near = nearest(pattern, ours)
             hint = f"Did you mean `{near}`?" if near else "An MCP server's tool is named SERVER_TOOL."
             place = sources.config.place((*key, "tools", index))
-            yield f"{place} is `{one_line(pattern)}`, which no tool of a sub-agent matches. {hint}"
+            yield f"{place} is `{one_line(pattern)}`, which {none} matches. {hint}"
 
 
 def _section(document: Document, key: Key, value: object) -> dict[str, Any]:
@@ -159,6 +170,8 @@ def _uses(settings: AgentSettings, sources: Sources) -> Iterator[tuple[str, str]
         yield sources.place("HARTLINE_FALLBACK_MODELS"), name
     if settings.summary_model and settings.summary_model != NO_MODEL:
         yield sources.place("HARTLINE_SUMMARY_MODEL"), settings.summary_model
+    if settings.moderation_judge:
+        yield sources.place("HARTLINE_MODERATION_JUDGE"), settings.moderation_judge
     for name, kind in settings.subagents.items():
         if kind.model:
             yield sources.config.place(("subagents", name, "model")), kind.model

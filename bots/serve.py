@@ -16,7 +16,7 @@ from adapters.terminal.screen import Screen
 from bots.current import Setup
 from bots.home import server_lock
 from bots.problem import Problem
-from bots.settings import Configuration
+from bots.settings import Configuration, check_dangers
 from bots.wiring import open_agent, open_gateway, running
 from core.adapter import Adapter
 from core.agent.context import Agent
@@ -55,6 +55,7 @@ async def _serve_until_signalled(config: Configuration) -> None:
 
 
 async def serve_until(config: Configuration, stopping: asyncio.Event, clock: Clock = time.time) -> None:
+    check_dangers(config)
     log.info("Hartline is starting", data=str(config.home))
     for fault in config.platform_faults:
         log.error(fault)
@@ -82,6 +83,7 @@ async def serve_until(config: Configuration, stopping: asyncio.Event, clock: Clo
                 gateway.deliver(adapters),
                 gateway.work([*adapters, terminal], lambda: asyncio.shield(agent), setup.capacity),
                 gateway.keep_schedules([*adapters, terminal]),
+                gateway.keep_policy([*adapters, terminal]),
                 _wait(stopping),
             )
         ]

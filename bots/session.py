@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from rich.console import Console
 
-from adapters.terminal.adapter import PLATFORM, TerminalAdapter, typed
+from adapters.terminal.adapter import PLATFORM, TerminalAdapter, clicked, typed
 from adapters.terminal.screen import Screen, Shown
 from bots.current import Setup
 from bots.home import server_lock
@@ -79,8 +79,16 @@ class Session:
         return True
 
     async def submit(self, text: str, attachments: Sequence[Attachment]) -> None:
-        self.screen.shown = Shown()
+        self.screen.shown = Shown(requests=self.screen.shown.requests)
         await self._gateway.intake(self._adapter).accept(typed(self._conversation, text, attachments))
+
+    async def decide(self, word: str) -> str | None:
+        """Decide the newest request for approval that this terminal has shown. None if the word is no decision."""
+        shown = self.screen.shown
+        if not (shown.requests and (action := shown.requests[-1].get(word.lower()))):
+            return None
+        self.screen.shown = Shown(requests=shown.requests[:-1])
+        return await self._gateway.intake(self._adapter).click(clicked(action))
 
     async def settle(self) -> Ending:
         """Wait until everything that is owed has been shown. Ctrl-C stops the run."""

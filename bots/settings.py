@@ -9,14 +9,18 @@ from typing import Literal
 import platformdirs
 from pydantic import BaseModel, Field, SecretStr
 
+from bots import policy_sections
 from bots.extensions import Extensions, read_extensions
-from bots.platforms import PLATFORMS, Platform
+from bots.platforms import PLATFORMS, Platform, is_id
 from bots.problem import Problem
 from bots.sections import check_model_names, overridden, read_sections
 from bots.sources import SECTIONS, Sources, listed
 from bots.starter.settings import StarterSettings
-from bots.variables import passwords
-from core.policy.access import EVERYONE, allow_setting
+from bots.variables import secrets_in
+from core.mcp.redaction import credentials_of
+from core.policy import secrets
+from core.policy.access import EVERYONE, Access, allow_setting, guests_setting
+from core.policy.dangers import dangers
 from core.settings import AgentSettings
 from sandbox.settings import SandboxSettings
 
@@ -25,9 +29,7 @@ class Settings(AgentSettings, SandboxSettings, StarterSettings):
     """Each field is the key <field> in config.yaml and, unless it is a section, the variable HARTLINE_<FIELD>."""
 
     database_url: SecretStr | None = Field(None, description="A PostgreSQL URL. By default, SQLite in the data folder.")
-    admins: str = Field(
-        "", description="People who are always admitted, and may change any schedule: slack:U012,telegram:42."
-    )
+    admins: str = Field("", description="Who has the role admin: slack:U012,telegram:42.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="How much the server logs.")
 
 
@@ -37,11 +39,13 @@ class Configuration:
     home: Path
     cache: Path
     secrets: list[str] = field(repr=False)
+    """All that might be one, for the log. `credentials` has those that surely are."""
     extensions: Extensions
     sources: Sources
     platforms: dict[Platform, BaseModel] = field(default_factory=dict)
     """Those that are on, with their settings."""
     allowed: dict[str, frozenset[str]] = field(default_factory=dict)
+    guests: dict[str, frozenset[str]] = field(default_factory=dict)
     admins: tuple[str, ...] = ()
     warnings: list[str] = field(default_factory=list)
     platform_faults: list[str] = field(default_factory=list)
@@ -54,25 +58,28 @@ class Configuration:
 def variables() -> list[str]:
     names = ["HARTLINE_HOME", *(f"HARTLINE_{name}" for name in Settings.model_fields if name not in SECTIONS)]
     for platform in PLATFORMS:
-        names += [f"{platform.name}_{name}" for name in (*platform.settings_class.model_fields, "allow")]
+        names += [f"{platform.name}_{name}" for name in (*platform.settings_class.model_fields, "allow", "guests")]
     return [name.upper() for name in names]
 
 
 def load(environment: Mapping[str, str] = os.environ, folder: Path = Path()) -> Configuration:
     config = assemble(Sources(environment, folder, variables()))
     config.exported = config.sources.export(before={})
+    secrets.hide(credentials(config))
     return config
 
 
 def assemble(sources: Sources, running: Configuration | None = None) -> Configuration:
     """In a process that is already `running`, the platforms stay as they are."""
-    warnings, secrets = [*sources.warnings], [*sources.secrets(), *passwords(sources.get("HARTLINE_DATABASE_URL"))]
-    settings = sources.build(Settings, "HARTLINE", read_sections(sources, warnings, secrets))
+    warnings, hidden = [*sources.warnings], sources.secrets()
+    settings = sources.build(Settings, "HARTLINE", read_sections(sources, warnings, hidden))
     _check_together(settings, sources)
     warnings += overridden(settings, sources)
-    extensions = read_extensions(sources, warnings, secrets)
+    for role, rights in settings.roles.items():
+        warnings += policy_sections.unmatched(sources.config, role, rights, settings.choices)
+    extensions = read_extensions(sources, warnings, hidden)
     cache = platformdirs.user_cache_path("hartline")
-    config = Configuration(settings, sources.home, cache, secrets, extensions, sources, warnings=warnings)
+    config = Configuration(settings, sources.home, cache, hidden, extensions, sources, warnings=warnings)
     for platform in PLATFORMS:
         if sources.get(platform.token_variable):
             config.has_token = True
@@ -86,44 +93,66 @@ def assemble(sources: Sources, running: Configuration | None = None) -> Configur
     admins = _admins(sources, warnings)
     config.admins = tuple(f"{platform}:{person}" for platform, people in admins.items() for person in people)
     for platform in config.platforms:
-        config.allowed[platform.name] = _allowed(
-            sources, platform, admins.get(platform.name, []), config.platform_faults
-        )
+        name, faults = platform.name, config.platform_faults
+        config.allowed[name] = _listed_ids(sources, platform, allow_setting(name), faults) | set(admins.get(name, ()))
+        config.guests[name] = _listed_ids(sources, platform, guests_setting(name), faults)
+        if not (config.allowed[name] or config.guests[name]):
+            advice = "Write to the bot, and it will tell you the id to put there, and a code for `hartline access`."
+            faults.append(f"{allow_setting(name)} admits nobody yet. {advice}")
     return config
 
 
+def credentials(config: Configuration) -> list[str]:
+    """Taking a folder or a content type out of a log does no harm. Taking it out of an answer would."""
+    found = config.sources.secrets()
+    for model in config.settings.models.values():
+        found += [model.api_key.get_secret_value()] if model.api_key else []
+        headers = model.options.get("extra_headers")
+        found += secrets_in([str(model.base_url or ""), headers, {**model.options, "extra_headers": None}])
+    return [*found, *(each for server in config.extensions.servers.values() for each in credentials_of(server))]
+
+
+def check_dangers(config: Configuration) -> None:
+    access = Access(config.allowed, config.guests, config.admins, "")
+    public = [platform.name for platform in config.platforms if platform.is_public]
+    if found := dangers(config.settings, access, public, config.extensions.servers):
+        raise Problem(f"These settings are dangerous together. {' '.join(found)}")
+
+
 def _check_together(settings: Settings, sources: Sources) -> None:
-    for setting, model in (("MODEL", settings.default_model), ("TRANSCRIPTION", settings.transcription_model)):
+    for setting, model in (
+        ("MODEL", settings.default_model),
+        ("TRANSCRIPTION", settings.transcription_model),
+        ("MODERATION", settings.moderation_model),
+    ):
         for name in (f"HARTLINE_{setting}_BASE_URL", f"HARTLINE_{setting}_API_KEY"):
             if sources.get(name) and not model:
-                missing = "HARTLINE_MODEL" if setting == "MODEL" else "HARTLINE_TRANSCRIPTION_MODEL"
+                missing = "HARTLINE_MODEL" if setting == "MODEL" else f"HARTLINE_{setting}_MODEL"
                 raise Problem(
                     f"{sources.place(name)} is set, but {missing} is not. Set it, for example to openai/NAME."
                 )
-    if settings.transcription_model and settings.whisper_model:
-        hosted, local = map(sources.place, ("HARTLINE_TRANSCRIPTION_MODEL", "HARTLINE_WHISPER_MODEL"))
-        raise Problem(f"Both {hosted} and {local} are set. Keep one of them.")
+    for rivals in (("transcription_model", "whisper_model"), ("moderation_model", "moderation_judge")):
+        if all(getattr(settings, name) for name in rivals):
+            one, other = (sources.place(f"HARTLINE_{name.upper()}") for name in rivals)
+            raise Problem(f"Both {one} and {other} are set. Keep one of them.")
     check_model_names(settings, sources)
 
 
-def _allowed(sources: Sources, platform: Platform, admins: list[str], faults: list[str]) -> frozenset[str]:
-    variable, allowed = allow_setting(platform.name), set(admins)
+def _listed_ids(sources: Sources, platform: Platform, variable: str, faults: list[str]) -> frozenset[str]:
+    allowed = set()
     for entry in listed(sources.get(variable)):
         if entry == EVERYONE or platform.id_pattern.fullmatch(entry):
             allowed.add(entry)
         else:
             faults.append(f"{sources.place(variable)} holds {entry!r}, which is not an id, so it admits nobody.")
-    if not allowed:
-        faults.append(f"{variable} admits nobody yet. Write to the bot, and it will tell you the id to put there.")
     return frozenset(allowed)
 
 
 def _admins(sources: Sources, warnings: list[str]) -> dict[str, list[str]]:
-    patterns = {platform.name: platform.id_pattern for platform in PLATFORMS}
     admins: dict[str, list[str]] = {}
     for entry in listed(sources.get("HARTLINE_ADMINS")):
         platform, _, user = entry.partition(":")
-        if platform in patterns and patterns[platform].fullmatch(user):
+        if is_id(entry):
             admins.setdefault(platform, []).append(user)
         else:
             place = sources.place("HARTLINE_ADMINS")

@@ -18,12 +18,13 @@ from bots.documents import Document, Key
 from bots.entries import Model, complaint, nearest, unknown_key
 from bots.platforms import PLATFORMS
 from bots.problem import Problem
+from bots.variables import secrets_in
 
 CONFIG = "config.yaml"
 EXTENSIONS = "extensions_config.json"
-SECTIONS = ("models", "subagents", "channels", "schedules")
+SECTIONS = ("models", "subagents", "channels", "schedules", "roles", "approvals", "budgets")
 """Only config.yaml can hold these."""
-_PROSE = frozenset(["instructions", "prompt", "description", "goal", "title", "criteria", "check"])
+_PROSE = frozenset(["instructions", "prompt", "description", "goal", "title", "criteria", "check", "moderation_policy"])
 _PLATFORMS = [platform.name for platform in PLATFORMS]
 
 
@@ -117,10 +118,11 @@ class Sources:
                     yield f"{value.place} has no effect: {winner.place} comes first."
 
     def secrets(self) -> list[str]:
+        """Variables that are named as secrets are, and the passwords and keys in addresses."""
         marks = ("_TOKEN", "_KEY", "_SECRET", "_PASSWORD")
-        return [
-            value.text.strip() for each in self._values.maps for name, value in each.items() if name.endswith(marks)
-        ]
+        values = [(name, value.text.strip()) for each in self._values.maps for name, value in each.items()]
+        addresses = [text for name, text in values if name.upper().endswith(("_URL", "_PROXY", "_BASE"))]
+        return [*(text for name, text in values if name.endswith(marks)), *secrets_in(addresses)]
 
     def _dotenv(self, path: Path) -> dict[str, Value]:
         values: dict[str, Value] = {}
@@ -157,7 +159,9 @@ class Sources:
                     f"{document.place(key)} should have a value or a list of values, not a section. "
                     "Put quotes around text that holds `: `."
                 )
-            text = ("\n" if name == "HARTLINE_INSTRUCTIONS" else ",").join(filter(None, items))
+            text = ("\n" if name in ("HARTLINE_INSTRUCTIONS", "HARTLINE_MODERATION_POLICY") else ",").join(
+                filter(None, items)
+            )
             if re.fullmatch(r"\$\{?[A-Z_][A-Z0-9_]*\}?", text):
                 self.warnings.append(
                     f"{document.place(key)} is taken as written. To use a variable, set {name} in .env."

@@ -23,8 +23,8 @@ from storage.records import Ending
 
 SAMPLE_FILE = Path(__file__).parent / "samples" / "seattle-weather.csv"
 SAMPLE_GOAL = "Which year had the most precipitation, and how much? Draw a bar chart of the total for each year."
-Status = Ending | Literal["unmet"]
-EXIT_STATUS: dict[Status, int] = {"done": 0, "failed": 1, "unmet": 3, "stopped": 130}
+Status = Ending | Literal["unmet", "waiting"]
+EXIT_STATUS: dict[Status, int] = {"done": 0, "failed": 1, "unmet": 3, "waiting": 4, "stopped": 130}
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=not sys.stderr.isatty())
 
@@ -48,6 +48,7 @@ async def chat(config: Configuration, files: Sequence[Path], out: Path) -> int:
         if await session.join():
             console.print("Finishing the chat that was interrupted.", style="dim")
             await session.settle()
+            _offer(session)
         await _converse(session, attachments)
     return 0
 
@@ -87,7 +88,29 @@ async def _carry_out(session: Session, goal: str, files: Sequence[Path]) -> Stat
     else:
         await session.submit(goal, attachments)
     ending = await session.settle()
+    if session.screen.shown.requests and sys.stdin.isatty():
+        ending = await _ask_for_decisions(session, ending)
+    if session.screen.shown.requests:
+        console.print("Decide with `hartline approvals approve NUMBER` or `deny NUMBER`, then ask again.", style="dim")
+        return "waiting" if ending == "done" else ending
     return "unmet" if ending == "done" and session.screen.shown.is_unmet else ending
+
+
+async def _ask_for_decisions(session: Session, ending: Ending) -> Ending:
+    _offer(session)
+    async for line in _lines():
+        if reply := await session.decide(line):
+            console.print(reply, style="dim")
+            ending = await session.settle()
+        if not session.screen.shown.requests:
+            break
+        _offer(session)
+    return ending
+
+
+def _offer(session: Session) -> None:
+    if requests := session.screen.shown.requests:
+        console.print(f"To decide, type: {', '.join(requests[-1])}", style="bold")
 
 
 async def _converse(session: Session, attachments: list[Attachment]) -> None:
@@ -101,9 +124,13 @@ async def _converse(session: Session, attachments: list[Attachment]) -> None:
             except Problem as problem:
                 console.print(str(problem), style="red")
         elif line:
-            await session.submit(line, attachments)
-            attachments = []
+            if reply := await session.decide(line):
+                console.print(reply, style="dim")
+            else:
+                await session.submit(line, attachments)
+                attachments = []
             await session.settle()
+            _offer(session)
 
 
 async def _lines() -> AsyncIterator[str]:

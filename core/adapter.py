@@ -45,8 +45,10 @@ COMMANDS = {
     "retry": "Try the last request again",
     "schedule": "Do something regularly or later, or manage a schedule",
     "schedules": "List the schedules here",
+    "usage": "What you have spent, and your budgets",
+    "access": "Your role here. An admin can admit someone, or shut them out",
 }
-"""What a platform offers as native commands. Of these, `model`, `skills`, `files` and `schedule` take an argument."""
+"""What a platform offers as native commands. Six take words: model, skills, files, schedule, usage and access."""
 
 
 @dataclass(frozen=True)

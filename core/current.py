@@ -11,7 +11,14 @@ from skills.library import Catalogue
 class Current(Protocol):
     def settings(self) -> AgentSettings: ...
 
-    def access(self) -> Access: ...
+    def access(self) -> Access:
+        """As the settings have it, without what admins have granted."""
+
+    def summary(self) -> dict[str, str]:
+        """Each setting that is not at its default, with no secret. It is the same object until one changes."""
+
+    def is_id(self, written: str) -> bool:
+        """Whether that names a person, a channel or a server, as PLATFORM:ID."""
 
     def destination(self, written: str, owner: str) -> Destination:
         """Where the operator wants that owner's schedule to post, written as PLATFORM:ID. Raises Refusal."""

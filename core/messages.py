@@ -89,6 +89,11 @@ class Incoming:
     linger: float = 0.0
     """More of the same act may follow, as in an album or a split paste. No run reads it for this many seconds."""
 
+    @property
+    def is_direct(self) -> bool:
+        """Nobody but its sender and the bot can read it."""
+        return not (self.origin or self.conversation.thread)
+
 
 @dataclass(frozen=True)
 class Button:
@@ -97,6 +102,8 @@ class Button:
     action: str
     """At most 40 ASCII characters, which a click brings back."""
     danger: bool = False
+    decides: bool = False
+    """It settles a request for approval, so writing its label would not do."""
 
 
 @dataclass(frozen=True)
@@ -184,7 +191,7 @@ class Check:
 class Card:
     """The latest state of a run's one progress message. Its words may quote the model: they are text, not markup."""
 
-    status: Literal["working", "done", "unmet", "asked", "failed", "stopped"]
+    status: Literal["working", "done", "unmet", "asked", "waiting", "failed", "stopped"]
     seconds: int
     steps: tuple[str, ...] = ()
     """The newest steps in plain words, oldest first."""
@@ -195,6 +202,8 @@ class Card:
     subtasks: tuple[Subtask, ...] = ()
     goal: str = ""
     checks: tuple[Check, ...] = ()
+    cost: str = ""
+    """Once the run has ended."""
 
     @property
     def elapsed(self) -> str:
@@ -211,14 +220,16 @@ class Card:
             tally += f", {failed} of {len(self.subtasks)} sub-tasks failed"
         is_verified = all(check.state == "met" for check in self.checks)
         verdict = (", goal met" if is_verified else ", not all of it verified") if self.goal else ""
-        return {
+        headline = {
             "working": f"⏳ Working… {elapsed}",
             "done": f"✅ Done in {elapsed}{tally}{verdict}",
             "unmet": f"⚠️ Goal not met after {elapsed}{tally}",
             "asked": f"❓ Paused for a question after {elapsed}{steps}",
+            "waiting": f"❓ Paused for approval after {elapsed}{steps}",
             "failed": f"⚠️ Failed after {elapsed}{tally}",
             "stopped": f"⏹️ Stopped after {elapsed}{steps}" + (f", by {self.stopped_by}" if self.stopped_by else ""),
         }[self.status]
+        return f"{headline} · {self.cost}" if self.cost else headline
 
     @property
     def lines(self) -> list[str]:

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, field_validator
 
 from core.models.settings import ModelSettings
+from core.policy.settings import Names, PolicySettings
 from core.schedules.draft import ScheduleSettings
 from core.web.settings import WebSettings
 
@@ -39,18 +40,13 @@ class SubagentKind(BaseModel):
 
     description: str = Field(min_length=1, max_length=300, description="Tells the lead when to use it.")
     prompt: str = Field("", description="Added to a sub-agent's system prompt.")
-    tools: tuple[str, ...] | None = Field(None, description="The only tools it may use. `*` is a wildcard.")
+    tools: Names | None = Field(None, description="The only tools it may use. `*` is a wildcard.")
     model: str | None = Field(None, description="By default, the thread's.")
     max_turns: int | None = Field(None, ge=1)
     max_seconds: float | None = Field(None, gt=0)
 
-    @field_validator("tools", mode="before")
-    @classmethod
-    def _with_commas(cls, given: object) -> object:
-        return given.replace(",", " ").split() if isinstance(given, str) else given
 
-
-class AgentSettings(ModelSettings, SpeechSettings, RunSettings, WebSettings, ScheduleSettings):
+class AgentSettings(ModelSettings, SpeechSettings, RunSettings, WebSettings, ScheduleSettings, PolicySettings):
     """Each run takes these as they are when it starts."""
 
     instructions: str = Field("", description="Standing instructions for every run.")

@@ -16,6 +16,10 @@ def duration(seconds: float) -> str:
     return f"{count:.4g} {unit}{'s' * (count != 1)}"
 
 
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}".removesuffix("00")
+
+
 def one_line(text: str, limit: int = 100) -> str:
     line = " ".join("".join(c if c.isprintable() else " " for c in text[: limit * 4]).split())
     return line if len(line) <= limit else f"{line[: limit - 1]}…"

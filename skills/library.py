@@ -5,6 +5,7 @@ import posixpath
 import threading
 from collections.abc import Collection
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import BinaryIO
 
@@ -45,6 +46,10 @@ class Catalogue:
     def get(self, name: str) -> Skill | None:
         """The skill that someone means by `name`, in any case and with `_` for `-`."""
         return next((skill for skill in self.skills if skill.name == canonical(name)), None)
+
+    def only(self, patterns: Collection[str]) -> "Catalogue":
+        kept = (skill for skill in self.skills if any(fnmatchcase(skill.name, pattern) for pattern in patterns))
+        return Catalogue(tuple(kept), self.problems)
 
 
 def lock(home: Path) -> FileLock:

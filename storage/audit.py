@@ -34,7 +34,8 @@ class Audit(Queries):
         **detail: object,
     ) -> None:
         values = {"actor": actor, "action": action, "subject": subject, "place": place, "run_id": run_id}
-        await self._db.execute(insert(audit), {**values, "at": self._now, "detail": detail})
+        given = {name: value for name, value in detail.items() if value is not None}
+        await self._db.execute(insert(audit), {**values, "at": self._now, "detail": given})
 
     async def page(self, search: Search, limit: int, *, beyond: int | None = None, oldest: bool) -> list[AuditEntry]:
         """The newest first, or the `oldest`. The next page is the one `beyond` the last id of this."""

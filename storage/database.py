@@ -1,6 +1,7 @@
 """Opening the database, and the unit of work."""
 
 import asyncio
+import json
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
@@ -13,7 +14,9 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, Programmin
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
+from storage.access import Grants, Pairings
 from storage.activity import Activity
+from storage.approvals import Allowances, Approvals
 from storage.audit import Audit
 from storage.children import Children
 from storage.conversations import Conversations, Notes
@@ -24,10 +27,12 @@ from storage.records import StorageUnavailable
 from storage.runs import Runs
 from storage.schedules import Firings, Schedules
 from storage.sources import Sources
+from storage.spending import Spending
 from storage.traces import Traces
 from storage.transcript import Transcript
 
 Clock = Callable[[], float]
+Serializer = Callable[[object], str]
 
 LEASE_SECONDS = 20.0
 
@@ -38,32 +43,37 @@ class Work:
     def __init__(self, connection: AsyncConnection, now: float) -> None:
         self.now = now
         self.activity = Activity(connection, now)
+        self.allowances = Allowances(connection, now)
+        self.approvals = Approvals(connection, now)
         self.audit = Audit(connection, now)
         self.children = Children(connection, now)
         self.conversations = Conversations(connection, now)
         self.firings = Firings(connection, now)
+        self.grants = Grants(connection, now)
         self.inbox = Inbox(connection, now)
         self.notes = Notes(connection, now)
         self.outbox = Outbox(connection, now)
+        self.pairings = Pairings(connection, now)
         self.runs = Runs(connection, now)
         self.schedules = Schedules(connection, now)
         self.sources = Sources(connection, now)
+        self.spending = Spending(connection, now)
         self.traces = Traces(connection, now)
         self.transcript = Transcript(connection, now)
 
 
 class Database:
-    def __init__(self, url: URL, clock: Clock) -> None:
+    def __init__(self, url: URL, clock: Clock, as_json: Serializer) -> None:
         self.clock = clock
         self._write_turn: AbstractAsyncContextManager[object]
         self._queue: AbstractAsyncContextManager[object]
         if url.get_backend_name() == "sqlite":
             # A read that turns into a write fails despite the busy timeout, so writers lock from the start.
-            self._writer = _sqlite(url, "BEGIN IMMEDIATE", connections=1)
-            self._reader = _sqlite(url, "BEGIN", connections=4)
+            self._writer = _sqlite(url, as_json, "BEGIN IMMEDIATE", connections=1)
+            self._reader = _sqlite(url, as_json, "BEGIN", connections=4)
             self._write_turn, self._queue = asyncio.Lock(), asyncio.Lock()
         else:
-            self._writer = self._reader = _postgresql(url)
+            self._writer = self._reader = _postgresql(url, as_json)
             self._write_turn = self._queue = nullcontext()
 
     @asynccontextmanager
@@ -94,11 +104,12 @@ class Database:
 
 
 @asynccontextmanager
-async def open_database(url: str | None, home: Path, clock: Clock = time.time) -> AsyncIterator[Database]:
+async def open_database(
+    url: str | None, home: Path, clock: Clock = time.time, as_json: Serializer = json.dumps
+) -> AsyncIterator[Database]:
     """Open and migrate the database at `url`, or SQLite in the data folder. Raises StorageUnavailable."""
-    database = Database(
-        _parse(url) if url else URL.create("sqlite+aiosqlite", database=str(home / "hartline.db")), clock
-    )
+    where = _parse(url) if url else URL.create("sqlite+aiosqlite", database=str(home / "hartline.db"))
+    database = Database(where, clock, as_json)
     try:
         # Switching a new SQLite file to WAL does not wait for another process that is doing the same.
         async with AsyncFileLock(home / "migration.lock"):
@@ -135,9 +146,14 @@ async def _transaction(engine: AsyncEngine) -> AsyncIterator[AsyncConnection]:
         raise StorageUnavailable(str(error) or type(error).__name__) from error
 
 
-def _sqlite(url: URL, begin: str, connections: int) -> AsyncEngine:
+def _sqlite(url: URL, as_json: Serializer, begin: str, connections: int) -> AsyncEngine:
     engine = create_async_engine(
-        url, pool_size=connections, max_overflow=0, hide_parameters=True, connect_args={"timeout": 30}
+        url,
+        pool_size=connections,
+        max_overflow=0,
+        hide_parameters=True,
+        connect_args={"timeout": 30},
+        json_serializer=as_json,
     )
 
     @event.listens_for(engine.sync_engine, "connect")
@@ -155,7 +171,7 @@ def _sqlite(url: URL, begin: str, connections: int) -> AsyncEngine:
     return engine
 
 
-def _postgresql(url: URL) -> AsyncEngine:
+def _postgresql(url: URL, as_json: Serializer) -> AsyncEngine:
     import asyncpg
 
     async def connect() -> Any:
@@ -169,5 +185,10 @@ def _postgresql(url: URL) -> AsyncEngine:
             raise StorageUnavailable(str(error)) from error
 
     return create_async_engine(
-        "postgresql+asyncpg://", async_creator=connect, pool_size=10, pool_pre_ping=True, hide_parameters=True
+        "postgresql+asyncpg://",
+        async_creator=connect,
+        pool_size=10,
+        pool_pre_ping=True,
+        hide_parameters=True,
+        json_serializer=as_json,
     )

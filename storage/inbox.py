@@ -4,13 +4,13 @@ A request is pending, then taken by a run, then read into its transcript. What a
 then noted in a transcript. A command is obeyed, a stranger's message refused, and a deleted one withdrawn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import Select, and_, case, exists, func, or_, select, union_all, update
 
 from storage.queries import Queries, record, within
-from storage.records import UNPOSTED, Address, InboxRow, InboxState, Json, Run, Scope
+from storage.records import UNPOSTED, Address, InboxRow, InboxState, Json, Person, Run, Scope
 from storage.schema import conversations, inbox, runs
 
 _ASKED = inbox.c.state.in_(["pending", "taken", "read"])
@@ -33,6 +33,7 @@ class Inbox(Queries):
         linger: float = 0.0,
         from_bot: bool = False,
         source: str | None = None,
+        people: Sequence[Person] = (),
     ) -> bool:
         """Add a message. False means that it was there already."""
         query = self._insert(inbox).values(
@@ -49,6 +50,7 @@ class Inbox(Queries):
             not_before=self._now + linger if linger else 0,
             from_bot=from_bot,
             source=source,
+            people=people or None,
         )
         return await self._db.scalar(query.on_conflict_do_nothing().returning(inbox.c.id)) is not None
 
@@ -56,6 +58,45 @@ class Inbox(Queries):
         c = inbox.c
         recent = exists().where(c.principal == principal, c.state == "refused", c.received_at > self._now - seconds)
         return bool(await self._db.scalar(select(recent)))
+
+    async def sent_around(self, principal: str, sent_at: float, seconds: float) -> int:
+        """How many of the person's requests and commands were written that near. A backlog comes all at once."""
+        c = inbox.c
+        counted = c.state.in_(["pending", "taken", "read", "obeyed"])
+        query = select(func.count()).where(c.principal == principal, counted, c.sent_at > sent_at - seconds)
+        query = query.where(c.sent_at < sent_at + seconds, c.received_at > min(sent_at, self._now) - seconds)
+        return await self._db.scalar(query) or 0
+
+    async def people_of(self, run_id: int) -> list[Person]:
+        """Everyone who has had a say in the run, even in a message that they have deleted since."""
+        c = inbox.c
+        query = select(c.people).where(c.run_id == run_id, c.state != "refused").order_by(c.id)
+        return list(dict.fromkeys(tuple(each) for people in await self._db.scalars(query) for each in people or ()))
+
+    async def set_people(self, rows: Sequence[InboxRow], people: Sequence[Person]) -> None:
+        await self._db.execute(update(inbox).where(inbox.c.id.in_([row.id for row in rows])).values(people=people))
+
+    async def at_work(self, platforms: Collection[str]) -> list[InboxRow]:
+        """Those that wait for a run, and all that an unfinished run has taken in."""
+        active = select(runs.c.id).where(runs.c.state.in_(["queued", "running"]))
+        owed = or_(inbox.c.state == "pending", and_(inbox.c.run_id.in_(active), inbox.c.state != "refused"))
+        return await self._rows(select(inbox).where(owed, inbox.c.platform.in_(platforms)).order_by(inbox.c.id))
+
+    async def refuse(self, row: InboxRow) -> bool:
+        """Forget what it said. False means that it has moved on meanwhile."""
+        query = update(inbox).where(inbox.c.id == row.id, inbox.c.state == row.state)
+        return bool((await self._db.execute(query.values(state="refused", payload={}))).rowcount)
+
+    async def put_back(self, run_id: int) -> None:
+        """Let the messages that a run took, and ended without reading, start another."""
+        unread = update(inbox).where(inbox.c.run_id == run_id, inbox.c.state == "taken")
+        await self._db.execute(unread.values(state="pending", run_id=None))
+
+    async def name_of(self, principal: str) -> str:
+        """As of the person's newest request."""
+        c = inbox.c
+        query = select(c.payload).where(c.principal == principal, c.state == "read").order_by(c.received_at.desc())
+        return str((await self._db.scalar(query.limit(1)) or {}).get("name", ""))
 
     async def family(self, platform: str, account: str, key: str, *, lock: bool = False) -> list[InboxRow]:
         """The message, if it is here, then the rows that were made from it."""
@@ -132,4 +173,5 @@ class Inbox(Queries):
             await self._db.execute(update(runs).where(runs.c.id == run.id).values(reply_to=requests[-1].message_id))
 
     async def _rows(self, query: Select[*tuple[Any, ...]]) -> list[InboxRow]:
-        return [record(InboxRow, row) for row in await self._db.execute(query)]
+        rows = await self._db.execute(query)
+        return [record(InboxRow, row, people=tuple(map(tuple, row.people or ()))) for row in rows]

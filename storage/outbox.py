@@ -24,9 +24,10 @@ class Outbox(Queries):
         fallback_id: int | None = None,
     ) -> None:
         common = {"conversation_id": conversation_id, "run_id": run_id, "reply_to": reply_to, "created_at": self._now}
-        common["fallback_id"] = fallback_id
+        common |= {"fallback_id": fallback_id, "state": "pending"}
         rows = [
-            {**common, "key": _key(), "kind": kind, "payload": payload, "state": "pending"} for kind, payload in parts
+            {**common, "key": _key(), "kind": kind, "payload": payload, "approval_id": payload.get("approval")}
+            for kind, payload in parts
         ]
         if rows:
             await self._db.execute(insert(outbox), rows)
@@ -40,6 +41,11 @@ class Outbox(Queries):
         query = select(outbox).join(conversations).where(outbox.c.key == key, conversations.c.platform == platform)
         row = (await self._db.execute(query)).first()
         return record(OutboxRow, row) if row else None
+
+    async def of_approval(self, approval_id: int) -> list[OutboxRow]:
+        """Its cards. The one in the thread has the run's id, and the admins' copies have none."""
+        query = select(outbox).where(outbox.c.approval_id == approval_id).order_by(outbox.c.id)
+        return [record(OutboxRow, row) for row in await self._db.execute(query)]
 
     async def revise_card(self, run_id: int, payload: Json) -> bool:
         """Replace the state of the run's card. False means that it has none."""

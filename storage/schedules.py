@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, insert, o
 
 from storage.queries import ADDRESS, Queries, record
 from storage.records import Address, Firing, FiringOutcome, ScheduleRow, ScheduleState
-from storage.schema import conversations, firings, inbox, outbox, runs, schedules
+from storage.schema import approvals, conversations, firings, inbox, outbox, runs, schedules
 
 _STANDING = schedules.c.state != "deleted"
 _OPEN = firings.c.closed_at.is_(None)
@@ -157,15 +157,16 @@ class Firings(Queries):
         return {run_id: Address(*address) for run_id, *address in await self._db.execute(query)}
 
     async def finished(self, platforms: Collection[str]) -> list[Firing]:
-        """The open ones that have nothing left to run or to send."""
+        """The open ones that have nothing left to run, to send or to be decided."""
         c = firings.c
         waits = exists().where(inbox.c.conversation_id == c.conversation_id, inbox.c.state == "pending")
         works = exists().where(runs.c.conversation_id == c.conversation_id, runs.c.finished_at.is_(None))
         posts = exists().where(outbox.c.run_id == c.run_id, outbox.c.state.in_(["pending", "sending"]))
+        asks = exists().where(approvals.c.run_id == c.run_id, approvals.c.state == "pending")
         # Once it has an outcome, what goes on in its conversation is people's own.
         is_over = or_(c.outcome.is_not(None), ~or_(waits, works))
         ours = exists().where(schedules.c.id == c.schedule_id, schedules.c.platform.in_(platforms))
-        return await self._rows(select(firings).where(_OPEN, is_over, ~posts, ours))
+        return await self._rows(select(firings).where(_OPEN, is_over, ~posts, ~asks, ours))
 
     async def record(self, firing_id: int, run_id: int, outcome: FiringOutcome | None, detail: str = "") -> None:
         query = update(firings).where(firings.c.id == firing_id)

@@ -23,7 +23,7 @@ log = structlog.get_logger()
 QUOTED = 700
 """Characters of a goal to show. Escaped, they still fit in one message."""
 ON_IT = Response("On it. The answer will appear in this channel, in a thread if I can open one.")
-NOT_ALLOWED = Response("You are not on this bot's allow-list.", final=False)
+NOT_ALLOWED = Response("You are not on this bot's allow-list, or are writing too fast.", final=False)
 NOT_SAVED = Response("I could not save your request. Please try again.")
 CANNOT_POST = Response("I cannot post here. Ask an admin to let me view this channel and send messages in it.")
 
@@ -61,11 +61,22 @@ class Commands:
             # Plain words are a request, which needs a thread.
             self._command(command, self._ask(command, f"/schedule {words}".strip(), file))
 
+        @app_commands.describe(words="For usage: today or all. For access: accept CODE, and more")
+        async def worded(command: discord.Interaction, words: str = "") -> None:
+            self._command(command, self._control(command, words))
+
         async def bare(command: discord.Interaction) -> None:
             self._command(command, self._control(command, ""))
 
         with_arguments: dict[str, Callable[..., Coroutine[None, None, None]]]
-        with_arguments = {"files": named, "model": named, "skills": search, "schedule": schedule}
+        with_arguments = {
+            "files": named,
+            "model": named,
+            "skills": search,
+            "schedule": schedule,
+            "usage": worded,
+            "access": worded,
+        }
         for name, description in COMMANDS.items():
             self._tree.command(name=name, description=description)(with_arguments.get(name, bare))
 

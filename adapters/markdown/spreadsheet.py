@@ -15,9 +15,9 @@ _FORMULA = re.compile(r'(?:^|(?<=;))(?="*[=+\-@＝＋－＠])')
 def as_csv(table: Table) -> bytes:
     """Without the byte order mark, Excel would read it in a local code page."""
     file = io.StringIO()
-    csv.writer(file).writerows([_inert(cell_text(cell).strip()) for cell in row] for row in table.rows)
+    csv.writer(file).writerows([inert(cell_text(cell).strip()) for cell in row] for row in table.rows)
     return file.getvalue().encode("utf-8-sig")
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     return text if _HARMLESS.fullmatch(text) else _FORMULA.sub("'", text)

@@ -10,16 +10,35 @@ from typing import assert_never
 
 from adapters.terminal.screen import Screen
 from core.adapter import Action, GiveUp, Inbox, Limits, Rate
-from core.messages import Attachment, Card, Conversation, File, Incoming, Outgoing, Preview, Sender, Text, literal
+from core.messages import (
+    Attachment,
+    Card,
+    Click,
+    Conversation,
+    File,
+    Incoming,
+    Outgoing,
+    Preview,
+    Sender,
+    Text,
+    literal,
+)
 
 PLATFORM = "terminal"
 OPERATOR = f"{PLATFORM}:local"
 
 
 def typed(conversation: Conversation, text: str, attachments: Sequence[Attachment]) -> Incoming:
-    sender = Sender("local", os.environ.get("USER", "operator"))
     key = secrets.token_hex(8)
-    return Incoming(key, conversation, key, sender, text, time.time(), addressed=True, attachments=tuple(attachments))
+    return Incoming(key, conversation, key, _sender(), text, time.time(), True, attachments=tuple(attachments))
+
+
+def clicked(action: str) -> Click:
+    return Click(action, _sender(), ())
+
+
+def _sender() -> Sender:
+    return Sender("local", os.environ.get("USER", "operator"))
 
 
 class TerminalAdapter:
@@ -53,6 +72,11 @@ class TerminalAdapter:
 
     async def send(self, message: Outgoing) -> str:
         match message.part:
+            case Text(body) if any(button.decides for button in message.buttons):
+                self._screen.text(body)
+                self._screen.shown.requests.append(
+                    {each.label.split()[0].lower(): each.action for each in message.buttons}
+                )
             case Text(body):
                 self._screen.text(body + "".join(f"\n- {literal(button.label)}" for button in message.buttons))
             case Preview():

@@ -30,6 +30,8 @@ class Shown:
     said: dict[str, Check] = field(default_factory=dict)
     """What was last printed of each check."""
     is_unmet: bool = False
+    requests: list[dict[str, str]] = field(default_factory=list)
+    """Those that wait for a decision: each has its buttons' actions, by the word that is typed for one."""
     ended_subtasks: set[str] = field(default_factory=set)
 
 

@@ -8,6 +8,7 @@ from bots import settings
 from bots.database import open_storage
 from bots.problem import Problem
 from core import trace
+from core.policy import secrets
 from core.wording import one_line
 from storage.database import Work
 from storage.records import Json, TracedRun
@@ -16,14 +17,14 @@ Found = TypeVar("Found")
 
 
 def newest(limit: int, states: Sequence[str]) -> list[Json]:
-    return [trace.overview(run) for run in _read(lambda work: work.traces.newest(limit, states))]
+    return secrets.scrubbed([trace.overview(run) for run in _read(lambda work: work.traces.newest(limit, states))])
 
 
 def whole(name: str) -> Json:
     async def read(work: Work) -> Json:
         return await trace.trace(work, await named(work, name))
 
-    return _read(read)
+    return secrets.scrubbed(_read(read))
 
 
 async def named(work: Work, name: str) -> TracedRun:

@@ -16,6 +16,7 @@ from core.goals.results import ANSWER, Piece, Result, met, unmet
 from core.inspection.answer import inspect_answer
 from core.inspection.inspector import inspect
 from core.messages import Check
+from core.policy.gate import Gate
 from core.sources import marks
 from core.tools.effects import Aside, Checked, Effect, Presented
 from core.tools.files import OverLimit, snapshot
@@ -55,7 +56,7 @@ async def check(job: Job) -> None:
     goal_keeping.show(job)
     this = _Round()
     # Commands go first, since they may change the files.
-    commands = [await _run(job.bench, command, this) for command in goal.commands]
+    commands = [await _run(job, command, this) for command in goal.commands]
     await _examine(job, goal, this, journal.answer or "", goal.files)
     this.results += commands
     new_figures = sorted(set(this.figures).difference(*(each.figures for each in earlier)))
@@ -97,8 +98,11 @@ async def check_unfinished(job: Job, *, has_failed: bool) -> None:
     await _record(job, goal, this, "", "")
 
 
-async def _run(bench: Workbench, command: str, this: _Round) -> Result:
-    name = naming.for_command(command)
+async def _run(job: Job, command: str, this: _Round) -> Result:
+    name, bench = naming.for_command(command), job.bench
+    async with job.journal.transaction() as work:
+        if objection := await Gate(job.shared.authority).objection_to(work, command):
+            return Result(Check(name, "unverified", f"it was not run, since {objection}"))
     try:
         result = await bench.sandboxes.run(bench.thread_id, command)
     except SandboxError as error:

@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
-from core.agent.journal import Journal
+from core.agent.journal import Journal, Result
 from core.attachments.receiving import Receiver
 from core.messages import Check, Subtask, Todo
-from core.tools.effects import Asked, Silent
+from core.policy.gate import Gate
 from core.tools.tool import Scheduling, Workbench
 from storage.blobs import Blobs
 
@@ -52,26 +52,20 @@ class Lead(Protocol):
     @property
     def receiver(self) -> Receiver: ...
 
+    @property
+    def gate(self) -> Gate: ...
+
+    async def objection_to(self, text: str) -> str:
+        """Why moderation keeps these words of a person's from the model, if it does."""
+
     def forced_skill(self, request: str) -> str:
         """What the model is told after a request that starts with a skill's name. Empty after any other."""
 
-    async def answer(self, journal: Journal, read_inbox: ReadInbox | None, watcher: Watcher) -> str | Asked | Silent:
-        """Carry the run on from its last recorded step to its end. An answer is Markdown."""
+    async def answer(self, journal: Journal, read_inbox: ReadInbox | None, watcher: Watcher) -> Result:
+        """Carry the run on from its last recorded step to its end."""
 
 
 class Agent(Protocol):
     async def lead(
         self, journal: Journal, blobs: Blobs, upload_bytes: int, schedules: Scheduling | None = None
     ) -> Lead: ...
-
-
-class RunFailed(Exception):
-    """The run cannot go on. The message is plain text for the people in the thread."""
-
-    is_lasting = False
-    """Every later run will fail alike, until the operator acts."""
-
-    def __init__(self, reason: str, invitation: str = "") -> None:
-        """The invitation is for a thread in which people can answer."""
-        super().__init__(f"{reason} {invitation}" if invitation else reason)
-        self.reason = reason

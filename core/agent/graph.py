@@ -11,8 +11,7 @@ from langgraph.types import Send
 
 from core.agent import checking, goal_keeping, model_chain, tool_chain
 from core.agent.job import Job
-from core.agent.journal import Call
-from core.tools.effects import Asked, Silent
+from core.agent.journal import Call, Result
 from core.tools.subagent import Task
 
 
@@ -20,7 +19,7 @@ class State(TypedDict, total=False):
     call: Call
 
 
-async def work(job: Job, seconds: float) -> str | Asked | Silent | None:
+async def work(job: Job, seconds: float) -> Result | None:
     """Carry the job on from its last recorded step. None means that its working time has reached `seconds`."""
     if job.journal.outcome is None:
         try:
@@ -47,7 +46,7 @@ async def _next(state: State, runtime: Runtime[Job]) -> str | list[Send]:
 
 async def _model(state: State, runtime: Runtime[Job]) -> None:
     job = runtime.context
-    await model_chain.call_model(model_chain.Request(job, await job.shared.model(job.model)))
+    await model_chain.call_model(model_chain.Request(job, await job.shared.model(job.shared.lineup(job.model)[0])))
 
 
 async def _tool(state: State, runtime: Runtime[Job]) -> None:

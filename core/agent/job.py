@@ -7,9 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from core.agent.context import ReadInbox, Watcher
+from core.agent.failures import RunFailed
 from core.agent.journal import Call, Journal
 from core.agent.windows import Windows
 from core.models.model import Model
+from core.policy import rules
+from core.policy.authority import Authority
+from core.policy.purse import Purse
 from core.settings import AgentSettings
 from core.tools.dispatch import Dispatcher
 from core.tools.subagent import Task
@@ -46,11 +50,24 @@ class Shared:
 
     settings: AgentSettings
     windows: Windows
+    authority: Authority
+    purse: Purse
     turns: int = 0
     resting: dict[str, float] = field(default_factory=dict)
     """The models that have just failed, each with the time until which its fallbacks go first."""
     prompts: set[str] = field(default_factory=set)
     """The digests of those that the trace has."""
+
+    def lineup(self, wanted: str) -> list[str]:
+        """The models to try for a call, of those that the run's role may use."""
+        role = self.authority.role
+        settings = self.settings.model_copy(update={"roles": self.authority.current.settings().roles})
+        if not (first := rules.model_for(settings, role, wanted)):
+            raise RunFailed(rules.NO_MODEL.format(role))
+        return list(dict.fromkeys([first, *filter(self.may_fall_back_on, settings.fallback_models)]))
+
+    def may_fall_back_on(self, name: str) -> bool:
+        return rules.may_fall_back_on(self.authority.current.settings(), self.authority.role, name)
 
     async def model(self, name: str) -> Model:
         return await self.windows.models.get(name, self.settings.named(name))

@@ -5,15 +5,32 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from core.goals.goal import Goal
 from core.goals.pursuit import Pursuit
 from core.messages import Todo
+from core.policy import secrets
 from core.tools import effects
-from core.tools.effects import Asked, Checked, Effect, GoalSet, Planned, Presented, Silent, Summarised
+from core.tools.effects import (
+    Approved,
+    Asked,
+    Checked,
+    Effect,
+    GoalSet,
+    Planned,
+    Presented,
+    Proposed,
+    Resumed,
+    Silent,
+    Summarised,
+)
 from core.tools.tool import ToolResult
 from storage.database import Database, Work
 from storage.records import Child, Entry, Json, Run
+
+Result = str | Asked | Silent | Proposed
+"""How an agent's work ends. An answer is Markdown."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +40,7 @@ class Call:
     id: str
     name: str
     arguments: str
+    approval_id: int | None = None
 
 
 class Journal:
@@ -47,6 +65,8 @@ class Journal:
         """The newest of them."""
         self.effects: list[Effect] = []
         """Those of this run's messages, in order."""
+        self._approved: tuple[int, ...] = ()
+        """The approvals of the newest reply's calls, if it is one of ours."""
         self._last_run = 0
         self._finished: set[tuple[int, int]] = set()
         self._worked = run.worked
@@ -79,17 +99,29 @@ class Journal:
         return None if self.reply.get("tool_calls") else self.reply.get("content")
 
     @property
-    def outcome(self) -> str | Asked | Silent | None:
-        """How the run ends, once that is known. Calls that come after a question are never made."""
+    def is_lead(self) -> bool:
+        return self.id == self.run.id
+
+    @property
+    def proposed(self) -> list[Proposed]:
+        """The calls that need approval, each once."""
+        found = (effect for effect in self.effects if isinstance(effect, Proposed))
+        return list({json.dumps([each.tool, each.arguments]): each for each in found}.values())
+
+    @property
+    def outcome(self) -> Result | None:
+        """How the run ends, once that is known. Calls after a question, or after one that asks, are never made."""
         is_held = self.goal and not (self.checked and self.checked.final)
-        ending = (effect for effect in self.effects if isinstance(effect, Asked | Silent))
-        return next(ending, None if is_held else self.answer)
+        ending = next((effect for effect in self.effects if isinstance(effect, Asked | Silent)), None)
+        if self.is_lead and (proposed := self.proposed):
+            return proposed[0]
+        return ending or (None if is_held else self.answer)
 
     @property
     def unfinished(self) -> list[Call]:
         return [
-            Call(self.step, index, call["id"], call["function"]["name"], call["function"]["arguments"])
-            for index, call in enumerate(self.reply.get("tool_calls", ()))
+            Call(self.step, index, call["id"], call["function"]["name"], call["function"]["arguments"], approval_id)
+            for index, (call, approval_id) in enumerate(zip_longest(self.reply.get("tool_calls", ()), self._approved))
             if (self.step, index) not in self._finished
         ]
 
@@ -101,28 +133,27 @@ class Journal:
 
     async def append(self, work: Work, message: Json, meaning: Sequence[Effect] = ()) -> Entry:
         step = self.step + (message["role"] == "assistant")
-        entry = await work.transcript.append(self.id, step, well_formed(message), effects.dump(meaning))
+        stored, meant = secrets.scrubbed(well_formed(message)), effects.dump(meaning)
+        entry = await work.transcript.append(self.id, step, stored, meant)
         self._remember(entry)
         return entry
 
     async def summarise(self, text: str, summarised: Summarised) -> None:
         async with self.transaction() as work:
             await self.append(work, {"role": "user", "content": text}, [summarised])
-            if self.id == self.run.id:
+            if self.is_lead:
                 oldest = min([self.id, *(entry.run_id for entry in self.entries)])
                 await work.transcript.summarised_before(self.run.thread_id, oldest)
 
-    async def start(self, call: Call) -> bool:
+    async def start(self, work: Work, call: Call) -> bool:
         """False means that an earlier process had started the call, and died before it knew the result."""
-        async with self.transaction() as work:
-            return await work.transcript.start_call(self.id, call.step, call.index)
+        return await work.transcript.start_call(self.id, call.step, call.index)
 
-    async def finish(self, call: Call, result: ToolResult, tokens: int, *, ran: bool) -> None:
+    async def finish(self, work: Work, call: Call, result: ToolResult, tokens: int) -> None:
         message = {"role": "tool", "tool_call_id": call.id, "content": result.text}
-        async with self.transaction(forgive=ran) as work:
-            await work.transcript.finish_call(await self.append(work, message, result.effects), call.index, tokens)
-            for file in result.files:
-                await work.transcript.present(self.run, file)
+        await work.transcript.finish_call(await self.append(work, message, result.effects), call.index, tokens)
+        for file in result.files:
+            await work.transcript.present(self.run, file)
         self._finished.add((call.step, call.index))
 
     def _remember(self, entry: Entry) -> None:
@@ -142,6 +173,7 @@ class Journal:
             self.effects += meaning
             if entry.message["role"] == "assistant":
                 self.step, self.reply, self.checked = entry.step, entry.message, None
+                self._approved = next((effect.ids for effect in meaning if isinstance(effect, Approved)), ())
             self.checked = next((effect for effect in meaning if isinstance(effect, Checked)), self.checked)
 
 
@@ -153,6 +185,8 @@ def _pursued(pursuit: Pursuit | None, effect: Effect, entry_id: int) -> Pursuit 
             return Pursuit(effect.goal, pursuit.since if pursuit and effect.amends else entry_id)
         case Asked() | Silent() if pursuit:
             return pursuit.after_question()
+        case Resumed() if pursuit:
+            return pursuit.after_decision()
         case Presented() if pursuit:
             return pursuit.after_presenting(effect.paths)
         case Checked() if pursuit:

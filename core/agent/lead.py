@@ -1,12 +1,14 @@
 """The agent as the gateway uses it: for each run, a lead made from the settings and skills of that moment."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from core.agent import checking, graph, skill_index
-from core.agent.context import Lead, ReadInbox, RunFailed, Watcher
+from core.agent.context import Lead, ReadInbox, Watcher
+from core.agent.failures import RunFailed
 from core.agent.job import Job, Shared
-from core.agent.journal import Journal
+from core.agent.journal import Journal, Result
 from core.agent.outfit import Outfit, Outfitter
 from core.agent.subagents import Subagents
 from core.agent.windows import Windows
@@ -15,16 +17,23 @@ from core.attachments.receiving import Receiver
 from core.attachments.speech import Transcriber
 from core.current import Current
 from core.inspection.covers import covers
+from core.policy.authority import Authority
+from core.policy.gate import Gate
+from core.policy.moderation import Moderator
+from core.policy.purse import Lines, Paying, Purse
 from core.settings import SpeechSettings
 from core.sources import marks
 from core.sources.ledger import Ledger
-from core.tools.effects import Asked, Presented, Silent
+from core.tools.effects import Asked, Presented
 from core.tools.remote import RemoteTools
 from core.tools.tool import Scheduling, Workbench
 from core.wording import duration
 from sandbox.pool import Sandboxes
 from skills.library import Library
 from storage.blobs import Blobs
+from storage.records import Payer
+
+WITHHELD = "I have withheld my answer, because it did not pass moderation."
 
 
 class Harness:
@@ -34,7 +43,7 @@ class Harness:
         sandboxes: Sandboxes,
         library: Library,
         remote: RemoteTools,
-        transcriber: Callable[[SpeechSettings], Transcriber | None],
+        transcriber: Callable[[SpeechSettings, Paying], Transcriber | None],
     ) -> None:
         self._current = current
         self._sandboxes = sandboxes
@@ -42,21 +51,28 @@ class Harness:
         self._remote = remote
         self._transcriber = transcriber
         self._windows = Windows()
+        self._lines = Lines()
         self._prompts: set[str] = set()
 
     async def lead(
         self, journal: Journal, blobs: Blobs, upload_bytes: int, schedules: Scheduling | None = None
     ) -> Lead:
         run, settings = journal.run, self._current.settings()
-        shared = Shared(settings, self._windows, prompts=self._prompts)
+        authority = Authority(self._current, run)
+        async with journal.database.read() as work:
+            rights = settings.rights(await authority.check(work))
+            firing = await work.firings.in_conversation(run.conversation_id) if run.is_scheduled else None
+        payer = Payer(run.id, run.principal, run.address.place, firing.schedule_id if firing else None)
+        shared = Shared(settings, self._windows, authority, Purse(authority, payer, self._lines), prompts=self._prompts)
         ledger = Ledger(journal.transaction, run.thread_id, self._sandboxes.folders(run.thread_id))
-        bench = Workbench(
-            run.thread_id, self._sandboxes, blobs, upload_bytes, ledger, settings, self._library, schedules=schedules
-        )
-        outfitter = Outfitter(shared, bench, await self._current.skills(), self._remote, run.address)
+        bench = Workbench(run.thread_id, self._sandboxes, blobs, upload_bytes, ledger, settings, self._library)
+        bench = replace(bench, schedules=schedules, may_use_skill=authority.may_use_skill)
+        skills = (await self._current.skills()).only(rights.skills)
+        outfitter = Outfitter(shared, bench, skills, self._remote, run.address)
         outfit = await outfitter.lead(settings.chosen(run.model), is_scheduled=run.is_scheduled)
-        receiver = Receiver(Preparer(outfit.sees, self._transcriber(settings)), outfit.room * 4 // 3)
-        return _Lead(outfitter, outfit, receiver)
+        transcriber = self._transcriber(settings, partial(shared.purse.paying, journal))
+        receiver = Receiver(Preparer(outfit.sees, transcriber), outfit.room * 4 // 3)
+        return _Lead(outfitter, outfit, receiver, Gate(authority), Moderator(shared, journal))
 
 
 @dataclass(frozen=True)
@@ -64,15 +80,22 @@ class _Lead:
     outfitter: Outfitter
     outfit: Outfit
     receiver: Receiver
+    gate: Gate
+    moderator: Moderator
 
     @property
     def bench(self) -> Workbench:
         return self.outfit.bench
 
     def forced_skill(self, request: str) -> str:
-        return skill_index.forced(request, self.outfitter.skills, self.outfit.room)
+        authority = self.gate.authority
+        skills = self.outfitter.skills.only(authority.current.settings().rights(authority.role).skills)
+        return skill_index.forced(request, skills, self.outfit.room)
 
-    async def answer(self, journal: Journal, read_inbox: ReadInbox | None, watcher: Watcher) -> str | Asked | Silent:
+    async def objection_to(self, text: str) -> str:
+        return await self.moderator.objection(text, "input")
+
+    async def answer(self, journal: Journal, read_inbox: ReadInbox | None, watcher: Watcher) -> Result:
         shared, outfit = self.outfitter.shared, self.outfit
         if journal.step:
             async with journal.database.read() as work:
@@ -87,9 +110,34 @@ class _Lead:
             await _finish_files(job, has_failed=True)
             raise
         await _finish_files(job, has_failed=False)
+        await self._moderate(journal, outcome)
         if isinstance(outcome, str) and marks.ids_in(outcome):
             return marks.resolved(outcome, await self.bench.ledger.sources())
         return outcome
+
+    async def _moderate(self, journal: Journal, outcome: Result) -> None:
+        """What does not pass is withheld with its files."""
+        if isinstance(outcome, Asked):
+            outcome = "\n".join([journal.reply.get("content") or "", outcome.question, *outcome.choices])
+        if not isinstance(outcome, str):
+            return
+        try:
+            if not (objection := await self.moderator.objection(outcome, "output")):
+                return
+        except RunFailed:
+            await _withhold(journal, "")
+            raise
+        await _withhold(journal, objection)
+        raise RunFailed(WITHHELD)
+
+
+async def _withhold(journal: Journal, objection: str) -> None:
+    run = journal.run
+    async with journal.transaction() as work:
+        for file in await work.transcript.presented(run):
+            await work.transcript.withdraw(run, file.path)
+        if objection:
+            await work.audit.add(run.principal, "refused", "output", run.address.place, run.id, reason=objection)
 
 
 async def _finish_files(job: Job, *, has_failed: bool) -> None:

@@ -10,7 +10,7 @@ import structlog
 from core.agent import compaction, loops, sight, tracing
 from core.agent.chain import Next, chain
 from core.agent.compaction import View
-from core.agent.context import RunFailed
+from core.agent.failures import RunFailed
 from core.agent.job import Job, note
 from core.agent.journal import well_formed
 from core.agent.retrying import with_retries
@@ -69,9 +69,11 @@ async def limit_turns(request: Request, proceed: Proceed) -> Answer:
 
 
 async def read_new_messages(request: Request, proceed: Proceed) -> Answer:
-    if request.job.read_inbox:
-        await request.job.read_inbox()
-    return await proceed(request)
+    """Among them may be an approval, whose call comes before anything that the model would do."""
+    job = request.job
+    if job.read_inbox:
+        await job.read_inbox()
+    return Answer(job.journal.reply) if job.journal.unfinished else await proceed(request)
 
 
 async def stop_loops(request: Request, proceed: Proceed) -> Answer:
@@ -99,14 +101,14 @@ async def record_reply(request: Request, proceed: Proceed) -> Answer:
     async with journal.transaction() as work:
         entry = await journal.append(work, answer.message)
         if answer.traced:
-            await work.traces.finish(answer.traced.call_id, answer.traced.reply.usage, reply_id=entry.id)
+            await tracing.finish(work, request.job, answer.traced, reply_id=entry.id)
     return answer
 
 
 async def fall_back(request: Request, proceed: Proceed) -> Answer:
     """A model that has just failed goes last, so that an outage does not slow every step."""
     job, shared, now = request.job, request.job.shared, time.monotonic()
-    listed = dict.fromkeys([job.model, *shared.settings.fallback_models])
+    listed = shared.lineup(job.model)
     names, failures = sorted(listed, key=lambda name: shared.resting.get(name, 0) > now), {}
     for name, following in zip(names, [*names[1:], None], strict=True):
         try:
@@ -119,8 +121,8 @@ async def fall_back(request: Request, proceed: Proceed) -> Answer:
                 log.warning("A model failed, so the next is tried", model=name, next=following, reason=str(failure))
                 job.watcher.step(f"Changing to the model {following}, since {name} failed")
     if len(failures) == 1:
-        raise failures[job.model]
-    raise RunFailed(f"{failures[job.model]} Every fallback model failed too.")
+        raise failures[listed[0]]
+    raise RunFailed(f"{failures[listed[0]]} Every fallback model failed too.")
 
 
 async def do_without_refused_images(request: Request, proceed: Proceed) -> Answer:

@@ -60,25 +60,30 @@ class Outfitter:
         return await self._outfit(model, prompt.subagent(kind), [HandBack], allowed)
 
     async def _outfit(self, name: str, role: str, own: Sequence[type[Form]], allowed: Sequence[str]) -> Outfit:
-        model, settings = await self.shared.model(name), self.shared.settings
+        model, settings = await self.shared.model(self.shared.lineup(name)[0]), self.shared.settings
         window = self.shared.windows.of(model)
 
         def allows(tool: str) -> bool:
             return any(fnmatchcase(tool, pattern) for pattern in allowed)
 
+        def offers(tool: str) -> bool:
+            return self.shared.authority.ruling(tool).verdict != "deny"
+
         missing = {Bash.name: not self.bench.sandboxes.backend, ViewImage.name: not model.sees}
         missing |= {WebSearch.name: not settings.web, WebFetch.name: not settings.web}
         work = [tool for tool in _WORK if allows(tool.name) and not missing.get(tool.name)]
-        skills = self.skills.skills if ReadFile in work else ()
+        skills = self.skills.skills if ReadFile in work and offers(ReadFile.name) else ()
         index = skill_index(skills, model.window)
         # A kind that lists only tools of ours has no use for the servers.
         ours = {HandBack.name, *(tool.name for tool in _WORK)}
         remote = self.remote if self.remote.overview and not ours.issuperset(allowed) else None
-        tools = Dispatcher([*work, *own], skills, remote, allows, searchable=bool(remote) or not index.is_whole)
-        channel = settings.channels.get(f"{self.address.platform}:{self.address.channel}")
+        searchable = bool(remote) or not index.is_whole
+        tools = Dispatcher([*work, *own], skills, remote, allows, searchable=searchable, offers=offers)
+        has_shell = Bash in work and offers(Bash.name)
+        channel = settings.channels.get(self.address.place)
         sections = [
             role,
-            prompt.workplace(has_sandbox=bool(self.bench.sandboxes.backend), has_shell=Bash in work),
+            prompt.workplace(has_sandbox=bool(self.bench.sandboxes.backend), has_shell=has_shell),
             index.text,
             prompt.servers(remote.overview if remote else {}),
             prompt.instructions(settings.instructions, channel.instructions if channel else ""),

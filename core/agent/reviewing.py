@@ -16,6 +16,7 @@ from core.messages import Check
 from core.models import tokens
 from core.models.errors import Declined, ModelFailed
 from core.models.model import Model
+from core.policy.budgets import OverBudget
 from core.wording import one_line
 from storage.records import ModelInput
 
@@ -46,9 +47,11 @@ _DROP = re.compile(r"^\W*([0-9]+)\W+drop\b", re.IGNORECASE | re.MULTILINE)
 
 async def judge(job: Job, goal: Goal, pieces: Sequence[Piece]) -> list[Result]:
     """One for each criterion. One without a clear verdict is never met."""
-    for name in dict.fromkeys([job.model, *job.shared.settings.fallback_models]):
+    for name in job.shared.lineup(job.model):
         try:
             return await _judged_by(await job.shared.model(name), job, goal, pieces)
+        except OverBudget:
+            return [Result(Check(each, "unverified", "a budget was used up first")) for each in goal.criteria]
         except ModelFailed as failure:
             log.warning("A goal's criteria could not be reviewed", model=name, reason=str(failure))
             if isinstance(failure, Declined):
@@ -113,13 +116,13 @@ def _shown(piece: Piece) -> str:
 
 async def still_wanted(job: Job, messages: Sequence[str], requirements: Sequence[str]) -> list[str]:
     """Those of the requirements that the requester's messages do not let go."""
-    model = await job.shared.model(job.model)
+    model = await job.shared.model(job.shared.lineup(job.model)[0])
     room = job.shared.windows.of(model).steady_room(CHANGES.text)
     said = await asyncio.to_thread(excerpts.clipped, "\n\n".join(messages), room // 2)
     request = f"The requester's messages:\n{said}\n\nThe requirements:\n{_numbered(requirements)}\n\n{_DROPS}"
     try:
         reply = await _ask(job, model, CHANGES, request)
-    except ModelFailed as failure:
+    except (ModelFailed, OverBudget) as failure:
         log.warning("A change to a goal could not be reviewed", reason=str(failure))
         return list(requirements)
     return [each for number, each in enumerate(requirements, 1) if str(number) not in _DROP.findall(reply)]

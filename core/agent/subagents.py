@@ -8,7 +8,8 @@ from typing import ClassVar
 import structlog
 
 from core.agent import excerpts, graph
-from core.agent.context import RunFailed, Watcher
+from core.agent.context import Watcher
+from core.agent.failures import RunFailed
 from core.agent.job import Job
 from core.agent.journal import Call, ChildJournal
 from core.agent.outfit import Outfitter
@@ -16,9 +17,9 @@ from core.messages import Check, Subtask, Todo
 from core.settings import SubagentKind
 from core.tools.effects import AGENT, From, Warned, Wrote
 from core.tools.subagent import Task
-from core.tools.tool import Invocation, ToolError, ToolResult, Workbench
+from core.tools.tool import Intent, Invocation, ToolError, ToolResult, Workbench
 from core.wording import duration, one_line
-from storage.records import LeaseLost, StorageUnavailable
+from storage.records import Json, LeaseLost, StorageUnavailable
 
 log = structlog.get_logger()
 
@@ -77,6 +78,9 @@ class _Delegation:
     def title(self) -> str:
         return one_line(self.task.description, 60)
 
+    async def intent(self) -> Intent:
+        return await self.task.intent()
+
     def describe(self) -> str:
         return f"Delegating: {self.title}"
 
@@ -102,7 +106,9 @@ class _Delegation:
         files = list(dict.fromkeys(effect.path for effect in journal.effects if isinstance(effect, Wrote)))
         summary = await asyncio.to_thread(excerpts.excerpt, report, bench.result_tokens * 2 // 3, bench)
         status = "failed" if failed else "incomplete" if problem else "completed"
-        result = {"status": status, "summary": summary, "files": files[-MOST_FILES:]}
+        result: Json = {"status": status, "summary": summary, "files": files[-MOST_FILES:]}
+        if held := [{"tool": each.tool, "arguments": each.arguments} for each in journal.proposed]:
+            result |= {"not_run": held, "advice": "These need approval. To ask for it, make the call yourself."}
         warning = Warned(f"The sub-task “{self.title}” did not finish. {problem}")
         return ToolResult(json.dumps(result, ensure_ascii=False), effects=(warning,) if problem else ())
 

@@ -43,6 +43,7 @@ def record_of(entry: Entry) -> str:
 async def notes_on(job: Job, model: Model, entries: Sequence[Entry], most: int) -> str:
     """The journal's notes, rewritten to cover these too, in at most that many tokens. It does not fail."""
     notes, name = job.journal.summarised.notes, job.shared.settings.summary_model
+    name = name if name == NO_MODEL or (name and job.shared.may_fall_back_on(name)) else None
     writers = [] if name == NO_MODEL else [await job.shared.model(name), model] if name else [model]
     for writer in dict.fromkeys(writers):
         try:

@@ -10,8 +10,11 @@ from core.agent.chain import Next, chain
 from core.agent.job import Job
 from core.agent.journal import Call
 from core.models import tokens
+from core.policy import secrets
+from core.policy.gate import Gate
 from core.provenance.recording import recorded
-from core.tools.effects import Planned
+from core.tools.dispatch import Mistake
+from core.tools.effects import Planned, Private
 from core.tools.tool import Invocation, ToolError, ToolResult
 from sandbox.folders import FolderError
 from sandbox.pool import SandboxError
@@ -36,12 +39,27 @@ class Request:
 Proceed = Next[Request, ToolResult]
 
 
-async def at_most_once(request: Request, proceed: Proceed) -> ToolResult:
-    """Journal the call as started, then as finished. One with side effects is never started twice."""
-    journal = request.job.journal
-    run_it = await journal.start(request.call) or request.invocation.repeatable
-    result = await proceed(request) if run_it else ToolResult(OUTCOME_UNKNOWN)
-    await journal.finish(request.call, result, await asyncio.to_thread(tokens.count, result.text), ran=run_it)
+async def pass_the_gate_once(request: Request, proceed: Proceed) -> ToolResult:
+    """Journal the call as started, with the policy's leave, then as finished. One with side effects is never started
+    twice, and one that is held back is started and finished at once.
+    """
+    job, call, journal = request.job, request.call, request.job.journal
+    is_repeatable, intent = request.invocation.repeatable, None
+    try:
+        intent = await request.invocation.intent()
+    except ToolError as error:
+        request = replace(request, invocation=Mistake(str(error)))
+    async with journal.transaction() as work:
+        is_new, gate = await journal.start(work, call), Gate(job.shared.authority)
+        if is_new and intent and (held := await gate.held(work, intent, call.approval_id, is_lead=journal.is_lead)):
+            await journal.finish(work, call, held := _with_loop_warning(request, held), tokens.roughly(held.text))
+            return held
+    result = await proceed(request) if is_new or is_repeatable else ToolResult(OUTCOME_UNKNOWN)
+    if intent and intent.is_private:
+        result = replace(result, effects=(*result.effects, Private()))
+    count = await asyncio.to_thread(tokens.count, result.text)
+    async with journal.transaction(forgive=is_new or is_repeatable) as work:
+        await journal.finish(work, call, result, count)
     return result
 
 
@@ -64,8 +82,17 @@ async def save_long_result(request: Request, proceed: Proceed) -> ToolResult:
     return replace(result, text=text)
 
 
-async def warn_of_loops(request: Request, proceed: Proceed) -> ToolResult:
+async def hide_secrets(request: Request, proceed: Proceed) -> ToolResult:
+    """Before a long result is saved, or cut in the middle of one."""
     result = await proceed(request)
+    return replace(result, text=secrets.scrubbed(result.text))
+
+
+async def warn_of_loops(request: Request, proceed: Proceed) -> ToolResult:
+    return _with_loop_warning(request, await proceed(request))
+
+
+def _with_loop_warning(request: Request, result: ToolResult) -> ToolResult:
     fingerprint = loops.fingerprint(request.call, result.text)
     count = loops.repeats(request.job.journal, fingerprint)
     warning = loops.WARNING.format(count=count, most=loops.STOP_AT) if count >= loops.WARN_AT else ""
@@ -98,5 +125,14 @@ async def _invoke(request: Request) -> ToolResult:
     return await request.invocation.run(request.job.bench)
 
 
-CHAIN = (at_most_once, show_step, save_long_result, warn_of_loops, keep_goal, record_files, report_errors)
+CHAIN = (
+    pass_the_gate_once,
+    show_step,
+    save_long_result,
+    hide_secrets,
+    warn_of_loops,
+    keep_goal,
+    record_files,
+    report_errors,
+)
 call_tool = chain(CHAIN, _invoke)

@@ -23,6 +23,8 @@ async def revise(work: Work, message: Incoming, conversation_id: int, *, mention
     before = said.load(first)
     if first.state in ("overheard", "noted") and mentions and not before.addressed:
         await work.inbox.rewrite(first, "pending", replace(_edited(first, message), addressed=True).payload)
+        await work.inbox.set_people([first], [said.author(message)])
+        await said.audit(work, message)
         return
     for row in (first, *copies):
         await work.inbox.rewrite(row, row.state, _edited(row, message).payload)

@@ -24,10 +24,11 @@ from core.gateway import headlines, parts
 from core.gateway.pacing import Pacer
 from core.gateway.signals import backoff
 from core.messages import Card, Conversation, Outgoing
+from core.policy import secrets
 from core.wording import one_line
 from storage.blobs import Blobs
 from storage.database import Database, Work
-from storage.records import OutboxRow, StorageUnavailable
+from storage.records import TO_PERSON, OutboxRow, StorageUnavailable
 
 log = structlog.get_logger()
 
@@ -84,6 +85,10 @@ class Attempt:
 
     async def _call(self) -> bool:
         """Bring the platform in line with the row, noting in it what is learned. False if nothing is left to show."""
+        if self.conversation.account == TO_PERSON and isinstance(self.adapter, Channels):
+            self.conversation = await self.adapter.direct(self.conversation.channel)
+        if self.row.kind == "file" and await asyncio.to_thread(self._holds_a_secret):
+            raise GiveUp("it holds one of the keys or passwords that I am set up with")
         if self.row.unsure and await self._find() and self.row.kind in ("text", "file"):
             return True
         message = self._message()
@@ -108,6 +113,12 @@ class Attempt:
         else:
             self.row = replace(self.row, message_id=await self.adapter.send(message))
         return True
+
+    def _holds_a_secret(self) -> bool:
+        # The adapter says what is wrong with a file that cannot be read.
+        with suppress(OSError):
+            return secrets.are_in(self.blobs.path(self.row.payload["digest"]))
+        return False
 
     async def _find(self) -> bool:
         previewed = self.row.kind in ("preview", "discarded")
@@ -137,11 +148,11 @@ class Attempt:
 
     def _message(self) -> Outgoing:
         row = self.row
-        part, buttons = parts.load(row, self.blobs), parts.buttons(row)
+        part, buttons = parts.load(self.adapter, row, self.blobs), parts.buttons(row)
         return Outgoing(row.key, self.conversation, part, row.created_at, row.reply_to, row.plain, row.repeat, buttons)
 
     async def _act_on(self, work: Work, error: PlatformError) -> None:
-        row = self.row
+        row, reason = self.row, one_line(secrets.scrubbed(str(error)), 500)
         match error:
             case RetryAfter():
                 row, wait = replace(row, failures=row.failures + 1), error.seconds or backoff(row.failures, longest=15)
@@ -152,21 +163,21 @@ class Attempt:
                 row, wait = replace(row, streaming=False), 0
             case _ if row.kind in ("preview", "discarded") or (row.kind in ("answered", "panel") and row.message_id):
                 log.info("A message stays as it is", platform=self.adapter.platform, reason=str(error))
-                await work.outbox.close(row, "dropped", one_line(str(error), 500))
+                await work.outbox.close(row, "dropped", reason)
                 return
             case Reformat() if row.kind != "file" and not row.plain:
                 row, wait = replace(row, plain=True), 0
             case Repost() if row.message_id:
                 row, wait = replace(row, message_id=None, repeat=False), 0
             case _:
-                await self._give_up(work, error)
+                await self._give_up(work, error, reason)
                 return
         log.info("Delivery will be tried again", platform=self.adapter.platform, wait=wait, reason=str(error))
-        await work.outbox.retry(row, wait, one_line(str(error), 500), new_key=isinstance(error, Repost))
+        await work.outbox.retry(row, wait, reason, new_key=isinstance(error, Repost))
 
-    async def _give_up(self, work: Work, error: PlatformError) -> None:
+    async def _give_up(self, work: Work, error: PlatformError, reason: str) -> None:
         """Tell the thread. The notice belongs to no run, so that if it fails too, that is the end of it."""
-        row, reason = self.row, one_line(str(error), 500)
+        row = self.row
         log.error(
             f"Could not deliver a {row.kind}: {reason}",
             platform=self.adapter.platform,

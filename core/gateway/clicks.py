@@ -1,20 +1,39 @@
 """What a click on one of our buttons does."""
 
 from core.adapter import Adapter
+from core.current import Current
 from core.gateway import parts, said
 from core.gateway.said import Said
 from core.gateway.stopping import stop
 from core.messages import Click, Conversation, Incoming, literal
+from core.policy import deciding, rules
+from core.policy.access import is_admitted, person
+from core.policy.cards import ALWAYS, APPROVE, DENY
+from core.policy.turning_away import NOT_ALLOWED
 from core.schedules.chat import Counter
+from core.schedules.draft import Refusal
 from core.wording import one_line
 from storage.database import Work
 from storage.records import OutboxRow
 
 
-async def act_on(work: Work, adapter: Adapter, click: Click, schedules: Counter) -> str:
+async def act_on(work: Work, adapter: Adapter, click: Click, current: Current, schedules: Counter) -> str:
     """Returns a line for the one who clicked."""
+    access, who = await current.access().with_grants(work), person(adapter.platform, click.sender, click.places)
+    if not is_admitted(role := access.standing(who)):
+        await work.audit.add(who[0], "refused", "a click", reason="they have no role here")
+        return NOT_ALLOWED.format(click.sender.id)
     key, _, button = click.action.partition(":")
     row = await work.outbox.find(adapter.platform, key) if key.isalnum() else None
+    if row and row.kind == "panel" and "approval" in row.payload and button in (APPROVE, DENY, ALWAYS):
+        try:
+            return await deciding.decide(work, access, row.payload["approval"], button, who, click.sender.name)
+        except Refusal as refusal:
+            return str(refusal)
+    command = {"card": "stop", "panel": "schedule"}.get(row.kind) if row else None
+    if command and not rules.matches(command, current.settings().rights(role).commands):
+        await work.audit.add(who[0], "refused", "a click", reason=f"the role {role} has no command {command}")
+        return f"That button is not for the role {role}. Nothing was changed."
     if row:
         await work.conversations.lock(row.conversation_id)
     if row and row.kind == "card" and button == parts.STOP:
@@ -22,8 +41,9 @@ async def act_on(work: Work, adapter: Adapter, click: Click, schedules: Counter)
         if not run or run.id != row.run_id or run.finished_at is not None:
             return "That has already ended."
         await stop(work, row.conversation_id, click.sender.name)
+        await work.audit.add(who[0], "commanded", "the Stop button", run_id=run.id)
         return "Stopped."
-    if row and row.kind == "panel":
+    if row and row.kind == "panel" and "approval" not in row.payload:
         return await schedules.click(work, adapter, row, click, button)
     if row and row.kind in ("question", "answered"):
         choices = {str(index): choice for index, choice in enumerate(row.payload["choices"])}
@@ -40,7 +60,7 @@ async def _choose(work: Work, adapter: Adapter, row: OutboxRow, click: Click, ch
         return "That question has already been answered."
     conversation = await work.conversations.get(row.conversation_id)
     where = Conversation(*conversation.address)
-    reply = Incoming(f"click:{row.key}", where, row.reply_to, click.sender, choice, work.now, addressed=True)
+    reply = Incoming(f"click:{row.key}", where, row.reply_to, click.sender, choice, work.now, True, places=click.places)
     await said.store(
         work, reply, conversation.id, "pending", Said(click.sender.name, choice, remark="chosen with a button")
     )

@@ -12,6 +12,9 @@ from core.gateway.said import Said
 from core.gateway.stopping import stop
 from core.gateway.thread_files import Offer, offer
 from core.messages import Card, Incoming, literal
+from core.policy import granting, rules, usage
+from core.policy.access import Access, is_admitted
+from core.policy.settings import Role
 from core.schedules.chat import Counter
 from core.wording import duration
 from sandbox.folders import ThreadFolders
@@ -39,6 +42,10 @@ class Command:
     bare: bool = False
     """It was a plain word, which could also be the answer to a question."""
 
+    @property
+    def stops(self) -> bool:
+        return self.name == "stop"
+
 
 def parse(message: Incoming) -> Command | None:
     if message.sender.is_bot or (message.to_others and not message.addressed):
@@ -63,8 +70,13 @@ class Commands:
     current: Current
     schedules: Counter
 
-    async def obey(self, adapter: Adapter, message: Incoming, command: Command) -> Receipt | None:
+    async def obey(self, adapter: Adapter, message: Incoming, command: Command, access: Access) -> Receipt | None:
         """None means that it is no command after all."""
+        role = access.standing(said.author(message))
+        assert is_admitted(role), "Intake has refused everyone else."
+        rights = self.current.settings().rights(role)
+        if not rules.matches(command.name, rights.commands):
+            return None if command.bare else await self._refuse(adapter, message, command, role)
         if command.name in ("schedule", "schedules"):
             words = command.argument.strip() or "list" * (command.name == "schedules")
             return await self.schedules.obey(adapter, message, words)
@@ -79,9 +91,11 @@ class Commands:
             if not (place := await hearing.take_command(work, message, own)):
                 return Receipt.DUPLICATE
             if skills:
-                reply = offerings.about_skills(skills, command.argument)
+                reply = offerings.about_skills(skills.only(rights.skills), command.argument)
             elif command.name == "model":
-                reply, command = await self._model(work, message, command, own, target)
+                reply, command = await self._model(work, message, command, own, target, role)
+            elif command.name in ("usage", "access"):
+                reply = await self._policy(work, message, command, access)
             else:
                 reply = files.reply if files else await self._reply(work, message, command, own, target)
             there: list[parts.Stored] = [("fetch", asdict(files.fetch))] if files and files.fetch else []
@@ -94,6 +108,21 @@ class Commands:
             if there and target and (run := await work.runs.latest(target.id)):
                 await work.outbox.add(target.id, there, run.reply_to, run.id)
         return Receipt.OBEYED
+
+    async def _refuse(self, adapter: Adapter, message: Incoming, command: Command, role: Role) -> Receipt:
+        words = f"The command {command.name} is not for the role {role}."
+        async with self.database.write(urgent=True) as work:
+            own, _ = await _conversations(work, message)
+            if not (place := await hearing.take_command(work, message, own, words)):
+                return Receipt.DUPLICATE
+            await work.outbox.add(place.id, parts.notice(adapter, words), message.message_id)
+        return Receipt.OBEYED
+
+    async def _policy(self, work: Work, message: Incoming, command: Command, access: Access) -> str:
+        who, words = said.author(message), command.argument
+        if command.name == "access":
+            return literal(await granting.reply(work, self.current, access, who, words, is_alone=message.is_direct))
+        return await usage.reply(work, self.current.settings(), who[0], words, is_admin=access.standing(who) == "admin")
 
     async def _reply(
         self,
@@ -127,6 +156,7 @@ class Commands:
         command: Command,
         own: ConversationRow | None,
         target: ConversationRow | None,
+        role: Role,
     ) -> tuple[str, Command]:
         """Returns the reply, and the command with what is left of its words, which are a request."""
         settings, (word, rest, *_) = self.current.settings(), [*command.argument.split(maxsplit=1), "", ""]
@@ -134,8 +164,8 @@ class Commands:
         starts_thread = bool(rest or message.attachments) and message.origin != message.conversation
         if not own and (message.origin is None or starts_thread):
             target = own = await work.conversations.add(parts.address(message.conversation))
-        if not (word and (name := offerings.find_model(settings, word))):
-            reply = offerings.about_models(settings, target.model if target else None, word)
+        if not (word and (name := offerings.find_model(settings, role, word))):
+            reply = offerings.about_models(settings, role, target.model if target else None, word)
             return reply + "\n\nI have not started on the rest of your message." * bool(rest), Command(command.name)
         if not target:
             return f"{NO_THREAD} To start it with that model, write `!model NAME` and then the request.", Command(
@@ -200,6 +230,8 @@ async def _status(work: Work, conversation: ConversationRow) -> str:
         return "Your request is waiting for its turn, behind other work."
     if await work.outbox.is_asking(conversation.id):
         return "I am waiting for an answer to my question."
+    if approvals := await work.approvals.shown_in(conversation.id):
+        return f"I am waiting for a decision on approval {', '.join(str(each.id) for each in approvals)}."
     if not (run and run.finished_at):
         return "Nothing is running."
     ending = _ENDINGS[await work.runs.last_ending(conversation.id) or "done"]
@@ -216,6 +248,7 @@ async def _retry(work: Work, message: Incoming, conversation: ConversationRow) -
         return "There is nothing to try again."
     for source, row in {row.source or row.key: row for row in rows}.items():
         again = replace(message, key=f"{message.key}#{row.id}", message_id=row.message_id, sent_at=work.now)
-        await said.store(work, again, conversation.id, "pending", replace(said.load(row), remark="asked again"), source)
+        words = replace(said.load(row), remark="asked again", approval=None)
+        await said.store(work, again, conversation.id, "pending", words, source)
     await work.conversations.touch(conversation.id)
     return "Trying again."

@@ -5,22 +5,24 @@ from typing import TypeVar
 
 import structlog
 
-from core.agent.context import RunFailed
-from core.agent.journal import Journal
+from core.agent.failures import RunFailed
+from core.agent.journal import Journal, Result
 from core.goals import notices
-from core.tools.effects import Asked, GoalSet, Presented, Silent, Warned
+from core.messages import Card
+from core.tools.effects import GoalSet, Presented, Warned
 from storage.records import LeaseLost, Run, StorageUnavailable
 
 log = structlog.get_logger()
 
 MAX_CRASHES = 8
 MOST_WARNINGS = 3
+LAST_STEPS = 5
 
-Outcome = str | Asked | Silent | RunFailed
-Result = TypeVar("Result")
+Outcome = Result | RunFailed
+Returned = TypeVar("Returned")
 
 
-async def guarded(run: Run, work: Callable[[], Awaitable[Result]]) -> Result | RunFailed:
+async def guarded(run: Run, work: Callable[[], Awaitable[Returned]]) -> Returned | RunFailed:
     """The work's result, or why there is none."""
     if run.crashes >= MAX_CRASHES:
         return RunFailed(
@@ -49,6 +51,14 @@ def verdict(journal: Journal, outcome: Outcome) -> str:
         is_changed = any(isinstance(effect, GoalSet) for effect in journal.effects)
         return notices.for_people(journal.checked.checks, journal.goal.dropped if is_changed else ())
     return notices.UNCHECKED if isinstance(outcome, RunFailed) else ""
+
+
+def so_far(card: Card) -> str:
+    """What a run that was stopped at a budget has got done, in plain text."""
+    lines = [todo.line for todo in card.plan] or [f"↳ {step}" for step in card.steps[-LAST_STEPS:]]
+    if not lines:
+        return ""
+    return "\n".join(["", "So far:", *lines, "Its files are kept. To see them, write: !files"])
 
 
 def problems(journal: Journal) -> list[str]:

@@ -3,23 +3,27 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal, assert_never
+from typing import assert_never
 
 import structlog
 
 from core.adapter import Adapter, Streaming
-from core.agent.context import Agent, RunFailed
-from core.agent.journal import Journal
+from core.agent.context import Agent
+from core.agent.failures import RunFailed
+from core.agent.journal import Journal, Result
+from core.current import Current
 from core.gateway import endings, parts
 from core.gateway.previews import Previews
-from core.gateway.progress import Progress
+from core.gateway.progress import Ended, Progress, Wordless
 from core.gateway.reading import Reader
 from core.gateway.signals import Signals
 from core.gateway.signs import Signs
-from core.messages import Conversation
+from core.messages import Card, Conversation
+from core.policy.budgets import OverBudget
+from core.policy.proposing import Requests
 from core.schedules.asking import Asking
 from core.schedules.desk import Desk
-from core.tools.effects import Asked, Silent
+from core.tools.effects import Asked, Proposed, Silent
 from storage.blobs import Blobs
 from storage.database import Database
 from storage.records import Run
@@ -29,7 +33,7 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class _Ending:
-    status: Literal["done", "unmet", "asked", "failed"]
+    status: Ended
     parts: list[parts.Stored]
     last_words: str = ""
     """What the transcript gets as the model's last message, where the model wrote none."""
@@ -43,6 +47,7 @@ class Execution:
     signals: Signals
     signs: Signs
     desk: Desk
+    current: Current
     agent: Callable[[], Awaitable[Agent]]
     """Waits until the model and the sandbox are ready. Messages are accepted long before that."""
 
@@ -51,11 +56,15 @@ class Execution:
         self.signs.heard(run.conversation_id, run.address, run.reply_to)
         streams = isinstance(adapter, Streaming) and adapter.streams(Conversation(*run.address), run.reply_to)
         previews = Previews(self.database, run, self.signals)
-        progress = Progress(self.database, run, adapter.limits, self.signals, previews if streams else None)
+        if self.current.settings().moderates("output"):
+            progress: Progress = Wordless(self.database, run, adapter.limits, self.signals, None)
+        else:
+            progress = Progress(self.database, run, adapter.limits, self.signals, previews if streams else None)
         journal = Journal(self.database, run)
         async with progress.shown():
             outcome = await endings.guarded(run, lambda: self._answer(adapter, journal, progress))
-        ending = await asyncio.to_thread(self._ending, adapter, outcome, journal)
+        ending = await asyncio.to_thread(self._ending, adapter, outcome, journal, progress.card)
+        requests = await asyncio.to_thread(Requests.of, adapter, self.blobs, journal, outcome)
         warnings = parts.warnings(adapter, endings.problems(journal))
         verdict = parts.notice(adapter, words) if (words := endings.verdict(journal, outcome)) else []
         if journal.goal and journal.checked:
@@ -69,20 +78,21 @@ class Execution:
             files = parts.files(await work.transcript.presented(run))
             # What is unmet is read before an answer that may claim otherwise, and before a question's buttons.
             texts = [*verdict, *texts] if ending.status in ("unmet", "asked") else [*texts, *verdict]
-            await work.outbox.add(run.conversation_id, [*texts, *files, *warnings], reply_to, run.id)
+            cards = await requests.make(work, self.current, adapter, run)
+            await work.outbox.add(run.conversation_id, [*texts, *files, *warnings, *cards], reply_to, run.id)
             await work.runs.finish(run, "failed" if ending.status == "failed" else "done")
         self.signals.delivery.ring()
         self.signals.signs.ring()
         log.info(f"Run {ending.status}", principal=run.principal, turns=journal.step, files=len(files))
 
-    async def _answer(self, adapter: Adapter, journal: Journal, progress: Progress) -> str | Asked | Silent:
+    async def _answer(self, adapter: Adapter, journal: Journal, progress: Progress) -> Result:
         schedules = Asking(self.desk, adapter, journal, self.signals)
         lead = await (await self.agent()).lead(journal, self.blobs, adapter.limits.upload_bytes, schedules)
         await journal.load()
         reader = Reader(self.database, adapter, lead, journal, self.signals, progress.step)
         return await lead.answer(journal, reader.read, progress)
 
-    def _ending(self, adapter: Adapter, outcome: endings.Outcome, journal: Journal) -> _Ending:
+    def _ending(self, adapter: Adapter, outcome: endings.Outcome, journal: Journal, card: Card) -> _Ending:
         match outcome:
             case str():
                 return _Ending(
@@ -96,6 +106,10 @@ class Execution:
                 return _Ending("asked", parts.question(adapter, self.blobs, question, outcome.choices), words)
             case Silent():
                 return _Ending("done", [], "(I called stay_silent, so nothing was sent.)")
+            case Proposed():
+                return _Ending("waiting", [], "(I have asked for approval, and am waiting for it.)")
+            case OverBudget():
+                return _Ending("failed", parts.warnings(adapter, [f"{outcome}{endings.so_far(card)}"]), str(outcome))
             case RunFailed():
                 return _Ending("failed", parts.warnings(adapter, [str(outcome)]), str(outcome))
             case _:

@@ -22,6 +22,7 @@ from core.gateway.stopping import stop
 from core.gateway.thread_files import Fetcher
 from core.gateway.worker import Worker
 from core.messages import Conversation
+from core.policy.warden import Warden
 from core.schedules.chat import Counter
 from core.schedules.closing import Closer
 from core.schedules.declared import Declarations
@@ -72,7 +73,7 @@ class Gateway:
                 await asyncio.wait([heartbeat])
 
     def intake(self, adapter: Adapter) -> Intake:
-        return Intake(adapter, self._database, self._current.access, self._signals, self._signs, self._commands)
+        return Intake(adapter, self._database, self._current, self._signals, self._signs, self._commands)
 
     async def work(
         self,
@@ -84,7 +85,9 @@ class Gateway:
         grace: float = RUN_GRACE_SECONDS,
     ) -> None:
         by_platform = {adapter.platform: adapter for adapter in adapters}
-        attended = Execution(self._database, self.blobs, by_platform, self._signals, self._signs, self._desk, agent)
+        attended = Execution(
+            self._database, self.blobs, by_platform, self._signals, self._signs, self._desk, self._current, agent
+        )
         unattended = Unattended(self._database, self.blobs, by_platform, self._signals, self._current, agent)
 
         async def execute(run: Run) -> None:
@@ -106,6 +109,13 @@ class Gateway:
             group.create_task(declarations.keep(self._signals), name="declarations")
             group.create_task(Clockwork(self._database, self._signals, by_platform).keep(), name="clockwork")
             group.create_task(Closer(self._database, self._signals, by_platform, self._current).keep(), name="closer")
+
+    async def keep_policy(self, adapters: Sequence[Adapter]) -> None:
+        """Enforce each change of access on those platforms' work, until it is cancelled."""
+        warden = Warden(self._database, self._current, self._signals, [adapter.platform for adapter in adapters])
+        async with asyncio.TaskGroup() as group:
+            group.create_task(warden.keep_watch(), name="warden")
+            group.create_task(warden.keep_record(), name="settings")
 
     async def deliver(
         self,

@@ -5,6 +5,7 @@ from dataclasses import replace
 from core.gateway import parts
 from core.gateway.said import Said, principal, store
 from core.messages import Incoming
+from core.wording import one_line
 from storage.database import Work
 from storage.records import ConversationRow
 
@@ -18,11 +19,16 @@ async def conversation_of(work: Work, message: Incoming) -> ConversationRow | No
     return linked or await work.conversations.find(address)
 
 
-async def take_command(work: Work, message: Incoming, own: ConversationRow | None) -> ConversationRow | None:
-    """Record a command as obeyed. Returns where its reply goes, or None if it has been obeyed before."""
+async def take_command(
+    work: Work, message: Incoming, own: ConversationRow | None, refusal: str = ""
+) -> ConversationRow | None:
+    """Record a command as dealt with. Returns where its reply goes, or None if it has been dealt with before."""
     place = own or await work.conversations.add(parts.address(message.origin or message.conversation))
     if not await store(work, message, place.id, "obeyed", None):
         return None
+    who, (name, *words) = principal(place.address.platform, message.sender), message.text.split(maxsplit=1)
+    detail = {"words": one_line("".join(words), 200) or None, "reason": refusal or None}
+    await work.audit.add(who, "refused" if refusal else "commanded", name, place.address.place, None, **detail)
     if own and message.message_id:
         await work.conversations.link(own.id, message.message_id)
     return place

@@ -1,28 +1,28 @@
 """The one door in."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import structlog
 
 from core.adapter import Adapter, Misconfigured, Receipt
+from core.current import Current
 from core.gateway import amending, clicks, hearing, parts, said
 from core.gateway.commands import Commands, parse
 from core.gateway.said import Said
 from core.gateway.signals import Signals, backoff
 from core.gateway.signs import Signs
-from core.messages import Click, Conversation, Incoming, literal
-from core.policy.access import Access, allow_setting
+from core.messages import Click, Conversation, Incoming
+from core.policy import secrets, turning_away
+from core.policy.access import Standing, allow_setting, is_admitted
 from storage.database import Database, Work
 from storage.records import Address, ConversationRow
 
 log = structlog.get_logger()
 
-QUIET_SECONDS = 24 * 3600
-"""A stranger is told once, however often they write, and again only after being quiet for this long."""
 LATE_MENTION_SECONDS = 3600
 """An edit that adds the mention makes a request of a message up to this old."""
-NOT_ALLOWED = "Sorry, you are not on this bot's allow-list. Ask whoever runs it to add your id: {}"
 LAST_BOT_TURN = "This is the last message from a bot that I answer for now, so that we do not go on for ever."
 
 
@@ -33,7 +33,7 @@ class Intake:
         self,
         adapter: Adapter,
         database: Database,
-        access: Callable[[], Access],
+        current: Current,
         signals: Signals,
         signs: Signs,
         commands: Commands,
@@ -41,7 +41,7 @@ class Intake:
         self._adapter = adapter
         self._platform = adapter.platform
         self._database = database
-        self._access = access
+        self._current = current
         self._signals = signals
         self._signs = signs
         self._commands = commands
@@ -69,12 +69,20 @@ class Intake:
         log.warning("Not connected; will try again", platform=self._platform, error=reason)
 
     async def accept(self, message: Incoming) -> Receipt:
-        admitted = self._access().admits(self._platform, message.sender, message.places)
-        if message.addressed and not admitted:
-            return Receipt.IGNORED if message.sender.is_bot else await self._refuse(message)
-        if not (message.addressed or ((admitted or message.sender.is_bot) and await self._is_in_our_thread(message))):
+        if not (message.addressed or await self._is_in_our_thread(message)):
             return Receipt.IGNORED
-        if (command := parse(message)) and (receipt := await self._commands.obey(self._adapter, message, command)):
+        message, who = _scrubbed(message), said.author(message)
+        async with self._database.read() as work:
+            access = await self._current.access().with_grants(work)
+            is_too_fast = await turning_away.is_too_fast(work, self._current.settings(), message)
+        # Any bot can be overheard, and is never answered with a refusal.
+        if not is_admitted(standing := access.standing(who)) and (message.addressed or not message.sender.is_bot):
+            is_told = message.addressed and not message.sender.is_bot
+            return await self._refuse(message, standing) if is_told else Receipt.IGNORED
+        command = parse(message)
+        if is_too_fast and not (message.sender.is_bot or who[0] == access.operator or (command and command.stops)):
+            return await self._slow_down(message)
+        if command and (receipt := await self._commands.obey(self._adapter, message, command, access)):
             self._signals.everyone()
             return receipt
         async with self._database.write(urgent=True) as work:
@@ -100,7 +108,9 @@ class Intake:
     async def _store(self, work: Work, message: Incoming, conversation: ConversationRow) -> Receipt:
         request, turns_left = await hearing.as_request(work, message, conversation), None
         if request and message.sender.is_bot:
-            turns_left = await hearing.bot_turns_left(work, message, conversation, self._access().bot_turns)
+            turns_left = await hearing.bot_turns_left(
+                work, message, conversation, self._current.settings().max_bot_turns
+            )
             if turns_left <= 0:
                 return Receipt.IGNORED
         kept = request or Said.of(message)
@@ -115,26 +125,30 @@ class Intake:
             await work.outbox.add(conversation.id, parts.notice(self._adapter, LAST_BOT_TURN), message.message_id)
         return Receipt.ACCEPTED
 
-    async def _refuse(self, message: Incoming) -> Receipt:
-        """It leaves its identity, so that it is refused only once, and none of its content."""
-        sender = message.sender.id
+    async def _refuse(self, message: Incoming, standing: Standing) -> Receipt:
+        hours = self._current.settings().pairing_hours if standing == "stranger" else 0
         async with self._database.write(urgent=True) as work:
-            told = await work.inbox.refused_within(said.principal(self._platform, message.sender), QUIET_SECONDS)
-            conversation = await work.conversations.add(parts.address(message.origin or message.conversation))
-            if not await said.store(work, message, conversation.id, "refused", None):
-                return Receipt.REFUSED
-            if not told:
-                notice = parts.notice(self._adapter, literal(NOT_ALLOWED.format(sender)))
-                await work.outbox.add(conversation.id, notice, message.message_id)
-        log.warning(
-            f"Refused a message from {sender}. To admit them, add that id to {allow_setting(self._platform)}",
-            or_one_of=",".join(message.places),
-        )
+            is_new = await turning_away.stranger(work, self._adapter, message, hours)
+        if is_new and standing == "stranger":
+            log.warning(
+                f"Refused a message from {message.sender.id}. To admit them, add that id to "
+                f"{allow_setting(self._platform)}",
+                or_one_of=",".join(message.places),
+            )
         self._signals.delivery.ring()
         return Receipt.REFUSED
 
+    async def _slow_down(self, message: Incoming) -> Receipt:
+        async with self._database.write(urgent=True) as work:
+            most = self._current.settings().max_messages_a_minute
+            is_new = await turning_away.flood(work, self._adapter, message, most)
+        self._signals.delivery.ring()
+        return Receipt.REFUSED if is_new else Receipt.DUPLICATE
+
     async def revise(self, message: Incoming) -> None:
-        admitted = self._access().admits(self._platform, message.sender, message.places)
+        async with self._database.read() as work:
+            admitted = is_admitted((await self._current.access().with_grants(work)).standing(said.author(message)))
+        message = _scrubbed(message)
         recent = self._database.clock() - message.sent_at < LATE_MENTION_SECONDS
         mentions = message.addressed and admitted and recent and not message.sender.is_bot
         if conversation_id := await self._stored_in(message.conversation.account, message.key):
@@ -157,10 +171,8 @@ class Intake:
         return rows[-1].conversation_id if rows else None
 
     async def click(self, click: Click) -> str:
-        if not self._access().admits(self._platform, click.sender, click.places):
-            return NOT_ALLOWED.format(click.sender.id)
         async with self._database.write(urgent=True) as work:
-            reply = await clicks.act_on(work, self._adapter, click, self._commands.schedules)
+            reply = await clicks.act_on(work, self._adapter, click, self._current, self._commands.schedules)
         self._signals.everyone()
         return reply
 
@@ -181,3 +193,7 @@ class Intake:
     async def note(self, key: str, value: str | None) -> None:
         async with self._database.write(urgent=True) as work:
             await work.notes.set(self._platform, key, value)
+
+
+def _scrubbed(message: Incoming) -> Incoming:
+    return replace(message, text=secrets.scrubbed(message.text))

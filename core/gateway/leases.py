@@ -72,7 +72,7 @@ class Leases:
             path.unlink(missing_ok=True)
         if runs or sends:
             log.info("Resuming interrupted work", runs=runs, sends=sends)
-        for bell in (self._signals.work, self._signals.delivery, self._signals.schedules):
+        for bell in (self._signals.work, self._signals.delivery, self._signals.schedules, self._signals.warden):
             bell.ring()
 
 

@@ -4,7 +4,9 @@ import difflib
 from collections.abc import Iterable
 
 from core.messages import literal
-from core.models.settings import ModelSettings
+from core.policy import rules
+from core.policy.settings import Role
+from core.settings import AgentSettings
 from core.tools.ranking import ranked
 from core.wording import one_line
 from skills.library import Catalogue
@@ -14,16 +16,21 @@ LISTED_SKILLS = 15
 LISTED_PROBLEMS = 5
 
 
-def find_model(settings: ModelSettings, word: str) -> str | None:
-    """Only what the operator has listed can be chosen."""
+def find_model(settings: AgentSettings, role: Role, word: str) -> str | None:
+    """Only what the operator has listed for the role can be chosen."""
     names = {DEFAULT: settings.default_model} | {name.lower(): name for name in settings.choices}
-    return word if word in settings.choices else names.get(word.lower())
+    name = word if word in settings.choices else names.get(word.lower())
+    return name if name and rules.may_choose(settings, role, name) else None
 
 
-def about_models(settings: ModelSettings, chosen: str | None, unknown: str = "") -> str:
-    choices, current = settings.choices, settings.chosen(chosen)
+def about_models(settings: AgentSettings, role: Role, chosen: str | None, unknown: str = "") -> str:
+    choices = [name for name in settings.choices if rules.may_choose(settings, role, name)]
+    if not (current := rules.model_for(settings, role, settings.chosen(chosen))):
+        return literal(rules.NO_MODEL.format(role))
     if len(choices) < 2:
-        return literal(f"I answer with {_named(settings, current)}." + " No other model is set up." * bool(unknown))
+        return literal(
+            f"I answer with {_named(settings, current)}." + " No other model is set up for you." * bool(unknown)
+        )
     opening = f"I answer with {current} here."
     if unknown:
         opening = f"There is no model named “{one_line(unknown, 60)}”.{_nearest(unknown, choices)} {opening}"
@@ -31,7 +38,7 @@ def about_models(settings: ModelSettings, chosen: str | None, unknown: str = "")
     return "\n".join([literal(opening), "", *lines, "", "To change, write `!model NAME`."])
 
 
-def _named(settings: ModelSettings, name: str) -> str:
+def _named(settings: AgentSettings, name: str) -> str:
     model = settings.named(name)
     which = name if model.model == name else f"{name} ({model.model})"
     return f"{which}: {one_line(model.description, 200).rstrip('.')}" if model.description else which

@@ -8,6 +8,7 @@ from typing import assert_never
 
 from core.adapter import Adapter
 from core.messages import Button, Card, Check, Conversation, Document, File, Part, Preview, Subtask, Text, Todo, literal
+from core.policy import secrets
 from core.wording import clip, one_line
 from storage.blobs import Blobs
 from storage.records import Address, Deliverable, Json, OutboxRow, PartKind
@@ -51,7 +52,7 @@ def question(adapter: Adapter, blobs: Blobs, markdown: str, choices: Sequence[st
 
 def notice(adapter: Adapter, markdown: str) -> list[Stored]:
     """A few words of our own."""
-    rendered = adapter.render(clip(markdown, NOTICE_CHARACTERS))
+    rendered = adapter.render(clip(secrets.scrubbed(markdown), NOTICE_CHARACTERS))
     return [("text", asdict(part)) for part in rendered if isinstance(part, Text)]
 
 
@@ -73,8 +74,10 @@ def card(payload: Json) -> Card:
     return Card(**{**payload, "steps": tuple(payload["steps"]), "plan": plan, "subtasks": subtasks, "checks": checks})
 
 
-def load(row: OutboxRow, blobs: Blobs) -> Part:
+def load(adapter: Adapter, row: OutboxRow, blobs: Blobs) -> Part:
     match row.kind:
+        case "text" | "panel" if "body" not in row.payload:
+            return next(part for part in adapter.render(row.payload["markdown"]) if isinstance(part, Text))
         case "text" | "question" | "answered" | "panel" | "headline":
             return Text(row.payload["body"], row.payload["plain"], row.payload.get("rich", ""))
         case "file":
@@ -94,7 +97,8 @@ def buttons(row: OutboxRow) -> tuple[Button, ...]:
     if row.kind == "question":
         return tuple(Button(label, f"{row.key}:{index}") for index, label in enumerate(row.payload["labels"]))
     if row.kind == "panel":
-        return tuple(Button(label, f"{row.key}:{action}") for label, action in row.payload["buttons"])
+        decides = "approval" in row.payload
+        return tuple(Button(label, f"{row.key}:{action}", decides=decides) for label, action in row.payload["buttons"])
     if row.kind == "card" and row.payload["status"] == "working":
         return (Button("Stop", f"{row.key}:{STOP}", danger=True),)
     return ()

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from core.gateway.parts import Stored
 from core.gateway.signals import Signals
 from core.messages import Preview
+from core.policy import secrets
 from storage.database import Database, Work
 from storage.records import LeaseLost, Run, StorageUnavailable
 
@@ -71,7 +72,7 @@ class Previews:
         words = _TO_A_WORDS_END.match(self._text, 0, MOST_CHARACTERS)
         if not words or not words[0].strip() or time.monotonic() - self._since < EVERY_SECONDS:
             return ""
-        return words[0].encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return secrets.scrubbed_so_far(words[0].encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
     async def _show(self, text: str) -> None:
         run, self._may_exist = self._run, True

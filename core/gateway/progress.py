@@ -11,8 +11,11 @@ from core.gateway import parts
 from core.gateway.previews import Previews
 from core.gateway.signals import Bell, Signals
 from core.messages import Card, Check, Subtask, Todo
+from core.policy import budgets
 from storage.database import Database, Work
 from storage.records import LeaseLost, Run, StorageUnavailable
+
+Ended = Literal["done", "unmet", "asked", "waiting", "failed"]
 
 KEPT_STEPS = 20
 REFRESH_SECONDS = 15.0
@@ -31,7 +34,12 @@ class Progress:
         self._signals = signals
         self._previews = previews
         self._card = Card("working", 0)
+        self._may_exist = run.fence > 1
         self._changed = Bell()
+
+    @property
+    def card(self) -> Card:
+        return self._card
 
     def step(self, description: str) -> None:
         steps = (*self._card.steps, description)[-KEPT_STEPS:]
@@ -70,10 +78,12 @@ class Progress:
                 task.cancel()
             await asyncio.wait(tasks)
 
-    async def end(self, work: Work, status: Literal["done", "unmet", "asked", "failed"], reply_to: str) -> None:
+    async def end(self, work: Work, status: Ended, reply_to: str) -> None:
         """Give the card its last state, in the transaction that ends the run."""
         create = self._is_shown_at_once() or bool(self._card.goal)
-        await self._write(work, replace(self._card, status=status), reply_to, create=create)
+        if create or self._may_exist:
+            card = replace(self._card, status=status, cost=await budgets.cost_of(work, self._run.id))
+            await self._write(work, card, reply_to, create=create)
 
     async def _keep_current(self) -> None:
         await asyncio.sleep(self._limits.progress_after)
@@ -100,6 +110,23 @@ class Progress:
         return max(0, round(self._database.clock() - self._run.created_at))
 
     async def _write(self, work: Work, card: Card, reply_to: str, *, create: bool) -> None:
-        payload = asdict(replace(card, seconds=self._elapsed()))
+        payload, self._may_exist = asdict(replace(card, seconds=self._elapsed())), True
         if not await work.outbox.revise_card(self._run.id, payload) and create:
             await work.outbox.add(self._run.conversation_id, [("card", payload)], reply_to, self._run.id)
+
+
+class Wordless(Progress):
+    """For when the model's output is moderated. The card counts the steps, and shows none of its unchecked words."""
+
+    def step(self, description: str) -> None:
+        super().step(f"Step {self._card.count + 1}")
+
+    def plan(self, todos: tuple[Todo, ...]) -> None:
+        super().plan(tuple(Todo(f"Item {number}", todo.status) for number, todo in enumerate(todos, 1)))
+
+    def subtask(self, subtask: Subtask) -> None:
+        super().subtask(replace(subtask, title=f"Sub-task {subtask.key}", step=""))
+
+    def goal(self, objective: str, checks: tuple[Check, ...]) -> None:
+        numbered = (Check(f"Requirement {number}", check.state) for number, check in enumerate(checks, 1))
+        super().goal("The goal", tuple(numbered))

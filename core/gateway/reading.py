@@ -10,16 +10,19 @@ import structlog
 
 from core.adapter import Adapter, History, PlatformError, RetryAfter
 from core.agent.context import Lead
+from core.agent.failures import RunFailed
 from core.agent.journal import Journal
 from core.attachments.receiving import Received
 from core.gateway import parts, said
 from core.gateway.said import Said
 from core.gateway.signals import Signals, backoff
 from core.messages import Attachment, Conversation, Incoming
+from core.policy import leaks, resuming
+from core.policy.authority import Revoked
 from core.tools.effects import Aside, Attached, Effect, From
 from core.wording import clip
 from sandbox.folders import WORKSPACE, FolderError
-from storage.database import Database
+from storage.database import Database, Work
 from storage.records import InboxRow
 
 log = structlog.get_logger()
@@ -29,6 +32,7 @@ EARLIER_FILES = 10
 EARLIER_CHARACTERS = 8000
 """Of other people's words at one time. If there are more, the model is told of a file that has them all."""
 HISTORY_PATIENCE = 20.0
+NOT_PASSED = "I have not read that message, because it did not pass moderation."
 MOST_ROUNDS = 20
 """How often reading starts over because more has come meanwhile. What comes after that waits for the next step."""
 
@@ -40,6 +44,17 @@ class _Message:
     principal: str = ""
     """Whose request it is, if it is one."""
     paths: tuple[str, ...] = ()
+    rows: Sequence[InboxRow] = ()
+    """Those whose words it holds."""
+    typed: str = ""
+    """The request alone, which may start with a skill's name."""
+
+    @property
+    def meaning(self) -> list[Effect]:
+        # What someone replies to may be the model's own answer.
+        replied_to = [quote.text for row in self.rows for quote in said.load(row).quotes if quote.kind == "reply"]
+        links = leaks.linked(self.text, unless_in="\n".join(replied_to), is_typed=True)
+        return [From(self.principal) if self.principal else Aside(), *[Attached(self.paths)] * bool(self.paths), *links]
 
 
 @dataclass
@@ -52,6 +67,7 @@ class Reader:
     step: Callable[[str], None]
     _received: dict[tuple[Attachment, ...], Received] = field(default_factory=dict)
     _problems: list[str] = field(default_factory=list)
+    _objections: dict[str, str] = field(default_factory=dict)
     _has_history: bool = False
 
     async def read(self) -> None:
@@ -65,25 +81,50 @@ class Reader:
             if not rows:
                 return
             messages = [message for group in _grouped(rows) for message in await self._messages(group, rows)]
+            for message in messages:
+                if message.text not in self._objections:
+                    self._objections[message.text] = await self.lead.objection_to(message.text)
             await asyncio.sleep(max(0.0, max(row.not_before for row in rows) - self.database.clock()))
             async with self.journal.transaction() as work:
                 if (now := await work.inbox.unread(run, lock=True)) != rows and round_number < MOST_ROUNDS:
                     rows = now
                     continue
+                messages, rows = await self._passed(work, messages, rows)
                 await work.inbox.mark_read(run, rows)
+                # The role is now that of the new people too. If one has none, the next reservation ends the run.
+                with suppress(Revoked):
+                    await self.lead.gate.authority.check(work)
                 for message in messages:
-                    meaning: list[Effect] = [From(message.principal) if message.principal else Aside()]
-                    meaning += [Attached(message.paths)] * bool(message.paths)
-                    await self.journal.append(work, {"role": "user", "content": message.text}, meaning)
+                    await self.journal.append(work, {"role": "user", "content": message.text}, message.meaning)
+                    if skill := self.lead.forced_skill(message.typed):
+                        await self.journal.append(work, {"role": "user", "content": skill}, [Aside()])
+                await resuming.resume(work, self.journal, [each for each in map(said.load, rows) if each.approval])
+                is_empty = NOT_PASSED in self._problems and not await work.inbox.requests_of(run.id)
                 has_request = any(row.state != "overheard" for row in rows)
                 closed = has_request and await work.outbox.close_questions(run.conversation_id)
                 problems = [*self._problems, *(problem for each in messages for problem in each.problems)]
-                if notice := parts.warnings(self.adapter, list(dict.fromkeys(problems))):
+                if notice := [] if is_empty else parts.warnings(self.adapter, list(dict.fromkeys(problems))):
                     await work.outbox.add(run.conversation_id, notice, await work.runs.hold(run), run.id)
-            self._received, self._problems = {}, []
+            if is_empty:
+                raise RunFailed(NOT_PASSED)
+            self._received, self._problems, self._objections = {}, [], {}
             if notice or closed:
                 self.signals.delivery.ring()
             return
+
+    async def _passed(
+        self, work: Work, messages: list[_Message], rows: list[InboxRow]
+    ) -> tuple[list[_Message], list[InboxRow]]:
+        """Without what moderation objects to, which is forgotten."""
+        run, refused = self.journal.run, set()
+        for message in messages:
+            for row in message.rows if (objection := self._objections.get(message.text)) else ():
+                refused.add(row.id)
+                await work.inbox.refuse(row)
+                await work.audit.add(row.principal, "refused", "input", run.address.place, run.id, reason=objection)
+                self._problems += [NOT_PASSED] * bool(message.principal)
+        kept = [message for message in messages if refused.isdisjoint(row.id for row in message.rows)]
+        return kept, [row for row in rows if row.id not in refused]
 
     async def _fetch_history(self) -> None:
         """Keep the thread's earlier messages as overheard. One that was refused stays so, since its key is taken."""
@@ -121,15 +162,14 @@ class Reader:
         heard = {(each.name, each.text) for each in (said.load(row) for row in rows if row.state == "overheard")}
         messages = []
         for row in group:
-            request = said.load(row)
+            if (request := said.load(row)).approval:
+                continue
             files = await self._receive(request.files)
             # What it replies to is named in a few words if the thread's messages hold it whole.
             quotes = [replace(q, text=clip(q.text, 200)) if (q.author, q.text) in heard else q for q in request.quotes]
             body = replace(request, quotes=tuple(quotes)).body
             text = f"{request.header(row.sent_at)}\n{body}{files.listing}"
-            messages.append(_Message(text, files.problems, row.principal, files.paths))
-            if skill := self.lead.forced_skill(request.text):
-                messages.append(_Message(skill))
+            messages.append(_Message(text, files.problems, row.principal, files.paths, [row], request.text))
         return messages
 
     async def _overheard(self, rows: Sequence[InboxRow]) -> _Message:
@@ -143,7 +183,7 @@ class Reader:
                 note = f"\n\nAll of it is in {path}"
         files = await self._receive(said.anothers(file for each in heard for file in each.files)[-EARLIER_FILES:])
         text = said.overheard(rows[0].sent_at, clip(whole, EARLIER_CHARACTERS)) + note + files.listing
-        return _Message(text, files.problems, paths=files.paths)
+        return _Message(text, files.problems, paths=files.paths, rows=rows)
 
     async def _receive(self, attachments: tuple[Attachment, ...]) -> Received:
         if not attachments:

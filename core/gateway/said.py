@@ -9,9 +9,10 @@ from pydantic import TypeAdapter
 
 from core.gateway import parts
 from core.messages import Attachment, Incoming, Quote, Sender
+from core.policy import access
 from core.wording import clip, one_line
 from storage.database import Work
-from storage.records import InboxRow, InboxState, Json
+from storage.records import InboxRow, InboxState, Json, Person
 
 QUOTE_CHARACTERS = 8000
 
@@ -27,6 +28,8 @@ class Said:
     remark: Remark = ""
     """What the model is told about how it came."""
     addressed: bool = False
+    approval: int | None = None
+    """It is the decision on this request, and nobody's words."""
 
     @classmethod
     def of(cls, message: Incoming) -> Self:
@@ -67,11 +70,20 @@ def principal(platform: str, sender: Sender) -> str:
     return f"{platform}:{sender.id}"
 
 
+def author(message: Incoming) -> Person:
+    return access.person(message.conversation.platform, message.sender, message.places)
+
+
+def decision_key(approval_id: int) -> str:
+    return f"approval:{approval_id}"
+
+
 async def store(
     work: Work, message: Incoming, conversation_id: int, state: InboxState, said: Said | None, source: str | None = None
 ) -> bool:
     """False means that it was there already. With nothing `said`, only its identity is kept."""
-    return await work.inbox.add(
+    steers = state == "pending" or (said is not None and said.remark == "correcting their message")
+    is_new = await work.inbox.add(
         parts.address(message.conversation),
         message.key,
         conversation_id,
@@ -83,7 +95,17 @@ async def store(
         linger=message.linger,
         from_bot=message.sender.is_bot,
         source=source,
+        people=[author(message)] if steers else (),
     )
+    if is_new and state == "pending":
+        await audit(work, message)
+    return is_new
+
+
+async def audit(work: Work, request: Incoming) -> None:
+    """Its words are in the transcript, and go when that does."""
+    place = parts.address(request.conversation).place
+    await work.audit.add(author(request)[0], "asked", request.key, place, name=one_line(request.sender.name, 80))
 
 
 def overheard(since: float, words: str) -> str:

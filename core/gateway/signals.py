@@ -30,10 +30,11 @@ class Signals:
     signs: Bell = field(default_factory=Bell)
     schedules: Bell = field(default_factory=Bell)
     firings: Bell = field(default_factory=Bell)
+    warden: Bell = field(default_factory=Bell)
 
     def everyone(self) -> None:
         """After a command or the like, which may have ended a run, queued a reply and asked for work."""
-        for bell in (self.leases, self.work, self.delivery, self.signs, self.schedules):
+        for bell in (self.leases, self.work, self.delivery, self.signs, self.schedules, self.warden):
             bell.ring()
 
 

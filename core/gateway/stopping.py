@@ -3,18 +3,23 @@
 from dataclasses import asdict, replace
 
 from core.gateway import parts
+from core.policy import budgets, deciding
 from core.wording import one_line
 from storage.database import Work
 from storage.records import RunState
 
+WITHDRAWN = "The work was stopped, so this is withdrawn."
+
 
 async def stop(work: Work, conversation_id: int, by: str = "") -> bool:
-    """Stop the conversation's run, the messages that wait behind it, and its question. False if there was none."""
+    """Stop the conversation's run, the messages that wait behind it, and what it has asked. False if there was none."""
     await work.conversations.lock(conversation_id)
     run = await work.runs.latest(conversation_id)
     stopped = run is not None and await stop_run(work, run, by)
     waiting = await work.runs.cancel_waiting(conversation_id, run.id if run and stopped else None)
-    return await work.outbox.close_questions(conversation_id) or stopped or bool(waiting)
+    for approval in (approvals := await work.approvals.shown_in(conversation_id)):
+        await deciding.close(work, approval, "cancelled", WITHDRAWN)
+    return await work.outbox.close_questions(conversation_id) or stopped or bool(waiting or approvals)
 
 
 async def stop_run(work: Work, run: RunState, by: str = "") -> bool:
@@ -24,5 +29,5 @@ async def stop_run(work: Work, run: RunState, by: str = "") -> bool:
     if stored := await work.outbox.card(run.id):
         seconds = max(0, round(work.now - run.created_at))
         card = replace(parts.card(stored), status="stopped", seconds=seconds, stopped_by=one_line(by, 40))
-        await work.outbox.revise_card(run.id, asdict(card))
+        await work.outbox.revise_card(run.id, asdict(replace(card, cost=await budgets.cost_of(work, run.id))))
     return True

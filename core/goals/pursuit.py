@@ -22,6 +22,9 @@ class Pursuit:
     def after_question(self) -> "Pursuit":
         return replace(self, stage="asked") if self.stage == "active" else self
 
+    def after_decision(self) -> "Pursuit":
+        return self if self.met else replace(self, stage="active")
+
     def after_presenting(self, paths: Collection[str]) -> "Pursuit":
         """A later version of a goal's file is checked like the first."""
         again = not set(paths).isdisjoint(self.goal.files) if self.goal.files else bool(paths) and not self.met

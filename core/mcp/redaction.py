@@ -23,7 +23,7 @@ _RANDOM = re.compile(r"(?=[\w-]*\d)[\w-]{20,}")
 
 class Redaction:
     def __init__(self, settings: ServerSettings) -> None:
-        credentials = [*_credentials(settings)]
+        credentials = [*credentials_of(settings)]
         self._credentials = _forms(credentials)
         self._everything = _forms([*credentials, *_values(settings)])
 
@@ -36,7 +36,7 @@ class Redaction:
         return _without(self._everything, text)
 
 
-def _credentials(settings: ServerSettings) -> Iterator[str]:
+def credentials_of(settings: ServerSettings) -> Iterator[str]:
     if settings.oauth:
         yield settings.oauth.client_secret
     named = [*settings.env.items(), *settings.headers.items()]

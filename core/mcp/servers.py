@@ -4,14 +4,20 @@ import asyncio
 import difflib
 import time
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from core.mcp import names
 from core.mcp.server import Server
 from core.mcp.settings import ServerSettings
 from core.tools.remote import Listing, RemoteTool
-from core.tools.tool import ToolError, ToolResult, Workbench
+from core.tools.tool import Intent, ToolError, ToolResult, Workbench
 from core.wording import one_line
 from storage.records import Json
+
+if TYPE_CHECKING:
+    from mcp.types import Tool
+
+    from core.mcp.connection import Connection
 
 STARTING_SECONDS = 10.0
 """A listing waits for a server until this long after it was started, so one that hangs delays no later listing."""
@@ -65,25 +71,43 @@ class McpServers:
         ]
         return Listing(tools, [_absence(each) for each in self._servers.values() if each.problem or each.starting])
 
+    async def intent(self, name: str, arguments: Json) -> Intent:
+        server, connection, own = await self._found(name)
+        is_safe = server.settings.is_safe([name, own], is_read_only=_is_read_only(connection.tools[own]))
+        return Intent(name, arguments, is_safe, is_private=not server.settings.public)
+
     async def call(self, name: str, arguments: Json, bench: Workbench) -> ToolResult:
         # A second time only for a call that provably did not arrive, as after the server's restart.
         for _ in range(2):
+            _, connection, own = await self._found(name)
+            if result := await connection.call(own, name, arguments, bench):
+                return result
+        raise ToolError(f"{one_line(name)} was not called: its server keeps dropping the connection. Try again later.")
+
+    async def _found(self, name: str) -> tuple[Server, "Connection", str]:
+        """Also returns the server's own name for the tool."""
+        while True:
             prefixes = self._prefixes
             if (owner := names.owner(name, prefixes)) is None:
                 raise ToolError(f"There is no tool named {one_line(name)!r}.")
             server = self._servers[owner]
             connection = await server.connection()
-            if self._servers.get(owner) is not server:
-                continue
-            if not connection:
-                raise ToolError(f"{one_line(name)} was not called. {_absence(server)}")
-            known = names.tool_names(owner, connection.tools, prefixes)
-            if name not in known:
-                nearest = "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(name[:200], known, 1))
-                raise ToolError(f"The MCP server {owner} has no tool named {one_line(name)!r}.{nearest}")
-            if result := await connection.call(known[name], name, arguments, bench):
-                return result
-        raise ToolError(f"{one_line(name)} was not called: its server keeps dropping the connection. Try again later.")
+            # Unless its settings have changed meanwhile.
+            if self._servers.get(owner) is server:
+                break
+        if not connection:
+            raise ToolError(f"{one_line(name)} was not called. {_absence(server)}")
+        known = names.tool_names(owner, connection.tools, prefixes)
+        if name not in known:
+            nearest = "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(name[:200], known, 1))
+            raise ToolError(f"The MCP server {owner} has no tool named {one_line(name)!r}.{nearest}")
+        return server, connection, known[name]
+
+
+def _is_read_only(tool: "Tool") -> bool:
+    """One that reads wherever it is pointed can carry data out."""
+    hints = tool.annotations
+    return bool(hints and hints.read_only_hint and not hints.open_world_hint)
 
 
 def _absence(server: Server) -> str:

@@ -2,10 +2,21 @@
 
 import json
 import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    field_validator,
+    model_validator,
+)
 
 _NO_EFFECT = {"routing", "tools", "tool_name_prefix", "autoApprove", "alwaysAllow"}
 """What other programs keep in an entry, and Hartline has no use for."""
@@ -90,6 +101,15 @@ class ServerSettings(BaseModel):
     oauth: OAuthSettings | None = None
     tool_call_timeout: Seconds = 120
     session_init_timeout: Seconds = 60
+    safe: StrictBool | tuple[str, ...] | None = None
+    """Which of its tools need no approval. Unless the operator says, those that it declares to be read-only."""
+    public: StrictBool = False
+    """What it returns is no secret."""
+
+    def is_safe(self, names: Iterable[str], *, is_read_only: bool) -> bool:
+        if isinstance(self.safe, tuple):
+            return any(fnmatchcase(name, pattern) for name in names for pattern in self.safe)
+        return is_read_only if self.safe is None else self.safe
 
     @property
     def transport(self) -> Literal["stdio", "http", "sse"]:
@@ -124,6 +144,15 @@ class ServerSettings(BaseModel):
         if name not in ("stdio", "http", "sse"):
             raise ValueError(f"{given!r} is not supported. Use stdio, http or sse")
         return name
+
+    @field_validator("safe", mode="before")
+    @classmethod
+    def _yes_no_or_names(cls, given: object) -> object:
+        if not (
+            isinstance(given, bool) or (isinstance(given, list | tuple) and all(isinstance(x, str) for x in given))
+        ):
+            raise ValueError('it must be true, false, or a list of tools such as ["get_*"]')
+        return given
 
     @field_validator("oauth", mode="before")
     @classmethod

@@ -1,6 +1,6 @@
 """How a model call fails, named for what to do next. Each message is plain text for the people in the thread."""
 
-from core.agent.context import RunFailed
+from core.agent.failures import RunFailed
 from storage.records import Usage
 
 

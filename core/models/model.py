@@ -17,7 +17,8 @@ from core.models.failures import explain
 from core.models.quirks import Quirks
 from core.models.settings import NamedModel
 from core.models.written_calls import CallReader
-from storage.records import Json, Usage
+from core.policy import secrets
+from storage.records import Amount, Json, Usage
 
 log = structlog.get_logger()
 
@@ -61,6 +62,7 @@ class Model:
         self._identity = self._model + host
         self._quirks = Quirks.of(self._model)
         self.window: int = ollama.WINDOW if self._ollama else known.get("max_input_tokens") or UNKNOWN_WINDOW
+        self._longest: int | None = known.get("max_output_tokens")
         self.sees = bool(known.get("supports_vision"))
         self.learn(Served())
 
@@ -90,6 +92,14 @@ class Model:
         if message.keys() > {"role", "content"}:
             message[history.MADE_BY] = self._identity
         return Reply(message, self._usage(draft, messages, tools), draft.finish == "length")
+
+    def bounds(self, messages: Sequence[Json], tools: Sequence[Json]) -> tuple[Amount, Amount]:
+        """About what sending this costs, and the most that the call can cost with the longest possible reply."""
+        sent = tokens.roughly(messages, tools)
+        limits = (self._options.get(name) for name in ("max_completion_tokens", "max_tokens", "num_predict"))
+        longest = next((each for each in limits if isinstance(each, int) and each > 0), self._longest or self.window)
+        guess, most = Usage(min(sent, self.window), 0), Usage(min(2 * sent, self.window), longest)
+        return Amount(guess.amount.tokens, self._cost(guess, None)), Amount(most.amount.tokens, self._cost(most, None))
 
     async def _open(self, messages: Sequence[Json], tools: Sequence[Json]) -> Any:
         """A request that is refused for its form costs nothing, and goes again in the form that the server asks for."""
@@ -135,7 +145,7 @@ class Model:
             raise TryAgain("The model's reply broke off. Please try again.")
 
     def _explain(self, error: Exception) -> ModelFailed:
-        log.warning("The model call failed", model=self.name, error=str(error)[:1000])
+        log.warning("The model call failed", model=self.name, error=secrets.scrubbed(str(error))[:1000])
         return explain(getattr(error, "original_exception", None) or error, self._settings)
 
     def _usage(self, draft: Draft, messages: Sequence[Json], tools: Sequence[Json]) -> Usage:

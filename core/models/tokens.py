@@ -31,6 +31,19 @@ def of_message(message: Json) -> int:
     return MESSAGE_TOKENS + texts + (of_json(rest) if rest else 0)
 
 
+def roughly(*values: object) -> int:
+    """A quarter of the bytes in messages or tools. It is quick, and dense text has up to twice as many tokens."""
+    total = 0
+    for value in values:
+        if isinstance(value, dict):
+            total += IMAGE_TOKENS if "image_url" in value else len(value) + roughly(*value.values())
+        elif isinstance(value, list | tuple):
+            total += roughly(*value)
+        elif isinstance(value, str):
+            total += len(value.encode(errors="replace")) // 4 + 1
+    return total
+
+
 def of_json(value: object) -> int:
     return count(json.dumps(value, ensure_ascii=False))
 

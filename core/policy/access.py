@@ -1,11 +1,31 @@
-"""Who may talk to the bot."""
+"""Who may talk to the bot, and in which role."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self, TypeGuard
 
 from core.messages import Sender
+from core.policy.settings import Role
+from storage.database import Work
+from storage.records import Granted, Person
 
 EVERYONE = "*"
+Standing = Role | Literal["stranger", "revoked"]
+_LEAST_FIRST: tuple[Standing, ...] = ("revoked", "stranger", "guest", "member", "admin")
+
+
+def person(platform: str, sender: Sender, places: Sequence[str]) -> Person:
+    """Another bot is known only by its own id."""
+    others = () if sender.is_bot else (*places, *[EVERYONE] * (not sender.is_outsider))
+    return tuple(f"{platform}:{name}" for name in dict.fromkeys([sender.id, *others]))
+
+
+def is_admitted(standing: Standing) -> TypeGuard[Role]:
+    return standing not in ("stranger", "revoked")
+
+
+def rank(standing: Standing) -> int:
+    return _LEAST_FIRST.index(standing)
 
 
 @dataclass(frozen=True)
@@ -13,22 +33,44 @@ class Access:
     """Closed by default: a platform with no list admits nobody."""
 
     allowed: Mapping[str, frozenset[str]]
-    """By platform, the ids of people, channels and servers."""
-    bot_turns: int
-    """How many messages in a row from admitted bots are answered in one conversation."""
-    admins: tuple[str, ...] = ()
-    """As principals."""
-    operator: str = ""
+    """For each platform that is on, the ids of the people, channels and servers that are members."""
+    guests: Mapping[str, frozenset[str]]
+    admins: tuple[str, ...]
+    """Each as PLATFORM:ID."""
+    operator: str
     """The principal of whoever is at the terminal."""
+    granted: Mapping[str, Granted] = field(default_factory=dict)
 
-    def is_admin(self, principal: str) -> bool:
-        return principal == self.operator or principal in self.admins
+    async def with_grants(self, work: Work) -> Self:
+        return replace(self, granted=await work.grants.roles())
 
-    def admits(self, platform: str, sender: Sender, places: Sequence[str]) -> bool:
-        """Another bot is admitted only by its own id."""
-        names = (sender.id,) if sender.is_bot else (sender.id, *places, *[EVERYONE] * (not sender.is_outsider))
-        return not self.allowed.get(platform, frozenset()).isdisjoint(names)
+    def standing(self, who: Person) -> Standing:
+        """The most specific id decides: the person's, then the channel's, then the server's."""
+        return next(filter(None, map(self._of, who)), "stranger")
+
+    def least(self, people: Iterable[Person]) -> Standing:
+        return min(map(self.standing, people), key=rank)
+
+    @property
+    def reachable_admins(self) -> list[str]:
+        named = [*self.admins, *(subject for subject, role in self.granted.items() if role == "admin")]
+        return [subject for subject in dict.fromkeys(named) if subject.partition(":")[0] in self.allowed]
+
+    def _of(self, subject: str) -> Standing | None:
+        """A grant wins over the lists, but not over the admins in the settings, who so cannot be locked out."""
+        platform, _, name = subject.partition(":")
+        if subject == self.operator or subject in self.admins:
+            return "admin"
+        if subject in self.granted:
+            return self.granted[subject]
+        if name in self.guests.get(platform, ()):
+            return "guest"
+        return "member" if name in self.allowed.get(platform, ()) else None
 
 
 def allow_setting(platform: str) -> str:
     return f"{platform.upper()}_ALLOW"
+
+
+def guests_setting(platform: str) -> str:
+    return f"{platform.upper()}_GUESTS"

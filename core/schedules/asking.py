@@ -8,6 +8,8 @@ from core.adapter import Adapter
 from core.agent.journal import Journal
 from core.gateway import said
 from core.gateway.signals import Signals
+from core.policy import leaks
+from core.policy.access import rank
 from core.schedules import chat
 from core.schedules.belongings import Belongings
 from core.schedules.desk import Desk
@@ -30,7 +32,7 @@ class Asking:
 
     async def __call__(self, order: Order, paths: Sequence[str] | None, bench: Workbench) -> str:
         run, caller = self.journal.run, await self._caller(order)
-        order = await self.desk.prepared(order, caller, self.adapter)
+        order = await self.desk.prepared(replace(order, given=await self._given()), caller, self.adapter)
         if paths is None and order.action == "create":
             paths = await self._attached(caller)
         if paths is not None and order.action in ("create", "edit"):
@@ -48,13 +50,21 @@ class Asking:
     async def _caller(self, order: Order) -> Caller:
         run = self.journal.run
         async with self.journal.database.read() as work:
-            requests = await work.inbox.requests_of(run.id)
+            requests, access = await work.inbox.requests_of(run.id), await self.desk.current.access().with_grants(work)
+            people = await work.inbox.people_of(run.id) or [(row.principal,) for row in requests]
         if not requests or (order.action not in READING and any(row.from_bot for row in requests)):
             raise Refusal("Only a person can make or change a schedule, and another bot has written in this request.")
-        newest = requests[-1]
-        caller = chat.caller_of(self.adapter, newest.principal, said.load(newest).name, run.address)
-        others = frozenset(row.principal for row in requests) - {newest.principal}
-        return replace(caller, conversation_id=run.conversation_id, is_alone=not run.address.thread, others=others)
+        # The newest of those with the least authority, so that nobody's words come to run with another's.
+        newest = requests[-1].principal
+        who = min(reversed(people), key=lambda each: (rank(access.standing(each)), each[0] != newest))
+        name = next((said.load(row).name for row in reversed(requests) if row.principal == who[0]), who[0])
+        caller = replace(chat.caller_of(self.adapter, who, name, run.address), people=tuple(people))
+        return replace(caller, conversation_id=run.conversation_id, is_alone=not run.address.thread)
+
+    async def _given(self) -> frozenset[str] | None:
+        thread_id = self.journal.run.thread_id
+        async with self.journal.database.read() as work:
+            return frozenset(await leaks.known(work, thread_id)) if await leaks.is_private(work, thread_id) else None
 
     async def _attached(self, caller: Caller) -> list[str]:
         """A direct message runs on for months, so there only the last two requests' files count."""

@@ -8,12 +8,13 @@ from core.adapter import Adapter, Channels, Receipt
 from core.gateway import hearing, parts, said
 from core.gateway.said import Said
 from core.messages import Click, Conversation, Incoming, literal
+from core.policy import access
 from core.schedules import desk, showing
 from core.schedules.desk import Desk
 from core.schedules.draft import Draft, Refusal
 from core.schedules.orders import Action, Caller, Order, Reply
 from storage.database import Work
-from storage.records import Address, OutboxRow
+from storage.records import Address, OutboxRow, Person
 
 HELP = """\
 Tell me in plain words, such as: every weekday at 9, chart yesterday's sign-ups and post it here. Or be exact:
@@ -93,8 +94,8 @@ class Counter:
     async def obey(self, adapter: Adapter, message: Incoming, words: str) -> Receipt | None:
         """None means that it is a request for the agent."""
         where = message.origin or message.conversation
-        is_alone = not (message.origin or where.thread)
-        caller = caller_of(adapter, said.principal(where.platform, message.sender), message.sender.name, where)
+        is_alone = message.is_direct
+        caller = caller_of(adapter, said.author(message), message.sender.name, where)
         order: Order | Refusal | None = None
         try:
             order = None if words.lower() in ("", "help") else parse(words)
@@ -129,7 +130,7 @@ class Counter:
     async def click(self, work: Work, adapter: Adapter, row: OutboxRow, click: Click, button: str) -> str:
         """Returns a line for the one who clicked. Anyone who is admitted may click, so each button asks the desk."""
         where = Conversation(*(await work.conversations.get(row.conversation_id)).address)
-        caller = caller_of(adapter, said.principal(where.platform, click.sender), click.sender.name, where)
+        caller = caller_of(adapter, access.person(where.platform, click.sender, click.places), click.sender.name, where)
         caller = replace(caller, conversation_id=row.conversation_id, is_alone=row.payload["alone"])
         verb, number = match.groups() if (match := _BUTTON.fullmatch(button)) else ("", "0")
         try:
@@ -154,10 +155,10 @@ class Counter:
         return reply.line or "It stays."
 
 
-def caller_of(adapter: Adapter, principal: str, name: str, where: Conversation | Address) -> Caller:
+def caller_of(adapter: Adapter, who: Person, name: str, where: Conversation | Address) -> Caller:
     """Whoever writes where nothing can be posted later is at the terminal, and so is the operator."""
     here = Address(where.platform, where.account, where.channel, where.thread)
-    return Caller(principal, name, here if isinstance(adapter, Channels) else None)
+    return Caller(who[0], name, here if isinstance(adapter, Channels) else None, people=(who,))
 
 
 def panel(adapter: Adapter, reply: Reply, caller: Caller) -> list[parts.Stored]:
@@ -175,7 +176,8 @@ async def _ask_for_changes(work: Work, row: OutboxRow, click: Click, where: Conv
     if not (where.thread or row.payload["alone"]):
         return f"Mention me, and say what should change in schedule {number}."
     text = f"I want to change schedule {number}. Ask me what should change."
-    request = Incoming(f"click:{row.key}:{work.now // 60}", where, row.reply_to, click.sender, text, work.now, True)
+    key = f"click:{row.key}:{work.now // 60}"
+    request = Incoming(key, where, row.reply_to, click.sender, text, work.now, True, places=click.places)
     words = Said(click.sender.name, text, remark="chosen with a button")
     await said.store(work, request, row.conversation_id, "pending", words)
     await work.conversations.touch(row.conversation_id)

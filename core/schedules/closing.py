@@ -62,9 +62,10 @@ class Closer:
         async with self.database.read() as work:
             row = await work.schedules.get(firing.schedule_id)
             outcome, detail = await _outcome(work, firing)
+            access = await self.current.access().with_grants(work)
         assert row
         never_ran = outcome == "missed" and row.state == "ended"
-        direct = await self._direct(row) if outcome in _FAILED or never_ran else None
+        direct = await self._direct(row, access.reachable_admins) if outcome in _FAILED or never_ran else None
         async with self.database.write() as work:
             row = await work.schedules.get(row.id, lock=True)
             if not (row and await work.firings.close(firing.id, outcome, detail)) or row.state == "deleted":
@@ -78,15 +79,15 @@ class Closer:
             elif never_ran:
                 words = f"Schedule {row.id}, “{showing.name_of(row)}”, missed its one time. {detail}"
                 await self._tell(work, row, direct, f"{words}\nTo do it now, write: !schedule run {row.id}")
-            elif row.failures and outcome not in ("missed", "stopped"):
+            elif row.failures and outcome not in ("missed", "stopped", "asked"):
                 await work.schedules.count_failures(row.id, 0)
         self.signals.schedules.ring()
         self.signals.delivery.ring()
 
-    async def _direct(self, row: ScheduleRow) -> Conversation | None:
+    async def _direct(self, row: ScheduleRow, admins: list[str]) -> Conversation | None:
         """To the owner, or for a schedule of the operator's, to an admin."""
         platform = row.address.platform
-        people = [each.partition(":") for each in (row.owner, *self.current.access().admins)]
+        people = [each.partition(":") for each in (row.owner, *admins)]
         person = next((person for where, _, person in people if where == platform), None)
         if person and isinstance(adapter := self.adapters[platform], Channels):
             with suppress(GiveUp):

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from core.adapter import Adapter
 from core.current import Current
-from core.gateway.stopping import stop
+from core.gateway.stopping import WITHDRAWN, stop
+from core.policy import deciding, leaks
 from core.schedules import destinations, firing, showing
 from core.schedules.draft import Draft, Refusal
 from core.schedules.orders import READING, Caller, Destination, Order, Reply
@@ -38,12 +39,21 @@ class Desk:
         if order.action == "edit" and not draft.channel:
             return order
         if caller.here and adapter:
-            found = await destinations.chosen(adapter, self.current.access(), caller.here, owner, draft.channel)
+            async with self.database.read() as work:
+                access = await self.current.access().with_grants(work)
+            found = await destinations.chosen(adapter, access, caller.here, owner, draft.channel)
         else:
             found = self.current.destination("" if destinations.is_here(draft.channel) else draft.channel or "", owner)
         return replace(order, destination=found)
 
     async def carry_out(self, work: Work, order: Order, caller: Caller) -> Reply:
+        reply = await self._carry_out(work, order, caller)
+        if reply.is_news:
+            place, terms = caller.here.place if caller.here else "", order.draft.model_dump(exclude_none=True)
+            await work.audit.add(caller.principal, "changed", f"schedule {reply.id}", place, to=order.action, **terms)
+        return reply
+
+    async def _carry_out(self, work: Work, order: Order, caller: Caller) -> Reply:
         if order.action == "create":
             return await self._create(work, order, caller)
         if order.action == "list":
@@ -72,19 +82,19 @@ class Desk:
                 return Reply(f"Schedule {row.id} is deleted.", id=row.id, is_news=True)
         return await shown(work, row.id, caller, line)
 
-    def _may_change(self, row: ScheduleRow, caller: Caller) -> bool:
-        access = self.current.access()
-        return all(each == row.owner or access.is_admin(each) for each in (caller.principal, *caller.others))
+    async def _may_change(self, work: Work, row: ScheduleRow, caller: Caller) -> bool:
+        access, people = await self.current.access().with_grants(work), caller.people or [(caller.principal,)]
+        return all(each[0] == row.owner or access.standing(each) == "admin" for each in people)
 
     async def target(self, work: Work, order: Order, caller: Caller, *, lock: bool = False) -> ScheduleRow:
         if order.id is None:
             raise Refusal("Say which schedule, by its number.")
         row = await work.schedules.get(order.id, lock=lock) if 0 < order.id < 2**31 else None
-        may = row is not None and order.action not in READING and self._may_change(row, caller)
+        may = row is not None and order.action not in READING and await self._may_change(work, row, caller)
         if row is None or row.state == "deleted" or not (may or caller.sees(row)):
             raise Refusal(f"There is no schedule {order.id}{' here' * bool(caller.here)}.")
         if not (may or order.action in READING):
-            shared = " Others have written since this request began, so they should ask again." * bool(caller.others)
+            shared = " Others have written since this request began, so they should ask again." * caller.others
             raise Refusal(f"Only its owner or an admin can change schedule {row.id}.{shared}")
         if row.name and order.action in ("edit", "delete"):
             raise Refusal(f"Schedule {row.id} is `{row.name}` in config.yaml. Change it there, or pause it here.")
@@ -124,7 +134,17 @@ class Desk:
         zone = where.zone if where and where.zone else settings.timezone
         terms = drawn_up(order.draft, before, zone, work.now, settings.schedule_min_seconds)
         files = terms.files if order.files is None else order.files
-        return terms.model_copy(update={"files": files, "places": where.places if where else terms.places})
+        standing = {"places": where.places, "is_outsider": where.is_outsider} if where else {}
+        return terms.model_copy(update={"files": files, "given": _given(order, terms), **standing})
+
+
+def _given(order: Order, terms: Terms) -> tuple[str, ...] | None:
+    """Once private data may be in a schedule's words, it stays so."""
+    if order.given is None and terms.given is None:
+        return None
+    if not order.draft.goal:
+        return leaks.known_in(terms.goal, terms.given)
+    return leaks.known_in(terms.goal, None if order.given is None else {*order.given, *(terms.given or ())})
 
 
 async def shown(work: Work, schedule_id: int, caller: Caller, line: str) -> Reply:
@@ -198,6 +218,8 @@ async def _let_pass(work: Work, row: ScheduleRow, reason: str) -> None:
 async def _stop_run(work: Work, row: ScheduleRow) -> bool:
     """One that has its result already still posts it."""
     current = await work.firings.current(row.id)
+    for approval in await work.approvals.pending(run_id=current.run_id) if current and current.run_id else ():
+        await deciding.close(work, approval, "cancelled", WITHDRAWN)
     if not current or current.outcome or not current.conversation_id:
         return False
     await stop(work, current.conversation_id)

@@ -6,8 +6,8 @@ from itertools import count
 from core.adapter import Adapter, Channels, GiveUp, Place, RetryAfter
 from core.gateway import parts
 from core.gateway.signals import backoff
-from core.messages import Conversation, Sender
-from core.policy.access import Access
+from core.messages import Conversation
+from core.policy.access import Access, is_admitted
 from core.schedules.draft import Refusal
 from core.schedules.orders import Destination
 from core.schedules.terms import Terms
@@ -41,9 +41,9 @@ async def chosen(adapter: Adapter, access: Access, here: Address, owner: str, na
         raise Refusal(f"I find no channel “{one_line(name, 60)}” in which both I and the schedule's owner may post.")
     if place is None or place.is_member is False:
         raise Refusal("A schedule posts at the top of the channel, and its owner may not write there.")
-    if not _admits(access, owner, place.ids):
+    if not is_admitted(access.standing((found := _at(place)).person(owner))):
         raise Refusal(f"The schedule's owner is not on this bot's allow-list in {place.name}.")
-    return Destination(parts.address(place.top), place.name, place.ids, place.zone)
+    return found
 
 
 async def confirmed(adapter: Adapter, access: Access, row: ScheduleRow, terms: Terms) -> Destination:
@@ -53,11 +53,12 @@ async def confirmed(adapter: Adapter, access: Access, row: ScheduleRow, terms: T
         place = await _patiently(adapter, row.address, person) if isinstance(adapter, Channels) else None
     except GiveUp as error:
         raise Refusal(f"I can no longer post in {row.place}. {error}") from None
-    if not _admits(access, row.owner, place.ids if place else terms.places):
+    found = _at(place) if place else Destination(row.address, row.place, terms.places, is_outsider=terms.is_outsider)
+    if not is_admitted(access.standing(found.person(row.owner))):
         raise Refusal("Its owner is no longer on this bot's allow-list there.")
     if place and place.is_member is False:
         raise Refusal(f"Its owner may no longer write in {place.name}.")
-    return Destination(parts.address(place.top), place.name) if place else Destination(row.address, row.place)
+    return found
 
 
 async def _patiently(adapter: Channels, address: Address, person: str) -> Place | None:
@@ -74,6 +75,5 @@ async def _patiently(adapter: Channels, address: Address, person: str) -> Place 
     return None
 
 
-def _admits(access: Access, owner: str, places: tuple[str, ...]) -> bool:
-    platform, _, person = owner.partition(":")
-    return access.admits(platform, Sender(person, ""), places)
+def _at(place: Place) -> Destination:
+    return Destination(parts.address(place.top), place.name, place.ids, place.zone, place.is_outsider)

@@ -93,6 +93,7 @@ async def start(work: Work, row: ScheduleRow, terms: Terms, due: float, asked_by
     conversation = await work.conversations.add(address)
     if not await work.firings.open(row.id, due, conversation.id, asked_by=asked_by):
         return False
+    await work.audit.add(row.owner, "asked", f"schedule {row.id}", address.place, by=asked_by or None)
     payload = Said(terms.owner_name, terms.goal).payload
     return await work.inbox.add(
         address, key, conversation.id, state="pending", principal=row.owner, message_id="", payload=payload, sent_at=due

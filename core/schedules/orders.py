@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from core.messages import Sender
+from core.policy import access
 from core.schedules.draft import Draft
 from core.schedules.terms import Given
-from storage.records import Address, ScheduleRow
+from storage.records import Address, Person, ScheduleRow
 
 Action = Literal["create", "list", "show", "history", "edit", "pause", "resume", "run", "delete"]
 READING: tuple[Action, ...] = ("list", "show", "history")
@@ -18,6 +20,11 @@ class Destination:
     places: tuple[str, ...] = ()
     zone: str = ""
     """The owner's, if the platform says."""
+    is_outsider: bool = False
+
+    def person(self, owner: str) -> Person:
+        platform, _, name = owner.partition(":")
+        return access.person(platform, Sender(name, "", is_outsider=self.is_outsider), self.places)
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class Order:
     """Whom the operator makes it for."""
     destination: Destination | None = None
     """Once it has been looked up."""
+    given: frozenset[str] | None = None
+    """If a model that has read private data wrote it, the digests of the addresses that it had been given."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +50,12 @@ class Caller:
     conversation_id: int | None = None
     is_alone: bool = False
     """Nobody else will read it."""
-    others: frozenset[str] = frozenset()
-    """Who else has had a say in the request."""
+    people: tuple[Person, ...] = ()
+    """Everyone who has had a say in the request, if that is known by more than the principal."""
+
+    @property
+    def others(self) -> bool:
+        return any(each[0] != self.principal for each in self.people)
 
     def sees(self, row: ScheduleRow) -> bool:
         was_written_here = row.origin_id is not None and row.origin_id == self.conversation_id

@@ -41,6 +41,13 @@ def composed(terms: Terms, firing: Firing, seconds_late: float, answer: str, ver
     return Post("\n\n".join(["\n".join(top), lead.strip()]).strip(), rest.strip())
 
 
+def waiting(terms: Terms, firing: Firing, words: str) -> Post:
+    """The headline of a run that has stopped for a decision, whose card follows in the thread."""
+    return composed(
+        terms, firing, 0, literal(f"⏸️ {words} It does not run again until that is decided."), "", is_unmet=False
+    )
+
+
 def lead_of(answer: str) -> tuple[str, str]:
     """A short answer whole. Of a longer one, the first paragraph if that is short, and then what is left."""
     blocks = [token for token in _PARSER.parse(answer) if token.level == 0 and token.map]

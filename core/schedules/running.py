@@ -9,12 +9,16 @@ import structlog
 from pydantic import ValidationError
 
 from core.adapter import Adapter, Channels
-from core.agent.context import Agent, Lead, RunFailed, Unwatched
+from core.agent.context import Agent, Lead, Unwatched
+from core.agent.failures import RunFailed
 from core.agent.job import note
-from core.agent.journal import Journal
+from core.agent.journal import Journal, Result
 from core.current import Current
 from core.gateway import endings, headlines, parts, said
 from core.gateway.signals import Signals
+from core.policy import leaks
+from core.policy.budgets import OverBudget
+from core.policy.proposing import Requests
 from core.schedules import destinations, posting
 from core.schedules.belongings import Belongings
 from core.schedules.briefing import RESULT_CHARACTERS, briefing, goal_of
@@ -22,7 +26,7 @@ from core.schedules.draft import Refusal
 from core.schedules.firing import TOO_LATE
 from core.schedules.orders import Destination
 from core.schedules.terms import Carried, Terms
-from core.tools.effects import Aside, Effect, From, GoalSet, Probed, Warned
+from core.tools.effects import Aside, Effect, From, GoalSet, Linked, Private, Probed, Proposed, Warned
 from core.wording import clip, one_line
 from sandbox.pool import SandboxError
 from storage.blobs import Blobs
@@ -38,7 +42,11 @@ class _Result:
     detail: str = ""
     carried: Carried | None = None
     destination: Destination | None = None
-    posts: list[parts.Stored] = field(default_factory=list)
+    post: posting.Post | None = None
+    title: str = ""
+    rest: list[parts.Stored] = field(default_factory=list)
+    """What follows the headline in its thread."""
+    requests: Requests = field(default_factory=Requests)
     leaves_nothing: Lead | None = None
     """Whose sandbox and folders can go, since nobody will ask about them."""
 
@@ -76,8 +84,10 @@ class Unattended:
                 if latest.address.channel != row.address.channel:
                     address = address._replace(channel=latest.address.channel)
                 await work.schedules.set_place(row.id, address, where.name)
-                if result.posts:
-                    await work.outbox.add((await work.conversations.add(address)).id, result.posts, "", run.id)
+                if result.post and isinstance(adapter := self.adapters[address.platform], Channels):
+                    rest = [*result.rest, *await result.requests.make(work, self.current, adapter, run)]
+                    headline = headlines.stored(adapter, result.post.headline, result.title, run.conversation_id, rest)
+                    await work.outbox.add((await work.conversations.add(address)).id, [headline], "", run.id)
             await work.firings.record(firing.id, run.id, result.outcome, one_line(result.detail, 500))
             await work.runs.finish(run, "failed" if result.outcome in ("failed", "blocked") else "done")
         if result.leaves_nothing:
@@ -88,11 +98,17 @@ class Unattended:
 
     async def _result(self, journal: Journal, row: ScheduleRow, firing: Firing) -> _Result:
         adapter = self.adapters[row.address.platform]
+        async with self.database.read() as work:
+            access = await self.current.access().with_grants(work)
         try:
             terms = Terms.of(row)
-            where = await destinations.confirmed(adapter, self.current.access(), row, terms)
+            where = await destinations.confirmed(adapter, access, row, terms)
         except Refusal as refusal:
+            async with journal.transaction() as work:
+                await work.audit.add(row.owner, "refused", f"schedule {row.id}", row.address.place, reason=str(refusal))
             return _Result("blocked", str(refusal))
+        async with journal.transaction() as work:
+            await work.inbox.set_people(await work.inbox.requests_of(journal.id), [where.person(row.owner)])
         lead = await (await self.agent()).lead(journal, self.blobs, adapter.limits.upload_bytes)
         await journal.load()
         carried = _carried(row)
@@ -101,7 +117,15 @@ class Unattended:
                 return _Result("missed", TOO_LATE)
             if not await self._begin(journal, lead, row, firing, terms, carried):
                 return _Result("unchanged", leaves_nothing=lead)
-        answer = await lead.answer(journal, None, Unwatched())
+        answer: Result | OverBudget
+        try:
+            answer = await lead.answer(journal, None, Unwatched())
+        except OverBudget as over:
+            answer = over
+        if isinstance(answer, Proposed | OverBudget):
+            return await self._waiting(adapter, journal, terms, firing, where, answer)
+        async with self.database.read() as work:
+            is_private = await leaks.is_private(work, journal.run.thread_id)
         problems = endings.problems(journal)
         seen = next((effect.digest for effect in journal.effects if isinstance(effect, Probed)), "")
         carried.before = carried.model_copy(update={"before": None})
@@ -109,15 +133,38 @@ class Unattended:
             carried.folder = await asyncio.to_thread(Belongings(self.blobs, lead.bench.folders).gather)
         except Refusal as refusal:
             raise RunFailed(f"Its lasting folder could not be kept. {refusal}") from None
-        carried.seen = seen
+        carried.seen, carried.is_private = seen, is_private
         if not isinstance(answer, str):
             return _Result("silent", " ".join(problems), carried, where, leaves_nothing=lead)
         is_unmet, late = endings.is_unmet(journal), self.database.clock() - firing.due - journal.worked
         post = posting.composed(terms, firing, late, answer, endings.verdict(journal, answer), is_unmet=is_unmet)
         carried.result = clip(post.detail if is_unmet else answer, RESULT_CHARACTERS)
         carried.result_at = firing.due
-        posts = await self._posts(adapter, journal, post, terms.name, problems) if isinstance(adapter, Channels) else []
-        return _Result("unmet" if is_unmet else "done", carried.result, carried, where, posts)
+        rest = await self._rest(adapter, journal, post) if isinstance(adapter, Channels) else []
+        return _Result("unmet" if is_unmet else "done", carried.result, carried, where, post, terms.name, rest)
+
+    async def _waiting(
+        self,
+        adapter: Adapter,
+        journal: Journal,
+        terms: Terms,
+        firing: Firing,
+        where: Destination,
+        on: Proposed | OverBudget,
+    ) -> _Result:
+        """The decision goes on with the work in the headline's thread, as a reply there would."""
+        words = on.reason if isinstance(on, OverBudget) else f"It needs approval to call {on.tool}."
+        if not isinstance(adapter, Channels):
+            if isinstance(on, OverBudget):
+                raise on
+            return _Result("blocked", f"{words} It has no channel to ask in, so allow that under approvals.")
+        async with journal.transaction() as work:
+            await journal.append(work, {"role": "assistant", "content": words})
+        post = posting.waiting(terms, firing, words)
+        requests = await asyncio.to_thread(Requests.of, adapter, self.blobs, journal, on)
+        return _Result(
+            "asked", words, None, where, post, terms.name, await self._rest(adapter, journal, post), requests
+        )
 
     async def _begin(
         self, journal: Journal, lead: Lead, row: ScheduleRow, firing: Firing, terms: Terms, carried: Carried
@@ -128,33 +175,36 @@ class Unattended:
             await asyncio.to_thread(belongings.lay_out, terms.files, carried.folder)
         except Refusal as refusal:
             raise RunFailed(str(refusal)) from None
-        printed, is_whole = await _check(lead, terms.check) if terms.check else (None, False)
+        printed, is_whole = await _check(journal, lead, terms.check) if terms.check else (None, False)
         seen = hashlib.sha256(repr((terms.goal, terms.check, printed)).encode()).hexdigest() if is_whole else ""
         if seen and seen == carried.seen and not firing.asked_by:
             return False
         skill = lead.forced_skill(f"/{terms.skill}" if terms.skill else terms.goal)
         if terms.skill and not skill:
-            raise RunFailed(f"Its skill, {terms.skill}, is not installed or is turned off.")
+            raise RunFailed(f"Its skill, {terms.skill}, is not installed, is turned off, or is not for its owner.")
+        if objection := await lead.objection_to(terms.goal):
+            async with journal.transaction() as work:
+                await work.audit.add(row.owner, "refused", "input", row.address.place, journal.id, reason=objection)
+            raise RunFailed("Its goal did not pass moderation.")
         files = await lead.receiver.receive(belongings.attachments(terms.files), belongings, lead.bench)
         goal = goal_of(terms, row.owner)
         async with journal.transaction() as work:
             await work.inbox.mark_read(journal.run, await work.inbox.unread(journal.run, lock=True))
             request = f"{said.Said(terms.owner_name).header(firing.due)}\n{terms.goal}{files.listing}"
-            await journal.append(work, {"role": "user", "content": request}, [From(row.owner), GoalSet(goal)])
+            asked: list[Effect] = [From(row.owner), GoalSet(goal), Linked(leaks.known_in(terms.goal, terms.given))]
+            await journal.append(work, {"role": "user", "content": request}, asked)
             meaning: list[Effect] = [Aside(), Probed(seen), *map(Warned, files.problems)]
+            meaning += [Private()] * bool(terms.files or terms.given is not None or carried.is_private)
             await journal.append(work, note(briefing(terms, goal, carried, firing.due, work.now, printed)), meaning)
             if skill:
                 await journal.append(work, {"role": "user", "content": skill}, [Aside()])
         return True
 
-    async def _posts(
-        self, adapter: Adapter, journal: Journal, post: posting.Post, title: str, problems: list[str]
-    ) -> list[parts.Stored]:
+    async def _rest(self, adapter: Adapter, journal: Journal, post: posting.Post) -> list[parts.Stored]:
         async with self.database.read() as work:
             files = parts.files(await work.transcript.presented(journal.run))
         detail = await asyncio.to_thread(parts.answer, adapter, self.blobs, post.detail) if post.detail else []
-        rest = [*detail, *files, *parts.warnings(adapter, problems)]
-        return [headlines.stored(adapter, post.headline, title, journal.run.conversation_id, rest)]
+        return [*detail, *files, *parts.warnings(adapter, endings.problems(journal))]
 
 
 def _carried(row: ScheduleRow) -> Carried:
@@ -164,8 +214,12 @@ def _carried(row: ScheduleRow) -> Carried:
         raise RunFailed("What its earlier runs left cannot be read. Delete it, and make it again.") from None
 
 
-async def _check(lead: Lead, command: str) -> tuple[str, bool]:
+async def _check(journal: Journal, lead: Lead, command: str) -> tuple[str, bool]:
     """What it printed, and whether that is all of it. A change may lie in what was left out."""
+    async with journal.transaction() as work:
+        objection = await lead.gate.objection_to(work, command)
+    if objection:
+        raise RunFailed(f"Its check command was not run, since {objection}.")
     try:
         result = await lead.bench.sandboxes.run(lead.bench.thread_id, command)
     except SandboxError as error:

@@ -15,6 +15,7 @@ _OUTCOMES: dict[FiringOutcome | None, str] = {
     None: "running",
     "done": "done",
     "unmet": "goal not met",
+    "asked": "stopped to ask for approval",
     "silent": "nothing to report",
     "unchanged": "skipped, since the check saw no change",
     "missed": "missed",

@@ -47,6 +47,9 @@ class Terms(BaseModel):
     """As the operator wrote it."""
     places: tuple[str, ...] = ()
     """By which an allow-list may admit the owner there, for when the platform cannot be asked."""
+    is_outsider: bool = False
+    given: tuple[str, ...] | None = None
+    """None unless its words may hold private data. Then, the digests of the goal's addresses that no model made up."""
 
     @classmethod
     def of(cls, row: ScheduleRow) -> Self:
@@ -76,6 +79,8 @@ class Carried(BaseModel):
     folder: tuple[Given, ...] = ()
     seen: str = ""
     """A digest of what the check printed."""
+    is_private: bool = False
+    """A run has read private data, which the result or the folder may hold."""
     before: Self | None = None
     """What that run began with, which comes back if its result cannot be posted."""
 

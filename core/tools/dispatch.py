@@ -13,7 +13,7 @@ from core.tools import schemas
 from core.tools.ranking import ranked
 from core.tools.remote import Listing, RemoteTool, RemoteTools
 from core.tools.subagent import Task
-from core.tools.tool import Form, Invocation, Tool, ToolError, ToolResult, Workbench
+from core.tools.tool import Form, Intent, Invocation, Tool, ToolError, ToolResult, Workbench
 from core.wording import one_line
 from skills.library import Skill
 
@@ -48,10 +48,14 @@ class Dispatcher:
         allows: Callable[[str], bool],
         *,
         searchable: bool,
+        offers: Callable[[str], bool] = lambda _: True,
     ) -> None:
-        """`allows` says which tools from outside may be used."""
+        """`allows` says which tools from outside may be used. The model is told only of those that it `offers`,
+        and a call of another is the gate's to refuse.
+        """
         tools = [*tools, *([ToolSearch] if searchable else []), *([UseTool] if remote else [])]
-        self.schemas = [schemas.of(tool) for tool in tools]
+        self.schemas = [schemas.of(tool) for tool in tools if tool is UseTool or offers(tool.name)]
+        self._offers = offers
         self._tools = {tool.name: tool for tool in tools}
         self._skills = skills
         self._remote = remote
@@ -68,24 +72,30 @@ class Dispatcher:
             elif self._remote and self._allows(name) and self._remote.owns(name):
                 return _RemoteCall(self._remote, name, _ARGUMENTS.validate_json(arguments or "{}"))
             else:
-                return _Mistake(f"There is no tool named {one_line(name)!r}. The tools are: {', '.join(self._tools)}.")
+                names = ", ".join(schema["function"]["name"] for schema in self.schemas)
+                return Mistake(f"There is no tool named {one_line(name)!r}. The tools are: {names}.")
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in error.errors())
-            return _Mistake(f"{one_line(name)} was not run. {'; '.join(faults)}. {_ADVICE}")
+            return Mistake(f"{one_line(name)} was not run. {'; '.join(faults)}. {_ADVICE}")
         if isinstance(form, UseTool):
             return self.resolve(form.tool, json.dumps(form.arguments or {}))
         if isinstance(form, ToolSearch):
-            return _Search(form.query, self._skills, self._remote, self._allows)
+            return _Search(
+                form.query, self._skills, self._remote, lambda each: self._allows(each) and self._offers(each)
+            )
         assert isinstance(form, Tool | Task)
         return form
 
 
 @dataclass(frozen=True)
-class _Mistake:
+class Mistake:
     """A call that names no tool, or does not fit its arguments."""
 
     repeatable: ClassVar[bool] = True
     problem: str
+
+    async def intent(self) -> Intent:
+        raise ToolError(self.problem)
 
     def describe(self) -> str:
         return "Correcting a mistaken step"
@@ -101,6 +111,9 @@ class _RemoteCall:
     name: str
     arguments: dict[str, Any]
 
+    async def intent(self) -> Intent:
+        return await self.remote.intent(self.name, self.arguments)
+
     def describe(self) -> str:
         return f"Using {one_line(self.name, 70)}"
 
@@ -115,6 +128,9 @@ class _Search:
     skills: Sequence[Skill]
     remote: RemoteTools | None
     allows: Callable[[str], bool]
+
+    async def intent(self) -> Intent:
+        return Intent(ToolSearch.name, {"query": self.query})
 
     def describe(self) -> str:
         return one_line(f"Looking for a skill or a tool: {self.query}")

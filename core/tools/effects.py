@@ -9,6 +9,7 @@ from pydantic import Field, TypeAdapter
 from core.goals.goal import Goal
 from core.goals.pursuit import Pursuit
 from core.messages import Check, Todo
+from core.policy.settings import Approver
 from core.provenance.records import Changed, Copied, Found
 from storage.records import Json
 
@@ -30,6 +31,49 @@ class Silent:
     """The run ends with no message."""
 
     kind: Literal["silent"] = "silent"
+
+
+@dataclass(frozen=True)
+class Proposed:
+    """The call was not made, since it needs approval. A lead's run ends with the request for that."""
+
+    tool: str
+    arguments: Json
+    reason: str
+    approver: Approver
+    subject: str
+    """What "Always allow here" is about."""
+    kind: Literal["proposed"] = "proposed"
+
+
+@dataclass(frozen=True)
+class Approved:
+    """The message is ours, and makes the calls that people have approved. These are the approvals, in that order."""
+
+    ids: tuple[int, ...]
+    kind: Literal["approved"] = "approved"
+
+
+@dataclass(frozen=True)
+class Resumed:
+    """The message tells of a person's decision, so the goal that waited for it is taken up again."""
+
+    kind: Literal["resumed"] = "resumed"
+
+
+@dataclass(frozen=True)
+class Private:
+    """The message holds data from one of the team's own systems."""
+
+    kind: Literal["private"] = "private"
+
+
+@dataclass(frozen=True)
+class Linked:
+    """The message gives these addresses, which the model had no part in."""
+
+    digests: tuple[str, ...]
+    kind: Literal["linked"] = "linked"
 
 
 @dataclass(frozen=True)
@@ -152,6 +196,11 @@ class Summarised:
 Effect = (
     Asked
     | Silent
+    | Proposed
+    | Approved
+    | Resumed
+    | Private
+    | Linked
     | Planned
     | Presented
     | Seen

@@ -155,6 +155,9 @@ def snapshot(bench: Workbench, path: str) -> Deliverable:
 
 def _text(bench: Workbench, path: str) -> str:
     in_skills = f"{absolute(path)}/".startswith(f"{MOUNT}/")
+    skill = absolute(path).removeprefix(MOUNT).lstrip("/").partition("/")[0]
+    if in_skills and skill and not bench.may_use_skill(skill):
+        raise ToolError(f"The skill {one_line(skill, 64)} is not for the role of those who asked.")
     with bench.skills.open(absolute(path)) if bench.skills and in_skills else bench.folders.open(path) as file:
         data = file.read(TEXT_BYTES + 1)
     if len(data) > TEXT_BYTES:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from core.tools.tool import ToolResult, Workbench
+from core.tools.tool import Intent, ToolResult, Workbench
 from storage.records import Json
 
 
@@ -35,6 +35,9 @@ class RemoteTools(Protocol):
 
     async def listing(self) -> Listing:
         """It waits only a short while for a server that is slow."""
+
+    async def intent(self, name: str, arguments: Json) -> Intent:
+        """Raises ToolError, as `call` would, for a tool that cannot be called now."""
 
     async def call(self, name: str, arguments: Json, bench: Workbench) -> ToolResult:
         """Raises ToolError, also for a name that no server has. It waits for no server but the tool's own."""

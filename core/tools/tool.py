@@ -15,7 +15,7 @@ from sandbox.folders import ThreadFolders
 from sandbox.pool import Sandboxes
 from skills.library import Library
 from storage.blobs import Blobs
-from storage.records import Deliverable
+from storage.records import Deliverable, Json
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Workbench:
     result_tokens: int = 4000
     """How much of a result the model is shown."""
     schedules: "Scheduling | None" = None
+    may_use_skill: Callable[[str], bool] = lambda _: True
 
     @property
     def folders(self) -> ThreadFolders:
@@ -55,9 +56,26 @@ class ToolError(Exception):
     """The call did not work. The message tells the model why."""
 
 
+@dataclass(frozen=True)
+class Intent:
+    """A call as the policy judges it and a person is shown it, by whichever name it came."""
+
+    tool: str
+    arguments: Json
+    is_safe: bool = True
+    """It only reads, or stays in the sandbox."""
+    address: str = ""
+    """The one that it fetches."""
+    is_private: bool = False
+    """What it returns is the team's own."""
+
+
 class Invocation(Protocol):
     repeatable: ClassVar[bool]
     """Whether running it twice is as good as running it once, so that a crash half way does no harm."""
+
+    async def intent(self) -> Intent:
+        """Raises ToolError if there is nothing that could run."""
 
     def describe(self) -> str:
         """The step in a few plain words, for the progress card. Empty for what is no step of the work."""
@@ -69,6 +87,9 @@ class Form(BaseModel):
     name: ClassVar[str]
     concurrent: ClassVar[bool] = False
     """Whether several calls of it in one reply run at the same time."""
+
+    async def intent(self) -> Intent:
+        return Intent(self.name, self.model_dump(mode="json", exclude_none=True))
 
 
 class Tool(Form):

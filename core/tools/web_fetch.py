@@ -2,13 +2,15 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 
 from pydantic import Field
 
 from core.attachments.kinds import named_kind
 from core.models import tokens
+from core.policy import leaks
 from core.tools.talk import Words
-from core.tools.tool import Tool, ToolError, ToolResult, Workbench
+from core.tools.tool import Intent, Tool, ToolError, ToolResult, Workbench
 from core.web import documents, guard, listing
 from core.web.documents import Document
 from core.web.errors import WebError
@@ -40,6 +42,12 @@ class WebFetch(Tool):
             return f"Reading {one_line(guard.parse(self.url).raw_host or '', 60)}"
         return "Reading a page"
 
+    async def intent(self) -> Intent:
+        try:
+            return replace(await super().intent(), address=str(guard.parse(self.url)))
+        except WebError as error:
+            raise ToolError(str(error)) from None
+
     async def run(self, bench: Workbench) -> ToolResult:
         shelf = Shelf(bench.folders)
         try:
@@ -53,7 +61,8 @@ class WebFetch(Tool):
         if self.offset and self.offset >= len(document.text):
             raise ToolError(f"That offset is past the end: the text has {len(document.text)} characters.")
         (source,) = await bench.ledger.record(document.reading)
-        return ToolResult(await asyncio.to_thread(self._part, bench, document, source))
+        text = await asyncio.to_thread(self._part, bench, document, source)
+        return ToolResult(text, effects=leaks.linked(f"{url}\n{text}"))
 
     def _part(self, bench: Workbench, document: Document, source: str) -> str:
         start, text = self.offset or 0, document.text

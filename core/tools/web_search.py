@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from core.models import tokens
+from core.policy import leaks
 from core.tools.talk import Words
 from core.tools.tool import Tool, ToolError, ToolResult, Workbench
 from core.web import listing, providers, scholar
@@ -34,9 +35,10 @@ class WebSearch(Tool):
     async def run(self, bench: Workbench) -> ToolResult:
         query = one_line(self.query, 400)
         try:
-            return ToolResult(await (self._papers(query, bench) if self.scholar else self._pages(query, bench)))
+            text = await (self._papers(query, bench) if self.scholar else self._pages(query, bench))
         except WebError as error:
             raise _failure([str(error)]) from None
+        return ToolResult(text, effects=leaks.linked(text, unless_in=query))
 
     async def _pages(self, query: str, bench: Workbench) -> str:
         results = await providers.search(query, self.recent, bench.settings)

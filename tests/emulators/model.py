@@ -117,6 +117,9 @@ class ScriptedModel(Server):
         """What a recording says: text or a Failure."""
         self.recordings = []
         """The name and bytes of each."""
+        self.moderation = lambda text: ()
+        """Gives the categories that a text is flagged for, or a Failure."""
+        self.moderated = []
         self._ids = count()
         self._streams = []
 
@@ -141,11 +144,36 @@ class ScriptedModel(Server):
             "HARTLINE_TRANSCRIPTION_API_KEY": KEY,
         }
 
+    @property
+    def moderation_env(self):
+        return {
+            "HARTLINE_MODERATION_MODEL": "openai/omni-moderation-latest",
+            "HARTLINE_MODERATION_BASE_URL": f"{self.url}/v1",
+            "HARTLINE_MODERATION_API_KEY": KEY,
+        }
+
     def routes(self):
         return [
             web.post("/v1/chat/completions", self._complete),
             web.post("/v1/audio/transcriptions", self._transcribe),
+            web.post("/v1/moderations", self._moderate),
         ]
+
+    async def _moderate(self, http):
+        if http.headers.get("Authorization") != f"Bearer {KEY}":
+            return _error(Failure(401, f"Incorrect API key provided: {http.headers.get('Authorization')}"))
+        body = await http.json()
+        self.moderated.append(body["input"])
+        if isinstance(found := self.moderation(body["input"]), Failure):
+            return _error(found)
+        categories = {name: name in found for name in ("harassment", "hate", "violence")}
+        result = {
+            "flagged": bool(found),
+            "categories": categories,
+            "category_scores": {name: float(is_so) for name, is_so in categories.items()},
+            "category_applied_input_types": {name: ["text"] for name in categories},
+        }
+        return web.json_response({"id": "modr-1", "model": body["model"], "results": [result]})
 
     async def _transcribe(self, http):
         if http.headers.get("Authorization") != f"Bearer {KEY}":

@@ -17,15 +17,17 @@ async def test_a_redelivered_message_is_answered_once(bot):
     assert len(bot.model.requests) == 2
 
 
-async def test_a_stranger_gets_one_notice_and_never_reaches_the_model(any_bot):
+async def test_a_stranger_gets_one_notice_and_one_code_and_never_reaches_the_model(any_bot):
     bot, stranger = any_bot, any_bot.chat.stranger
     with capture_logs() as logs:
         await bot.chat.mention("open sesame", user=stranger, files={"sesame.txt": b"x"})
         await bot.chat.mention("open sesame, please", user=stranger)
-        await bot.chat.direct("sesame!", user=stranger)
-        await bot.accepted(3)
+        direct = await bot.chat.direct("sesame!", user=stranger)
+        await bot.chat.direct("sesame!!", user=stranger)
+        await bot.accepted(4)
     await bot.settled()
-    [notice] = bot.chat.posts
+    [notice], [code] = [post for post in bot.chat.posts if post.chat != direct], bot.chat.posts_in(direct)
+    assert "pairing code" in code.text
     assert "allow-list" in notice.text
     assert stranger in notice.text
     setting = f"{bot.chat.platform.upper()}_ALLOW"

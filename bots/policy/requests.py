@@ -1,0 +1,74 @@
+"""`hartline approvals`. The operator decides as an admin."""
+
+import json
+
+from adapters.terminal.adapter import OPERATOR
+from bots.current import Setup
+from bots.policy.office import at_the_database, carry_out, table, when
+from core.policy import cards, deciding
+from core.schedules.draft import Refusal
+from storage.database import Database, Work
+from storage.records import Json
+
+
+def decide(number: int, choice: str) -> None:
+    async def order(work: Work, setup: Setup) -> str:
+        access = await setup.access().with_grants(work)
+        line = await deciding.decide(work, access, number, choice, (OPERATOR,), "the operator")
+        approval = await work.approvals.get(number)
+        is_typed = approval is not None and approval.people[0][0] == OPERATOR and not approval.address.thread
+        return line + " To go on, give the same `hartline ask` or `hartline chat` again." * is_typed
+
+    carry_out(order)
+
+
+def forget(number: int) -> None:
+    async def order(work: Work, setup: Setup) -> str:
+        if not (gone := await work.allowances.remove(number)):
+            raise Refusal(f"There is no allowance {number}. `hartline approvals` lists them.")
+        await work.audit.add(OPERATOR, "changed", f"allowance {gone.subject}", gone.place, old="allowed", new="asks")
+        return f"{gone.subject} asks again in {gone.place}."
+
+    carry_out(order)
+
+
+def show(*, as_json: bool) -> None:
+    found = at_the_database(_read)
+    if as_json:
+        print(json.dumps(found, indent=2))
+        return
+    sections = [
+        f"Approval {each['id']}: {'raise ' * (each['kind'] == 'budget')}{each['subject']}\n"
+        f"For {each['requester']} in {each['channel']}, run {each['run']}, until {each['expires_at']}\n"
+        f"{cards.exactly(each['arguments'])}"
+        for each in found["requests"]
+    ] or ["No request is open."]
+    if rows := [(str(each["id"]), each["channel"], each["subject"], each["by"]) for each in found["allowances"]]:
+        sections.append(f"Always allowed:\n{table([('NUMBER', 'CHANNEL', 'WHAT', 'BY'), *rows], '><<<')}")
+    print("\n\n".join(sections))
+
+
+async def _read(database: Database, setup: Setup) -> Json:
+    async with database.read() as work:
+        pending = [each for each in await work.approvals.pending() if each.expires_at > work.now]
+        allowances = await work.allowances.everything()
+    return {
+        "requests": [
+            {
+                "id": each.id,
+                "kind": "budget" if each.is_budget else "call",
+                "subject": each.subject,
+                "arguments": each.details["limit" if each.is_budget else "arguments"],
+                "approver": each.details["approver"],
+                "requester": each.people[0][0],
+                "channel": each.address.place,
+                "run": each.run_id,
+                "expires_at": when(each.expires_at, setup),
+            }
+            for each in pending
+        ],
+        "allowances": [
+            {"id": each.id, "channel": each.place, "subject": each.subject, "by": each.granted_by}
+            for each in allowances
+        ],
+    }

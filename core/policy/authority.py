@@ -1,0 +1,52 @@
+"""What one run may do: as much as the least of the people who have had a say in it. Its sub-agents share it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from core.agent.failures import RunFailed
+from core.current import Current
+from core.policy import rules
+from core.policy.access import Access, Standing, is_admitted
+from core.policy.settings import Role
+from storage.database import Work
+from storage.records import Person, Run
+
+LOST_ACCESS = "I stopped, because someone who wrote in this request no longer has access."
+
+
+class Revoked(RunFailed):
+    is_lasting = True
+
+    def __init__(self) -> None:
+        super().__init__(LOST_ACCESS)
+
+
+def standing_of(access: Access, principal: str, people: Sequence[Person]) -> Standing:
+    if people:
+        return access.least(people)
+    # A release without roles did not keep the ids by which it had admitted a message.
+    standing = access.standing((principal,))
+    return "member" if standing == "stranger" else standing
+
+
+@dataclass
+class Authority:
+    current: Current
+    run: Run
+    role: Role = "guest"
+    """As of the last check."""
+
+    async def check(self, work: Work) -> Role:
+        """Before every model call and tool call. Raises Revoked."""
+        access = await self.current.access().with_grants(work)
+        standing = standing_of(access, self.run.principal, await work.inbox.people_of(self.run.id))
+        if not is_admitted(standing):
+            raise Revoked
+        self.role = standing
+        return standing
+
+    def ruling(self, tool: str, *, is_safe: bool = True) -> rules.Ruling:
+        return rules.ruling(self.current.settings(), self.role, self.run.address.place, tool, is_safe=is_safe)
+
+    def may_use_skill(self, name: str) -> bool:
+        return rules.matches(name, self.current.settings().rights(self.role).skills)

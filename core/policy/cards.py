@@ -1,0 +1,71 @@
+"""How a request for a decision reads."""
+
+import io
+import json
+from dataclasses import asdict, dataclass
+
+from core.adapter import Adapter
+from core.gateway.parts import Stored
+from core.messages import literal
+from core.policy.settings import Approver
+from core.tools.effects import Proposed
+from core.wording import duration, one_line
+from storage.blobs import Blobs
+from storage.records import Json
+
+APPROVE, DENY, ALWAYS = "approve", "deny", "always"
+FOR_A_CALL = (("Approve", APPROVE), ("Deny", DENY), ("Always allow here", ALWAYS))
+FOR_A_BUDGET = (("Raise and continue", APPROVE),)
+ARGUMENTS_FILE = "arguments.json"
+DECIDERS: dict[Approver, str] = {
+    "requester": "the member who asked, or an admin",
+    "other": "a member or an admin who had no part in the request",
+    "admin": "an admin",
+    "other_admin": "an admin who had no part in the request",
+}
+GUESTS_DECIDERS = "a member or an admin"
+_ROOM = "word " * 180
+"""For the words around the arguments, and the decision that is added later."""
+
+
+@dataclass(frozen=True)
+class Arguments:
+    markdown: str
+    files: list[Stored]
+
+
+def exactly(arguments: Json) -> str:
+    """As JSON in which nothing can hide, reorder the text or end its block."""
+    text = json.dumps(arguments, ensure_ascii=False, indent=2)
+    return "".join(c if c == "\n" or (c.isprintable() and c != "`") else _escaped(c) for c in text)
+
+
+def _escaped(character: str) -> str:
+    return "\\u0060" if character == "`" else json.dumps(character)[1:-1]
+
+
+def arguments_of(adapter: Adapter, blobs: Blobs, proposed: Proposed) -> Arguments:
+    """Whole on the card, or else whole in a file before it. This blocks."""
+    block = f"```\n{(text := exactly(proposed.arguments))}\n```"
+    if len(adapter.render(f"{_ROOM}\n\n{block}")) == 1:
+        return Arguments(block, [])
+    blob = blobs.put(io.BytesIO(content := text.encode()), len(content))
+    words = f"The arguments are too long for this card. **Read {ARGUMENTS_FILE}, above, before you decide.**"
+    return Arguments(words, [("file", {"name": ARGUMENTS_FILE, **asdict(blob)})])
+
+
+def for_call(number: int, proposed: Proposed, arguments: Arguments, name: str, deciders: str, seconds: float) -> str:
+    why = f"It is for {one_line(name, 40)}, and needs approval because {proposed.reason}."
+    more = f" “Always allow here” covers {proposed.subject}." * (proposed.subject != proposed.tool)
+    how = f"Who decides: {deciders}.{more} It expires in {_lasting(seconds)}."
+    title = f"🔐 **Approval {number}: may I call {literal(proposed.tool)}?**"
+    return "\n\n".join([f"{title}\n{literal(why)}", arguments.markdown, literal(how)])
+
+
+def for_budget(number: int, cap: str, limit: str, name: str) -> str:
+    words = f"The work for {one_line(name, 40)} has stopped at {cap}. An admin can raise it to {limit}."
+    return f"💸 **Approval {number}: go on?**\n{literal(words)}"
+
+
+def _lasting(seconds: float) -> str:
+    return f"{seconds / 3600:.3g} hours" if seconds >= 7200 else duration(seconds)

@@ -1,0 +1,44 @@
+"""Settings that are each fine alone, and together hand the team's systems or money to anyone at all."""
+
+from collections.abc import Collection, Iterator
+
+from core.mcp.names import prefixes
+from core.policy import rules
+from core.policy.access import EVERYONE, Access, allow_setting, guests_setting, is_admitted
+from core.policy.settings import Risk, Role
+from core.settings import AgentSettings
+
+
+def dangers(settings: AgentSettings, access: Access, public: Collection[str], servers: Collection[str]) -> list[str]:
+    """A sentence on each that the operator has not accepted. On a `public` platform, anyone can find the bot."""
+    found = []
+    for platform in public:
+        if is_admitted(role := access.standing((f"{platform}:{EVERYONE}",))):
+            variable = guests_setting(platform) if role == "guest" else allow_setting(platform)
+            found += [
+                f"{variable}={EVERYONE} admits anyone on {platform.title()}, {danger} "
+                f"To run so all the same, add {risk} to HARTLINE_ACCEPT_RISKS."
+                for risk, danger in _of_role(settings, role, platform, servers)
+                if risk not in settings.accept_risks
+            ]
+    return found
+
+
+def _of_role(
+    settings: AgentSettings, role: Role, platform: str, servers: Collection[str]
+) -> Iterator[tuple[Risk, str]]:
+    def has(tool: str) -> bool:
+        return rules.ruling(settings, role, f"{platform}:", tool).verdict != "deny"
+
+    remedy = f"List who may use the bot, or take that out of roles.{role}.tools."
+    named = [pattern for pattern in settings.rights(role).tools if has(pattern)]
+    if reached := [
+        server
+        for server, start in prefixes(servers).items()
+        if has(start) or any(pattern.startswith(start) for pattern in named)
+    ]:
+        yield "open_tools", f"and they could use the MCP server {reached[0]}. {remedy}"
+    if settings.web and settings.web_allow and has("web_fetch"):
+        yield "open_network", f"and with web_fetch they could read the private hosts in HARTLINE_WEB_ALLOW. {remedy}"
+    if not any(dict(settings.budget("installation")).values()):
+        yield "open_budget", "and budgets.installation sets no limit, so they could spend without end. Set one."

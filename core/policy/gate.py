@@ -1,0 +1,106 @@
+"""The one decision before any tool runs. It is taken, and audited, in the transaction that starts the call."""
+
+import json
+from dataclasses import dataclass, replace
+
+from yarl import URL
+
+from core.policy import leaks
+from core.policy.authority import Authority
+from core.policy.rules import Ruling
+from core.policy.settings import Approver
+from core.tools.effects import Proposed
+from core.tools.tool import Intent, ToolResult
+from core.wording import clip
+from storage.database import Work
+from storage.records import Json
+
+AUDITED_CHARACTERS = 1000
+MOST_CHARACTERS = 200_000
+"""Of arguments that a person is asked to read."""
+LEAK = "this thread has read private data, and the model composed this address itself"
+WAITING = "Not run: it needs a person's approval, which has been asked for. If it is given, this same call is made."
+FOR_THE_LEAD = (
+    "Error: not run. It needs a person's approval, which only the lead can ask for. Do the rest of your task. "
+    "The lead is told of this call."
+)
+_AS_STRICT: dict[Approver, tuple[Approver, ...]] = {
+    "requester": ("requester", "other", "admin", "other_admin"),
+    "other": ("other", "other_admin"),
+    "admin": ("admin", "other_admin"),
+    "other_admin": ("other_admin",),
+}
+"""What was allowed for good does not outlast a rule that has become stricter."""
+
+
+@dataclass(frozen=True)
+class Gate:
+    authority: Authority
+
+    async def held(self, work: Work, intent: Intent, approval_id: int | None, *, is_lead: bool) -> ToolResult | None:
+        """None lets the call run. Otherwise, this is its result. Raises Revoked."""
+        ruling, subject = await self._ruling(work, intent)
+        if ruling.verdict == "ask" and len(json.dumps(intent.arguments)) > MOST_CHARACTERS:
+            ruling = Ruling("deny", "it needs approval, and its arguments are too long for a person to check")
+        if ruling.verdict != "deny" and approval_id:
+            if not await _use(work, approval_id, intent):
+                ruling = Ruling("deny", "its approval does not hold any more")
+            else:
+                await self._audit(work, intent, approval=approval_id)
+                return None
+        if ruling.verdict == "allow":
+            await self._audit(work, intent)
+            return None
+        if ruling.verdict == "deny":
+            await self._audit(work, intent, ruling.reason)
+            return ToolResult(f"Error: {intent.tool} was not run, because {ruling.reason}. Say so, and do not retry.")
+        if not is_lead:
+            await self._audit(work, intent, "a sub-agent cannot ask for approval")
+        proposed = Proposed(intent.tool, intent.arguments, ruling.reason, ruling.approver, subject)
+        return ToolResult(WAITING if is_lead else FOR_THE_LEAD, effects=(proposed,))
+
+    async def objection_to(self, work: Work, command: str) -> str:
+        """For a goal's or a schedule's command, which is a use of bash that nobody can be asked about."""
+        intent = Intent("bash", {"command": command})
+        ruling, _ = await self._ruling(work, intent)
+        objections = {"allow": "", "ask": "bash needs approval here", "deny": "bash is not allowed here"}
+        await self._audit(work, intent, objections[ruling.verdict])
+        return objections[ruling.verdict]
+
+    async def _ruling(self, work: Work, intent: Intent) -> tuple[Ruling, str]:
+        """Also returns what "Always allow here" would be about."""
+        run = self.authority.run
+        await self.authority.check(work)
+        ruling = self.authority.ruling(intent.tool, is_safe=intent.is_safe)
+        may_leak = ruling.verdict != "deny" and await self._may_leak(work, intent.address)
+        concerns = [(ruling, intent.tool)] if ruling.verdict == "ask" else []
+        if may_leak:
+            concerns.append((Ruling("ask", LEAK), f"{intent.tool} {URL(intent.address).raw_host}"))
+        for concern, subject in concerns:
+            if not await work.allowances.covers(run.address.place, subject, _AS_STRICT[concern.approver]):
+                return replace(concern, reason=LEAK) if may_leak else concern, subject
+        return ruling if ruling.verdict == "deny" else Ruling("allow"), intent.tool
+
+    async def _may_leak(self, work: Work, address: str) -> bool:
+        thread_id = self.authority.run.thread_id
+        if not (address and self.authority.current.settings().leak_guard and await leaks.is_private(work, thread_id)):
+            return False
+        return leaks.digest(address) not in await leaks.known(work, thread_id)
+
+    async def _audit(self, work: Work, intent: Intent, refusal: str = "", **more: object) -> None:
+        run, detail = self.authority.run, {"arguments": audited(intent.arguments), "role": self.authority.role, **more}
+        if refusal:
+            detail["reason"] = refusal
+        place = run.address.place
+        await work.audit.add(run.principal, "refused" if refusal else "ran", intent.tool, place, run.id, **detail)
+
+
+def audited(arguments: Json) -> str:
+    return clip(json.dumps(arguments, ensure_ascii=False), AUDITED_CHARACTERS)
+
+
+async def _use(work: Work, approval_id: int, intent: Intent) -> bool:
+    """An approval is for the arguments that were shown, and for one call."""
+    approval = await work.approvals.get(approval_id)
+    shown = (approval.details.get("tool"), approval.details.get("arguments")) if approval else None
+    return shown == (intent.tool, intent.arguments) and await work.approvals.move(approval_id, "approved", "used")

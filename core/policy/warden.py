@@ -1,0 +1,101 @@
+"""What the policy does unasked: stopping the work of those who have lost access, ending requests that nobody has
+decided, and noting changes of the settings.
+"""
+
+import asyncio
+import json
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+import structlog
+
+from core.current import Current
+from core.gateway.signals import IDLE_SECONDS, Signals
+from core.gateway.stopping import stop_run
+from core.policy import deciding, telling
+from core.policy.access import Access, is_admitted
+from core.policy.authority import LOST_ACCESS
+from storage.database import Database, Work
+from storage.records import UNPOSTED, InboxRow, StorageUnavailable
+
+log = structlog.get_logger()
+
+SETTINGS_SECONDS = 1.0
+POLL_SECONDS = IDLE_SECONDS
+"""The heartbeat wakes it each second while there is any work."""
+NOT_STARTED = "I have not started on this, because whoever wrote it no longer has access."
+
+
+@dataclass(frozen=True)
+class Warden:
+    database: Database
+    current: Current
+    signals: Signals
+    platforms: Collection[str]
+
+    async def keep_watch(self) -> None:
+        enforced = None
+        while True:
+            try:
+                enforced = await self._round(enforced)
+            except StorageUnavailable:
+                pass  # The heartbeat reports it.
+            except Exception:
+                log.exception("Access and approvals could not be checked, and will be again")
+            await self.signals.warden.wait(POLL_SECONDS)
+
+    async def _round(self, enforced: Access | None) -> Access:
+        async with self.database.read() as work:
+            access, overdue = await self.current.access().with_grants(work), await work.approvals.overdue()
+            rows = await work.inbox.at_work(self.platforms) if access != enforced else []
+        lost = [row for row in rows if row.people and not is_admitted(access.least(row.people))]
+        for row in lost:
+            async with self.database.write(urgent=True) as work:
+                await _shut_out(work, row)
+        for approval in overdue:
+            async with self.database.write() as work:
+                if approval.state == "pending":
+                    await deciding.close(work, approval, "expired", deciding.EXPIRED)
+                else:
+                    await work.approvals.move(approval.id, "approved", "expired")
+        if lost or overdue:
+            self.signals.everyone()
+            self.signals.firings.ring()
+        return access
+
+    async def keep_record(self) -> None:
+        """An edit that was made while no server ran is noted at the next start."""
+        recorded = None
+        await self.current.skills()
+        while True:
+            if (summary := self.current.summary()) is not recorded:
+                with suppress(StorageUnavailable):
+                    async with self.database.write() as work:
+                        await _record(work, summary)
+                    recorded = summary
+                    self.signals.warden.ring()
+            await asyncio.sleep(SETTINGS_SECONDS)
+
+
+async def _shut_out(work: Work, row: InboxRow) -> None:
+    await work.conversations.lock(row.conversation_id)
+    address, run = (await work.conversations.get(row.conversation_id)).address, None
+    if row.state == "pending":
+        has_ended = await work.inbox.refuse(row)
+    else:
+        run = await work.runs.latest(row.conversation_id)
+        has_ended = run is not None and run.id == row.run_id and await stop_run(work, run)
+    if has_ended:
+        await work.audit.add(row.principal, "refused", "a request", address.place, row.run_id, reason="access revoked")
+        if address.account != UNPOSTED:
+            words = telling.plainly(f"⚠️ {LOST_ACCESS if run else NOT_STARTED}")
+            await work.outbox.add(row.conversation_id, words, row.message_id)
+
+
+async def _record(work: Work, summary: dict[str, str]) -> None:
+    before = json.loads(await work.notes.get("", "settings") or "{}")
+    for name in sorted(before.keys() | summary.keys()):
+        if before.get(name) != summary.get(name):
+            await work.audit.add("", "changed", f"setting {name}", old=before.get(name), new=summary.get(name))
+    await work.notes.set("", "settings", json.dumps(summary))

@@ -1,0 +1,72 @@
+"""Requests for a person's decision, and the tools that an admin has allowed for good."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, and_, delete, exists, insert, or_, select, update
+
+from storage.queries import ADDRESS, Queries, record
+from storage.records import Address, Allowance, Approval, ApprovalState, Json, Person
+from storage.schema import allowances, approvals, conversations, outbox, runs
+
+UNUSED_SECONDS = 7 * 24 * 3600
+_PENDING = approvals.c.state == "pending"
+
+
+class Approvals(Queries):
+    async def add(self, run_id: int, subject: str, details: Json, people: Sequence[Person], expires_at: float) -> int:
+        values = {"run_id": run_id, "subject": subject, "details": details, "people": people, "state": "pending"}
+        query = insert(approvals).values(**values, created_at=self._now, expires_at=expires_at)
+        return int((await self._db.execute(query.returning(approvals.c.id))).scalar_one())
+
+    async def get(self, approval_id: int) -> Approval | None:
+        return next(iter(await self._rows(approvals.c.id == approval_id)), None)
+
+    async def pending(self, *, subject: str | None = None, run_id: int | None = None) -> list[Approval]:
+        given = ((approvals.c.subject, subject), (approvals.c.run_id, run_id))
+        return await self._rows(_PENDING, *(column == value for column, value in given if value is not None))
+
+    async def shown_in(self, conversation_id: int) -> list[Approval]:
+        """The pending ones that have a card there."""
+        c = outbox.c
+        cards = select(c.approval_id).where(c.conversation_id == conversation_id, c.kind == "panel")
+        return await self._rows(_PENDING, approvals.c.id.in_(cards))
+
+    async def overdue(self) -> list[Approval]:
+        """Also those that were approved, and that a stop has kept from ever being used."""
+        c = approvals.c
+        unused = and_(c.state == "approved", c.expires_at <= self._now - UNUSED_SECONDS)
+        return await self._rows(or_(and_(_PENDING, c.expires_at <= self._now), unused))
+
+    async def move(self, approval_id: int, old: ApprovalState, new: ApprovalState, by: str | None = None) -> bool:
+        """False means that it was not in the old state, so that each step is taken once."""
+        query = update(approvals).where(approvals.c.id == approval_id, approvals.c.state == old)
+        query = query.values(state=new, decided_by=by or approvals.c.decided_by)
+        return bool((await self._db.execute(query)).rowcount)
+
+    async def _rows(self, *conditions: ColumnElement[bool]) -> list[Approval]:
+        query = select(approvals, *ADDRESS).join_from(approvals, runs)
+        query = query.join(conversations, conversations.c.id == runs.c.conversation_id)
+        return [
+            record(Approval, row, address=Address._make(row[-4:]), people=tuple(map(tuple, row.people)))
+            for row in await self._db.execute(query.where(*conditions).order_by(approvals.c.id))
+        ]
+
+
+class Allowances(Queries):
+    async def covers(self, place: str, subject: str, approvers: Sequence[str]) -> bool:
+        c = allowances.c
+        found = exists().where(c.place == place, c.subject == subject, c.approver.in_(approvers))
+        return bool(await self._db.scalar(select(found)))
+
+    async def add(self, place: str, subject: str, approver: str, by: str) -> None:
+        values = {"approver": approver, "granted_by": by, "granted_at": self._now}
+        query = self._insert(allowances).values(place=place, subject=subject, **values)
+        await self._db.execute(query.on_conflict_do_update(index_elements=["place", "subject"], set_=values))
+
+    async def everything(self) -> list[Allowance]:
+        return [record(Allowance, row) for row in await self._db.execute(select(allowances).order_by(allowances.c.id))]
+
+    async def remove(self, allowance_id: int) -> Allowance | None:
+        query = delete(allowances).where(allowances.c.id == allowance_id).returning(allowances)
+        row = (await self._db.execute(query)).first()
+        return record(Allowance, row) if row else None
