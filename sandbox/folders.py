@@ -93,7 +93,7 @@ class ThreadFolders:
             pass
 
     def add_upload(self, name: str, source: Path) -> str:
-        """Copy in a file that someone sent, and return its sandbox path. Adding it again changes nothing."""
+        """Copy in a file that someone sent, and return its sandbox path. Adding it again only renews its age."""
         stem, suffix = _upload_name(name)
         with (
             _explained("store", f"{UPLOADS}/{stem}{suffix}"),
@@ -108,6 +108,7 @@ class ThreadFolders:
                     break
                 except FileExistsError:
                     if _same_bytes(candidate, folder, source):
+                        os.utime(candidate, dir_fd=folder, follow_symlinks=False)
                         break
         return f"{UPLOADS}/{candidate}"
 

@@ -1,8 +1,12 @@
 """Immutable files, named by their SHA-256."""
 
+import fcntl
 import hashlib
 import os
+import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -37,10 +41,49 @@ class Blobs:
             path = self.path(digest.hexdigest())
             path.parent.mkdir(exist_ok=True)
             _sync(partial)
-            partial.replace(path)
+            with self._locked(fcntl.LOCK_SH):
+                partial.replace(path)
         _sync(path.parent)
         _sync(self._root)
         return Blob(path.name, size)
+
+    def stored_before(self, moment: float) -> set[str]:
+        """Storing the same content again counts as storing it anew."""
+        return {path.name for path in self._root.glob("??/" + "[0-9a-f]" * 64) if _is_older(path, moment)}
+
+    def remove(self, digest: str, stored_before: float) -> bool:
+        """False means that it is gone, or has been stored again, by someone who is about to refer to it."""
+        path = self.path(digest)
+        with suppress(FileNotFoundError), self._locked(fcntl.LOCK_EX):
+            if _is_older(path, stored_before):
+                path.unlink()
+                return True
+        return False
+
+    def remove_partial(self, begun_before: float) -> None:
+        """The copies that a kill cut short."""
+        for folder in self._root.glob("partial-*"):
+            if _is_older(folder, begun_before):
+                shutil.rmtree(folder, ignore_errors=True)
+
+    @contextmanager
+    def _locked(self, how: int) -> Iterator[None]:
+        """Keeps a new copy from arriving between the look at a blob's age and its removal."""
+        descriptor = os.open(self._root, os.O_RDONLY)
+        try:
+            # Some network file systems lock no folders. Storing must work there all the same.
+            with suppress(OSError):
+                fcntl.flock(descriptor, how)
+            yield
+        finally:
+            os.close(descriptor)
+
+
+def _is_older(path: Path, moment: float) -> bool:
+    try:
+        return path.stat().st_mtime < moment
+    except FileNotFoundError:
+        return False
 
 
 def _sync(path: Path) -> None:
