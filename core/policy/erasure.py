@@ -1,0 +1,137 @@
+"""Erasing one person's data, from any process. docs/retention.md says what goes and what cannot."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from core.gateway.leases import HEARTBEAT_SECONDS
+from core.messages import Card, Preview, Text
+from core.policy.sweeping import Sweeper
+from storage.anonymising import Person, Records
+from storage.database import Database, Work
+from storage.erasure import SharedThread
+from storage.records import Json, ScheduleRow
+
+THREADS = 25
+"""In one transaction."""
+STOPPING_SECONDS = 2.5 * HEARTBEAT_SECONDS
+"""A worker learns at its next heartbeat that its run is gone, and may write to its folder until then."""
+# It has no sign that any platform takes for markup.
+CUT_SHORT = "Whoever runs me has erased this thread and its files, so I could not finish. Please ask again."
+_SCHEDULE = re.compile(r"\bSchedule ([0-9]+)[:,]")
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What there is to erase."""
+
+    messages: int
+    threads: Sequence[str]
+    shared: Sequence[SharedThread]
+    runs: int
+    unfinished: int
+    schedules: Sequence[ScheduleRow]
+    records: Records
+    is_named_elsewhere: bool
+
+    @property
+    def is_empty(self) -> bool:
+        """A revoked role is no data to erase: it has to stay."""
+        records = self.records
+        counted = (records.pairing, records.role not in (None, "revoked"), records.approvals, records.spending)
+        return not any((self.messages, self.threads, self.schedules, self.is_named_elsewhere, records.audit, *counted))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    files: int
+    problems: Sequence[str]
+    """What is left. The server's next pass finishes it, as does erasing again."""
+
+
+async def survey(database: Database, person: Person) -> Survey:
+    async with database.read(snapshot=True) as work:
+        threads, shared, runs, unfinished = await work.erasure.threads(person), list[SharedThread](), 0, 0
+        for first in range(0, len(threads), 500):
+            shared += await work.erasure.shared(person, some := threads[first : first + 500])
+            total, going = await work.erasure.count_runs(some)
+            runs, unfinished = runs + total, unfinished + going
+        return Survey(
+            await work.erasure.count_messages(person),
+            threads,
+            sorted(shared, key=lambda each: each.address),
+            runs,
+            unfinished,
+            await work.erasure.schedules(person),
+            await work.identity.records(person),
+            await work.identity.is_known(person),
+        )
+
+
+@dataclass
+class Eraser:
+    """Their identity goes last, so that after a kill, erasing them again finds all that is left."""
+
+    database: Database
+    home: Path
+    person: Person
+    operator: str
+    _digests: set[str] = field(default_factory=set)
+    _has_stopped: bool = False
+
+    async def erase(self, found: Survey) -> Outcome:
+        if not found.is_empty:
+            await self._rows(found)
+        if self._has_stopped:
+            await asyncio.sleep(STOPPING_SECONDS)
+        sweeper = Sweeper(self.database, self.home)
+        await sweeper.folders()
+        await sweeper.blobs(self._digests)
+        await sweeper.scrub()
+        return Outcome(sweeper.counts["files"], sweeper.problems)
+
+    async def _rows(self, found: Survey) -> None:
+        person = self.person
+        async with self.database.write() as work:
+            await work.erasure.drop_openings(person)
+        for first in range(THREADS, len(found.threads), THREADS):
+            async with self.database.write() as work:
+                await work.erasure.lock(some := found.threads[first : first + THREADS])
+                await self._threads(work, some)
+        async with self.database.write() as work:
+            schedules = await work.erasure.schedules(person, lock=True)
+            await work.erasure.lock(await work.erasure.threads(person), person)
+            # Again, since a run may have read a message of theirs before the locks were taken.
+            await self._threads(work, await work.erasure.threads(person))
+            self._digests |= await work.erasure.drop_notices(person, lambda payload: _shows(payload, schedules))
+            self._digests |= await work.erasure.drop_messages(person)
+            self._digests |= await work.erasure.drop_schedules(schedules)
+            await work.identity.remove(person)
+            await work.identity.remove_from_notes(person)
+            counts = {"messages": found.messages, "threads": len(found.threads), "schedules": len(schedules)}
+            await work.audit.add(self.operator, "erased", "person", "", None, runs=found.runs, **counts)
+
+    async def _threads(self, work: Work, thread_ids: Sequence[str]) -> None:
+        cut_short = await work.erasure.hand_back(self.person, thread_ids)
+        unfinished = await work.erasure.unfinished(thread_ids)
+        for run in unfinished:
+            await work.outbox.discard_preview(run.id)
+            await work.outbox.revise_card(run.id, asdict(Card("stopped", max(0, round(work.now - run.created_at)))))
+        self._has_stopped |= bool(unfinished)
+        await work.identity.drop_details(self.person, thread_ids)
+        # A worker that finds its run's row gone has lost its lease, as after a stop.
+        stopped, no_preview = [run.id for run in unfinished], asdict(Preview("", ""))
+        self._digests |= await work.erasure.drop_threads(self.person, thread_ids, stopped, no_preview)
+        for conversation_id in cut_short:
+            await work.outbox.add(conversation_id, [("text", asdict(Text(CUT_SHORT, CUT_SHORT)))], "")
+        for thread_id in thread_ids:
+            await work.leftovers.owe("folder", thread_id)
+        await work.leftovers.owe("blobs")
+        await work.leftovers.owe("scrub")
+
+
+def _shows(payload: Json, schedules: Sequence[ScheduleRow]) -> bool:
+    """Whether it is a card, a list, a history or a warning about one of these."""
+    return not set(_SCHEDULE.findall(payload.get("plain", ""))).isdisjoint(str(row.id) for row in schedules)
