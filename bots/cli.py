@@ -93,6 +93,18 @@ def start(
         _run(terminal.first_run(_prepared(config, serving=False), goal, file or [], out))
 
 
+@app.command()
+def erase(
+    person: Annotated[str, typer.Argument(help="A platform and an id, such as slack:U012.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Erase without asking.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
+) -> None:
+    """Erase a person's messages, threads, files and schedules."""
+    from bots import erasing
+
+    raise typer.Exit(erasing.erase(person, yes=yes, as_json=as_json))
+
+
 def _prepared(config: "Configuration", *, serving: bool) -> "Configuration":
     """Start the log and make the data folder."""
     import structlog

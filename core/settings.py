@@ -24,6 +24,15 @@ class RunSettings(BaseModel):
     max_bot_turns: int = Field(5, ge=1, description="Messages from an allowed bot that are answered in a row.")
 
 
+class RetentionSettings(BaseModel):
+    """Without an age, it is kept for ever."""
+
+    keep_transcripts_days: int | None = Field(None, ge=1, le=36_500, description="What people and models wrote.")
+    keep_traces_days: int | None = Field(None, ge=1, le=36_500, description="The record of runs and their calls.")
+    keep_files_days: int | None = Field(None, ge=1, le=36_500, description="Threads' files and stored copies.")
+    keep_audit_days: int | None = Field(None, ge=1, le=36_500, description="The audit log and past spending.")
+
+
 class ChannelSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -46,7 +55,9 @@ class SubagentKind(BaseModel):
     max_seconds: float | None = Field(None, gt=0)
 
 
-class AgentSettings(ModelSettings, SpeechSettings, RunSettings, WebSettings, ScheduleSettings, PolicySettings):
+class AgentSettings(
+    ModelSettings, SpeechSettings, RunSettings, WebSettings, ScheduleSettings, PolicySettings, RetentionSettings
+):
     """Each run takes these as they are when it starts."""
 
     instructions: str = Field("", description="Standing instructions for every run.")

@@ -16,14 +16,18 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_en
 
 from storage.access import Grants, Pairings
 from storage.activity import Activity
+from storage.anonymising import Identity
 from storage.approvals import Allowances, Approvals
 from storage.audit import Audit
 from storage.children import Children
 from storage.conversations import Conversations, Notes
+from storage.erasure import Erasure
 from storage.inbox import Inbox
+from storage.leftovers import Leftovers
 from storage.migrations import migrate
 from storage.outbox import Outbox
 from storage.records import StorageUnavailable
+from storage.retention import Retention
 from storage.runs import Runs
 from storage.schedules import Firings, Schedules
 from storage.sources import Sources
@@ -48,12 +52,16 @@ class Work:
         self.audit = Audit(connection, now)
         self.children = Children(connection, now)
         self.conversations = Conversations(connection, now)
+        self.erasure = Erasure(connection, now)
         self.firings = Firings(connection, now)
         self.grants = Grants(connection, now)
+        self.identity = Identity(connection, now)
         self.inbox = Inbox(connection, now)
+        self.leftovers = Leftovers(connection, now)
         self.notes = Notes(connection, now)
         self.outbox = Outbox(connection, now)
         self.pairings = Pairings(connection, now)
+        self.retention = Retention(connection, now)
         self.runs = Runs(connection, now)
         self.schedules = Schedules(connection, now)
         self.sources = Sources(connection, now)
@@ -65,6 +73,7 @@ class Work:
 class Database:
     def __init__(self, url: URL, clock: Clock, as_json: Serializer) -> None:
         self.clock = clock
+        self.file = url.database if url.get_backend_name() == "sqlite" else None
         self._write_turn: AbstractAsyncContextManager[object]
         self._queue: AbstractAsyncContextManager[object]
         if url.get_backend_name() == "sqlite":
@@ -160,7 +169,7 @@ def _sqlite(url: URL, as_json: Serializer, begin: str, connections: int) -> Asyn
     def configure(connection: Any, _: object) -> None:
         connection.isolation_level = None
         cursor = connection.cursor()
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
             cursor.execute(f"PRAGMA {pragma}")
         cursor.close()
 

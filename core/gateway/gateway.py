@@ -22,6 +22,7 @@ from core.gateway.stopping import stop
 from core.gateway.thread_files import Fetcher
 from core.gateway.worker import Worker
 from core.messages import Conversation
+from core.policy.retention import Pruner
 from core.policy.warden import Warden
 from core.schedules.chat import Counter
 from core.schedules.closing import Closer
@@ -111,11 +112,12 @@ class Gateway:
             group.create_task(Closer(self._database, self._signals, by_platform, self._current).keep(), name="closer")
 
     async def keep_policy(self, adapters: Sequence[Adapter]) -> None:
-        """Enforce each change of access on those platforms' work, until it is cancelled."""
+        """Enforce each change of access on those platforms' work, and the ages of data, until it is cancelled."""
         warden = Warden(self._database, self._current, self._signals, [adapter.platform for adapter in adapters])
         async with asyncio.TaskGroup() as group:
             group.create_task(warden.keep_watch(), name="warden")
             group.create_task(warden.keep_record(), name="settings")
+            group.create_task(Pruner(self._database, self._home, self._current.settings).keep(), name="pruner")
 
     async def deliver(
         self,
