@@ -39,10 +39,11 @@ async def trace(work: Work, run: TracedRun) -> Json:
     sources = [source_of(row) for row in await work.sources.of_thread(run.thread_id) if row.read_at <= until]
     whole = {
         **overview(run),
+        "removed": sorted(history.removed),
         "events": tracer.events(run.id),
         **_goal(run, history.entries),
         "files": exporting.files(history),
-        "sources": list(map(_source, sources)),
+        "sources": [_source(each) for each in sources if each.reading.address],
         "findings": list(map(asdict, await work.traces.findings(run.thread_id, until))),
     }
     return {
@@ -127,13 +128,14 @@ class _Tracer:
             "model": given.model,
             **_span(call.started_at, call.finished_at),
             "input": {"prompt": given.prompt, "messages": list(map(str, messages)), "extra": given.extra},
-            "output": self.entries[call.reply_id].message if call.reply_id else call.output,
+            "output": self.entries[call.reply_id].message if call.reply_id in self.entries else call.output,
             "error": call.error,
             "usage": asdict(call.usage),
         }
 
     def _input(self, run_id: int, given: ModelInput) -> list[int]:
-        if given.purpose == "review":
+        # What a summary stood for cannot be told once it has been removed.
+        if given.purpose == "review" or (given.summary_id and given.summary_id not in self._summaries):
             return []
         ids = [entry.id for entry in self._contexts[run_id] if entry.id <= given.through_id]
         if given.summary_id is None:

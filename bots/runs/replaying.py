@@ -15,7 +15,7 @@ from bots.database import open_storage
 from bots.problem import Problem
 from bots.runs import reading
 from bots.runs.results import short
-from bots.runs.showing import arguments, fitted
+from bots.runs.showing import REMOVED, arguments, fitted
 from bots.settings import Configuration
 from core.provenance.history import History, Step, history_of
 from core.provenance.replaying import Replay, Verdict, needed_steps
@@ -77,7 +77,7 @@ async def _replay(config: Configuration, name: str, made: Blobs, out: Path | Non
         "runs": sorted({step.run for step in again.steps}),
         "calls": [{"id": step.id, "tool": step.tool, "failure": again.failures.get(step.id)} for step in again.steps],
         "files": [await asyncio.to_thread(_file, verdict, made, out) for verdict in verdicts],
-        "notes": again.notes,
+        "notes": [*again.notes, *(REMOVED[part] for part in history.removed)],
     }
 
 
@@ -86,6 +86,8 @@ async def _history(database: Database, name: str) -> History:
         history = await history_of(work, await reading.named(work, name))
     if history.run.finished_at is None:
         raise Problem(f"Run {history.run.id} has not ended. Replay it when it has.")
+    if lost := sorted(history.removed - {"earlier"}, reverse=True):
+        raise Problem(f"Run {history.run.id} cannot be replayed. {REMOVED[lost[0]]}")
     if not history.lineages:
         raise Problem(f"Run {history.run.id} delivered no files, so there is nothing to compare.")
     return history

@@ -11,6 +11,11 @@ from core.wording import one_line
 from storage.records import Json
 
 SHORTEST_TEXT = 40
+REMOVED = {
+    "transcript": "Its messages have passed their age (keep_transcripts_days), and have been removed.",
+    "trace": "Its calls have passed their age (keep_traces_days), and have been removed.",
+    "earlier": "Earlier parts of its thread have passed their age, so its inputs may not all be known.",
+}
 
 
 def table(runs: Sequence[Json]) -> str:
@@ -36,13 +41,14 @@ def tree(trace: Json) -> str:
     run = trace["run"]
     where = one_line(f"{run['name'] or run['principal']}, in {run['platform']}:{run['channel']}", 200)
     head = [f"Run {run['id']}, started {when(run['started_at'])} by {where}", _totals(run)]
-    return "\n".join([*head, *_branches(run["events"], "")])
+    return "\n".join([*head, *_removed(run), *_branches(run["events"], "")])
 
 
 def call(trace: Json, name: str) -> str:
     event = next((each for each in _all(trace["run"]["events"]) if each.get("id") == name), None)
     if event is None:
-        raise Problem(f"Run {trace['run']['id']} has no call {one_line(name, 40)!r}. Its tree names them.")
+        why = " ".join(REMOVED[each] for each in trace["run"]["removed"] if each != "earlier") or "Its tree names them."
+        raise Problem(f"Run {trace['run']['id']} has no call {one_line(name, 40)!r}. {why}")
     if event["type"] == "tool":
         sections = [("input", event["input"]), ("output", event["output"]), ("files", _changes(event))]
     else:
@@ -57,8 +63,12 @@ def call(trace: Json, name: str) -> str:
             ("output", _text(event["output"] or {})),
             ("error", event["error"]),
         ]
-    head = f"{_label(event)}, started {when(event['started_at'])}"
+    head = "\n".join([f"{_label(event)}, started {when(event['started_at'])}", *_removed(trace["run"])])
     return harmless("\n\n".join([head, *(f"── {title} ──\n{text}" for title, text in sections if text)]))
+
+
+def _removed(run: Json) -> list[str]:
+    return [words for part, words in REMOVED.items() if part in run["removed"]]
 
 
 def _changes(event: Json) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 from core.provenance.records import Changed, Copied, Found, How, Input
 from core.tools import effects
@@ -12,6 +13,9 @@ from storage.database import Work
 from storage.records import Deliverable, Entry, TracedRun, TracedToolCall
 
 PICTURE_SUFFIX = "-page-1.png"
+
+Part = Literal["transcript", "trace", "earlier"]
+"""A run's messages, the record of its calls, or either of those for an earlier run of its thread."""
 
 
 def call_id(call: TracedToolCall) -> str:
@@ -61,7 +65,21 @@ async def history_of(work: Work, run: TracedRun) -> "History":
     leads = {each: lead for each, lead in (await work.traces.leads(run.thread_id)).items() if lead <= run.id}
     entries = [entry for entry in await work.transcript.everything(run.thread_id) if entry.run_id in leads]
     calls = [call for call in await work.traces.thread_calls(run.thread_id) if call.run_id in leads]
-    return History(run, leads, entries, calls, await work.traces.deliverables(run.id))
+    history = History(run, leads, entries, calls, await work.traces.deliverables(run.id))
+    history.removed |= await _removed(work, run, [entry for entry in entries if entry.run_id == run.id])
+    return history
+
+
+async def _removed(work: Work, run: TracedRun, own: Sequence[Entry]) -> set[Part]:
+    removed: set[Part] = {"earlier"} if await work.retention.has_lost_words(run.thread_id, run.id) else set()
+    is_traced = bool(await work.traces.model_calls(run.id))
+    # A run that was stopped at once has neither. Nor has one that failed at once, but for Hartline's last words.
+    if run.finished_at and not (own or run.request) and (is_traced or run.state != "stopped"):
+        removed |= {"transcript"} if is_traced else {"transcript", "trace"}
+    replies = [entry.message for entry in own if entry.message["role"] == "assistant"]
+    if not is_traced and any(run.state == "done" or reply.get("tool_calls") for reply in replies):
+        removed.add("trace")
+    return removed
 
 
 class History:
@@ -82,12 +100,16 @@ class History:
         """Each with its lead's run."""
         self.goal_commands: list[tuple[float, str]] = []
         """Those that checks ran, each with its time. They were not watched."""
+        self.removed: set[Part] = set()
+        """What has passed its age."""
         self._taken: dict[tuple[str, str], float] = {}
         replies = {(entry.run_id, entry.step): entry.message for entry in entries if entry.message.get("tool_calls")}
         answered = {call.result_id: call for call in calls}
         for entry in entries:
             for effect in effects.load(entry.effects):
-                if isinstance(effect, Changed):
+                if isinstance(effect, Changed) and entry.id not in answered:
+                    self.removed.add("trace" if leads[entry.run_id] == run.id else "earlier")
+                elif isinstance(effect, Changed):
                     call = answered[entry.id]
                     function = replies[call.run_id, call.step]["tool_calls"][call.index]["function"]
                     said = function["name"], function["arguments"], entry.message["content"]
