@@ -14,8 +14,8 @@ from storage.queries import Queries
 from storage.retention import HELD, UNDELIVERED
 from storage.schema import approvals, blobs, deliverables, firings, inbox, notes, outbox, runs, schedules, transcript
 
-ChoreKind = Literal["folder", "notes", "blobs", "scrub"]
-"""Remove a thread's folder, remove its notes of what is gone, sweep the blob store, or rewrite the database's file."""
+ChoreKind = Literal["folder", "notes", "blob", "blobs", "scrub"]
+"""Remove a thread's folder, its notes of what is gone, one unused blob or all, or rewrite the database's file."""
 Cursor = tuple[int, int]
 """Which table is being read, and the last id that was."""
 
@@ -27,7 +27,8 @@ _DIGEST = re.compile(r"(?<![0-9a-f])[0-9a-f]{64}(?![0-9a-f])")
 @dataclass(frozen=True)
 class Chore:
     kind: ChoreKind
-    thread_id: str
+    name: str
+    """A thread's id or a blob's digest, if it is about one."""
     moment: float
 
 
@@ -37,9 +38,9 @@ def digests_in(texts: Iterable[str]) -> set[str]:
 
 
 class Leftovers(Queries):
-    async def owe(self, kind: ChoreKind, thread_id: str = "", *, moment: float | None = None) -> None:
+    async def owe(self, kind: ChoreKind, name: str = "", *, moment: float | None = None) -> None:
         value = repr(float(self._now if moment is None else moment))
-        query = self._insert(notes).values(platform=_CHORES, key=f"{kind}:{thread_id}", value=value)
+        query = self._insert(notes).values(platform=_CHORES, key=f"{kind}:{name}", value=value)
         await self._db.execute(query.on_conflict_do_update(index_elements=["platform", "key"], set_={"value": value}))
 
     async def chores(self, kind: ChoreKind) -> list[Chore]:
@@ -48,7 +49,7 @@ class Leftovers(Queries):
 
     async def strike_off(self, chore: Chore) -> None:
         """One that has been owed anew since it was read stays."""
-        key = f"{chore.kind}:{chore.thread_id}"
+        key = f"{chore.kind}:{chore.name}"
         await self._db.execute(delete(notes).filter_by(platform=_CHORES, key=key, value=repr(chore.moment)))
 
     async def writing_for(self) -> float | None:

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from core.gateway.leases import HEARTBEAT_SECONDS
@@ -78,7 +78,6 @@ class Eraser:
     home: Path
     person: Person
     operator: str
-    _digests: set[str] = field(default_factory=set)
     _has_stopped: bool = False
 
     async def erase(self, found: Survey) -> Outcome:
@@ -88,7 +87,7 @@ class Eraser:
             await asyncio.sleep(STOPPING_SECONDS)
         sweeper = Sweeper(self.database, self.home)
         await sweeper.folders()
-        await sweeper.blobs(self._digests)
+        await sweeper.blobs()
         await sweeper.scrub()
         return Outcome(sweeper.counts["files"], sweeper.problems)
 
@@ -105,9 +104,9 @@ class Eraser:
             await work.erasure.lock(await work.erasure.threads(person), person)
             # Again, since a run may have read a message of theirs before the locks were taken.
             await self._threads(work, await work.erasure.threads(person))
-            self._digests |= await work.erasure.drop_notices(person, lambda payload: _shows(payload, schedules))
-            self._digests |= await work.erasure.drop_messages(person)
-            self._digests |= await work.erasure.drop_schedules(schedules)
+            await _release(work, await work.erasure.drop_notices(person, lambda payload: _shows(payload, schedules)))
+            await _release(work, await work.erasure.drop_messages(person))
+            await _release(work, await work.erasure.drop_schedules(schedules))
             await work.identity.remove(person)
             await work.identity.remove_from_notes(person)
             counts = {"messages": found.messages, "threads": len(found.threads), "schedules": len(schedules)}
@@ -123,13 +122,18 @@ class Eraser:
         await work.identity.drop_details(self.person, thread_ids)
         # A worker that finds its run's row gone has lost its lease, as after a stop.
         stopped, no_preview = [run.id for run in unfinished], asdict(Preview("", ""))
-        self._digests |= await work.erasure.drop_threads(self.person, thread_ids, stopped, no_preview)
+        await _release(work, await work.erasure.drop_threads(self.person, thread_ids, stopped, no_preview))
         for conversation_id in cut_short:
             await work.outbox.add(conversation_id, [("text", asdict(Text(CUT_SHORT, CUT_SHORT)))], "")
         for thread_id in thread_ids:
             await work.leftovers.owe("folder", thread_id)
         await work.leftovers.owe("blobs")
         await work.leftovers.owe("scrub")
+
+
+async def _release(work: Work, digests: set[str]) -> None:
+    for digest in sorted(digests):
+        await work.leftovers.owe("blob", digest)
 
 
 def _shows(payload: Json, schedules: Sequence[ScheduleRow]) -> bool:

@@ -26,7 +26,7 @@ _REMOVED = asdict(Reading("", ""))
 
 async def tidy(database: Database, root: Path, chore: Chore) -> int:
     """Remove what no remaining message names. Returns how many files that was. A thread that is held has to wait."""
-    thread_id, before = chore.thread_id, chore.moment
+    thread_id, before = chore.name, chore.moment
     async with database.read(snapshot=True) as work:
         if await work.retention.is_held(thread_id):
             return 0

@@ -133,10 +133,10 @@ class _Pass:
             chores = await work.leftovers.chores("notes")
         for chore in chores:
             try:
-                root = self.sweeper.root(chore.thread_id)
+                root = self.sweeper.root(chore.name)
                 self.sweeper.counts["files"] += await remains.tidy(self.database, root, chore)
             except OSError as error:
-                self._report(chore.thread_id, error)
+                self._report(chore.name, error)
 
     async def _folders(self, before: float) -> None:
         roots = await asyncio.to_thread(lambda: list((self.sweeper.home / "threads").glob("*/")))

@@ -3,21 +3,17 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import structlog
 
 from sandbox import clearing
 from storage import scrubbing
 from storage.blobs import Blobs
 from storage.database import Database
-from storage.leftovers import Cursor
+from storage.leftovers import Chore, Cursor
 from storage.records import StorageUnavailable
 from storage.retention import ROWS
-
-log = structlog.get_logger()
 
 DAY = 86_400
 UNCLAIMED_SECONDS = DAY
@@ -45,35 +41,33 @@ class Sweeper:
         done = []
         for chore in chores:
             try:
-                self.counts["files"] += await asyncio.to_thread(clearing.remove, self.root(chore.thread_id))
+                self.counts["files"] += await asyncio.to_thread(clearing.remove, self.root(chore.name))
             except OSError as error:
-                self.problems.append(f"The folder threads/{chore.thread_id} could not be removed: {error.strerror}.")
+                self.problems.append(f"The folder threads/{chore.name} could not be removed: {error.strerror}.")
             else:
                 done += [chore] * (self.database.clock() - chore.moment > LATE_SECONDS)
-        for first in range(0, len(done), ROWS):
-            async with self.database.write() as work:
-                for chore in done[first : first + ROWS]:
-                    await work.leftovers.strike_off(chore)
+        await self._strike_off(done)
 
-    async def blobs(self, theirs: Set[str] = frozenset()) -> None:
-        """Those that no row names. `theirs` were named by the rows just deleted, so they need not wait for one."""
+    async def blobs(self) -> None:
+        """Those that no row names. One that an erased row named is not waiting for its first, so it goes at once."""
         async with self.database.read() as work:
-            chores = await work.leftovers.chores("blobs")
-        if not chores:
+            sweeps, erased = await work.leftovers.chores("blobs"), await work.leftovers.chores("blob")
+        if not (sweeps or erased):
             return
         store, settled = Blobs(self.home / "blobs"), await self._settled()
         unclaimed = min(settled, self.database.clock() - UNCLAIMED_SECONDS)
         old = await asyncio.to_thread(store.stored_before, unclaimed)
-        named = await self._named(None) if old or theirs else set()
+        named = await self._named(None) if old or erased else set()
+        theirs = {chore.name for chore in erased} - named
         await self._remove(store, old - named, unclaimed)
-        await self._remove(store, theirs - named, settled)
-        if left := await asyncio.to_thread(lambda: sum(store.path(each).exists() for each in theirs - named)):
-            self.problems.append(f"Stored files that a run in progress may share are left for now: {left}.")
+        await self._remove(store, theirs, settled)
+        left = await asyncio.to_thread(lambda: {each for each in (old - named) | theirs if store.path(each).exists()})
+        if waiting := left & theirs:
+            self.problems.append(f"Stored files that a run in progress may share are left for now: {len(waiting)}.")
         await asyncio.to_thread(store.remove_partial, unclaimed)
         await self._forget(store)
-        if chores[0].moment < unclaimed:
-            async with self.database.write() as work:
-                await work.leftovers.strike_off(chores[0])
+        done = [chore for chore in sweeps if chore.moment < unclaimed and not left]
+        await self._strike_off([*done, *(chore for chore in erased if chore.name not in left)])
 
     async def old_blobs(self, before: float) -> None:
         """Those stored before then, whatever names them, unless unfinished work or a standing schedule does."""
@@ -93,9 +87,13 @@ class Sweeper:
         except StorageUnavailable as error:
             self.problems.append(f"Deleted text may still be in the database's file: {error}.")
             return
-        for chore in chores:
+        await self._strike_off(chores)
+
+    async def _strike_off(self, chores: Sequence[Chore]) -> None:
+        for first in range(0, len(chores), ROWS):
             async with self.database.write() as work:
-                await work.leftovers.strike_off(chore)
+                for chore in chores[first : first + ROWS]:
+                    await work.leftovers.strike_off(chore)
 
     async def _settled(self) -> float:
         """No run is about to name a blob that was stored before this. It is on the clock that stamps files."""
