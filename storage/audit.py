@@ -1,5 +1,6 @@
 """The record of who did what. Each entry is written in the transaction of its act."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,8 +44,8 @@ class Audit(Queries):
         equal = ((c.actor, search.actor), (c.place, search.place), (c.run_id, search.run_id))
         query = select(audit).where(*(column == value for column, value in equal if value is not None))
         for word in search.words:
-            texts = (c.actor, c.subject, c.place, cast(c.detail, Text))
-            query = query.where(or_(*(text.icontains(word, autoescape=True) for text in texts)))
+            places = {c.actor: word, c.subject: word, c.place: word, cast(c.detail, Text): json.dumps(word)[1:-1]}
+            query = query.where(or_(*(text.icontains(spelt, autoescape=True) for text, spelt in places.items())))
         if search.actions:
             query = query.where(c.action.in_(search.actions))
         if search.since is not None:

@@ -35,6 +35,7 @@ threads = Table(
     Column("id", Text, primary_key=True),
     Column("created_at", Double, nullable=False),
     Column("since_run_id", Id, nullable=False, server_default="0"),
+    Column("is_private", Boolean, nullable=False, server_default=false()),
 )
 
 conversations = Table(

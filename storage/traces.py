@@ -89,14 +89,10 @@ class Traces(Queries):
 
     async def effects(self, thread_id: str, kind: str) -> list[Json]:
         """All of one kind in a thread, in order, without the messages that they came with."""
-        query = select(transcript.c.effects).join(runs).where(runs.c.thread_id == thread_id, _may_have(kind))
+        likely = cast(transcript.c.effects, Text).contains(f'"{kind}"', autoescape=True)
+        query = select(transcript.c.effects).join(runs).where(runs.c.thread_id == thread_id, likely)
         rows = await self._db.scalars(query.order_by(transcript.c.id))
         return [effect for row in rows for effect in row if effect["kind"] == kind]
-
-    async def has_effect(self, thread_id: str, *kinds: str) -> bool:
-        query = select(transcript.c.effects).join(runs).where(runs.c.thread_id == thread_id)
-        rows = await self._db.scalars(query.where(or_(*map(_may_have, kinds))))
-        return any(effect["kind"] in kinds for row in rows for effect in row)
 
     async def deliverables(self, run_id: int) -> list[Deliverable]:
         query = select(deliverables.c.path, blobs.c.digest, blobs.c.size).join(blobs)
@@ -141,10 +137,6 @@ class Traces(Queries):
             )
             for row in await self._db.execute(query.where(which).order_by(runs.c.id))
         ]
-
-
-def _may_have(kind: str) -> ColumnElement[bool]:
-    return cast(transcript.c.effects, Text).contains(f'"{kind}"', autoescape=True)
 
 
 def _family(run_id: int) -> ColumnElement[bool]:

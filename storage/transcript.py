@@ -36,6 +36,13 @@ class Transcript(Queries):
     async def summarised_before(self, thread_id: str, run_id: int) -> None:
         await self._db.execute(update(threads).where(threads.c.id == thread_id).values(since_run_id=run_id))
 
+    async def mark_private(self, thread_id: str) -> None:
+        await self._db.execute(update(threads).where(threads.c.id == thread_id).values(is_private=True))
+
+    async def is_private(self, thread_id: str) -> bool:
+        """Whether the thread has had a file from a person, or anything from a system of the team's."""
+        return bool(await self._db.scalar(select(threads.c.is_private).where(threads.c.id == thread_id)))
+
     async def start_call(self, run_id: int, step: int, index: int) -> bool:
         """Journal a call as started. False means that it had been started before."""
         query = self._insert(calls).values(run_id=run_id, step=step, index=index, started_at=self._now)

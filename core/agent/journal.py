@@ -15,11 +15,13 @@ from core.tools import effects
 from core.tools.effects import (
     Approved,
     Asked,
+    Attached,
     Checked,
     Effect,
     GoalSet,
     Planned,
     Presented,
+    Private,
     Proposed,
     Resumed,
     Silent,
@@ -135,6 +137,8 @@ class Journal:
         step = self.step + (message["role"] == "assistant")
         stored, meant = secrets.scrubbed(well_formed(message)), effects.dump(meaning)
         entry = await work.transcript.append(self.id, step, stored, meant)
+        if any(isinstance(effect, Attached | Private) for effect in meaning):
+            await work.transcript.mark_private(self.run.thread_id)
         self._remember(entry)
         return entry
 

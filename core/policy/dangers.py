@@ -31,7 +31,9 @@ def _of_role(
         return rules.ruling(settings, role, f"{platform}:", tool).verdict != "deny"
 
     remedy = f"List who may use the bot, or take that out of roles.{role}.tools."
-    named = [pattern for pattern in settings.rights(role).tools if has(pattern)]
+    # A server's tools are known only once it runs, so the names in the settings stand for them.
+    patterns = [*settings.rights(role).tools, *(tool for rule in settings.approvals.values() for tool in rule.tools)]
+    named = list(filter(has, patterns))
     if reached := [
         server
         for server, start in prefixes(servers).items()

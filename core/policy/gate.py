@@ -83,7 +83,9 @@ class Gate:
 
     async def _may_leak(self, work: Work, address: str) -> bool:
         thread_id = self.authority.run.thread_id
-        if not (address and self.authority.current.settings().leak_guard and await leaks.is_private(work, thread_id)):
+        if not (
+            address and self.authority.current.settings().leak_guard and await work.transcript.is_private(thread_id)
+        ):
             return False
         return leaks.digest(address) not in await leaks.known(work, thread_id)
 

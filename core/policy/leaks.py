@@ -8,7 +8,7 @@ from contextlib import suppress
 from yarl import URL
 
 from core.sources.addresses import addresses_in
-from core.tools.effects import Attached, Linked, Private
+from core.tools.effects import Linked
 from storage.database import Work
 
 _BARE = re.compile(r"(?<![\w@./:-])(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24}\b(?:[:/][^\s<>\"'|]*)?", re.IGNORECASE)
@@ -32,11 +32,6 @@ def linked(text: str, *, unless_in: str = "", is_typed: bool = False) -> tuple[L
     asked = unless_in.casefold()
     digests = [digest(each) for each in found if not asked or each.partition("://")[2].casefold() not in asked]
     return (Linked(tuple(dict.fromkeys(digests))),) if digests else ()
-
-
-async def is_private(work: Work, thread_id: str) -> bool:
-    """Whether the thread has had a file from a person, or anything from a system of the team's."""
-    return await work.traces.has_effect(thread_id, Attached.kind, Private.kind)
 
 
 async def known(work: Work, thread_id: str) -> set[str]:

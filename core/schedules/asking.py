@@ -64,7 +64,8 @@ class Asking:
     async def _given(self) -> frozenset[str] | None:
         thread_id = self.journal.run.thread_id
         async with self.journal.database.read() as work:
-            return frozenset(await leaks.known(work, thread_id)) if await leaks.is_private(work, thread_id) else None
+            is_private = await work.transcript.is_private(thread_id)
+            return frozenset(await leaks.known(work, thread_id)) if is_private else None
 
     async def _attached(self, caller: Caller) -> list[str]:
         """A direct message runs on for months, so there only the last two requests' files count."""

@@ -125,7 +125,7 @@ class Unattended:
         if isinstance(answer, Proposed | OverBudget):
             return await self._waiting(adapter, journal, terms, firing, where, answer)
         async with self.database.read() as work:
-            is_private = await leaks.is_private(work, journal.run.thread_id)
+            is_private = await work.transcript.is_private(journal.run.thread_id)
         problems = endings.problems(journal)
         seen = next((effect.digest for effect in journal.effects if isinstance(effect, Probed)), "")
         carried.before = carried.model_copy(update={"before": None})

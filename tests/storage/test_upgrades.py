@@ -1,11 +1,14 @@
 """A database of an earlier schema, with work in it, opens whole."""
 
 import json
+from dataclasses import replace
 
 from alembic import command
 from sqlalchemy import text
 
 from core import trace
+from core.policy.access import Access
+from core.policy.authority import standing_of
 from storage.database import open_database
 from storage.migrations import configuration
 from tests.sql import connection
@@ -39,3 +42,15 @@ async def test_an_interrupted_run_from_before_traces_keeps_its_place_and_has_a_t
         assert await work.transcript.finished_calls(1) == {(1, 0)}
         *_, call = (await trace.trace(work, await work.traces.run(1)))["run"]["events"]
     assert (call["tool"], call["output"], call["seconds"]) == ("bash", "7", 0.5)
+
+
+async def test_work_from_before_roles_goes_on_as_a_members_unless_its_owner_is_revoked(database_url, tmp_path):
+    async with connection(database_url, tmp_path) as sql:
+        await sql.run_sync(lambda sync: command.upgrade(configuration(sync), "0005"))
+        for row in ROWS_AT_0002:
+            await sql.execute(text(f"INSERT INTO {row}"))
+    async with open_database(database_url, tmp_path) as database, database.read() as work:
+        people, is_private = await work.inbox.people_of(1), await work.transcript.is_private("t")
+    access = Access({"slack": frozenset(["a-server"])}, {}, (), "")
+    assert (standing_of(access, "slack:U", people), is_private) == ("member", True)
+    assert standing_of(replace(access, granted={"slack:U": "revoked"}), "slack:U", people) == "revoked"

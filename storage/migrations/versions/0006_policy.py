@@ -13,6 +13,9 @@ def upgrade() -> None:
     op.add_column("inbox", sa.Column("people", sa.JSON()))
     op.add_column("outbox", sa.Column("approval_id", Id))
     op.create_index("ix_outbox_approval_id", "outbox", ["approval_id"])
+    op.add_column("threads", sa.Column("is_private", sa.Boolean(), nullable=False, server_default=sa.false()))
+    # What these have read was not recorded.
+    op.execute(sa.table("threads", sa.column("is_private")).update().values(is_private=sa.true()))
     _access()
     _approvals()
     _spending()

@@ -71,7 +71,8 @@ async def test_an_approval_is_for_one_call_with_the_arguments_that_were_shown(co
     async with company.serving() as bot:
         chat = await bot.chat.direct("order")
         await bot.chat.click(await bot.card(1), "Approve")
-        assert '"gold"' in (changed := await bot.card(2)).text
+        changed = await bot.card(2)
+        assert '"gold"' in changed.text
         await bot.chat.click(changed, "Deny")
         again = await bot.card(3)
         assert shop.echoed == ["nails"]
