@@ -7,7 +7,7 @@ then noted in a transcript. A command is obeyed, a stranger's message refused, a
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Select, and_, case, exists, func, or_, select, union_all, update
+from sqlalchemy import ColumnElement, Select, and_, case, exists, func, or_, select, union_all, update
 
 from storage.queries import Queries, record, within
 from storage.records import UNPOSTED, Address, InboxRow, InboxState, Json, Person, Run, Scope
@@ -69,8 +69,13 @@ class Inbox(Queries):
 
     async def people_of(self, run_id: int) -> list[Person]:
         """Everyone who has had a say in the run, even in a message that they have deleted since."""
-        c = inbox.c
-        query = select(c.people).where(c.run_id == run_id, c.state != "refused").order_by(c.id)
+        return await self._people(inbox.c.run_id == run_id, inbox.c.state != "refused")
+
+    async def people_waiting(self, conversation_id: int) -> list[Person]:
+        return await self._people(inbox.c.conversation_id == conversation_id, inbox.c.state == "pending")
+
+    async def _people(self, *conditions: ColumnElement[bool]) -> list[Person]:
+        query = select(inbox.c.people).where(*conditions).order_by(inbox.c.id)
         return list(dict.fromkeys(tuple(each) for people in await self._db.scalars(query) for each in people or ()))
 
     async def set_people(self, rows: Sequence[InboxRow], people: Sequence[Person]) -> None:

@@ -17,6 +17,7 @@ from adapters.discord.render import escape, messages
 from adapters.discord.replies import NOTED, Replies, Response
 from core.adapter import COMMANDS, Inbox, Receipt
 from core.messages import Click, Text, literal
+from core.policy.secrets import scrubbed
 
 log = structlog.get_logger()
 
@@ -157,7 +158,7 @@ def _can_post(command: discord.Interaction) -> bool:
 
 
 def _request(name: str, goal: str, file: discord.Attachment | None) -> Text:
-    quoted = " ".join(goal.split())
+    quoted = " ".join(scrubbed(goal).split())
     quoted = quoted if len(quoted) <= QUOTED else quoted[:QUOTED] + "…"
     attached = f" (with {describe(file).name})" if file else ""
     return messages(literal(f"{name} asked: {quoted}{attached}"))[0]

@@ -19,6 +19,7 @@ from adapters.discord.posting import CLOCK_SLACK, Destination, Poster
 from adapters.discord.rest import Code, Refused, Rest
 from core.adapter import OutcomeUnknown, Receipt, RetryAfter
 from core.messages import Conversation, Incoming, Outgoing, Text
+from core.policy.secrets import scrubbed
 
 log = structlog.get_logger()
 
@@ -42,8 +43,8 @@ class Opening(BaseModel):
 
 
 def thread_name(message: Incoming) -> str:
-    subject = " ".join(message.text.split()) or ", ".join(file.name for file in message.attachments)
-    return _fitted(subject.strip() or f"Chat with {message.sender.name}")
+    subject = scrubbed(message.text.strip() or ", ".join(file.name for file in message.attachments))
+    return _fitted(" ".join(subject.split()) or f"Chat with {message.sender.name}")
 
 
 def _fitted(subject: str) -> str:

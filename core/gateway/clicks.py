@@ -4,7 +4,7 @@ from core.adapter import Adapter
 from core.current import Current
 from core.gateway import parts, said
 from core.gateway.said import Said
-from core.gateway.stopping import stop
+from core.gateway.stopping import NOT_A_GUESTS, may_stop, stop
 from core.messages import Click, Conversation, Incoming, literal
 from core.policy import deciding, rules
 from core.policy.access import is_admitted, person
@@ -40,6 +40,9 @@ async def act_on(work: Work, adapter: Adapter, click: Click, current: Current, s
         run = await work.runs.latest(row.conversation_id)
         if not run or run.id != row.run_id or run.finished_at is not None:
             return "That has already ended."
+        if not await may_stop(work, access, who, row.conversation_id):
+            await work.audit.add(who[0], "refused", "the Stop button", run_id=run.id, reason=NOT_A_GUESTS)
+            return NOT_A_GUESTS
         await stop(work, row.conversation_id, click.sender.name)
         await work.audit.add(who[0], "commanded", "the Stop button", run_id=run.id)
         return "Stopped."

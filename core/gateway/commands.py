@@ -9,7 +9,7 @@ from core.adapter import COMMANDS, Adapter, Receipt
 from core.current import Current
 from core.gateway import hearing, offerings, parts, said
 from core.gateway.said import Said
-from core.gateway.stopping import stop
+from core.gateway.stopping import NOT_A_GUESTS, may_stop, stop
 from core.gateway.thread_files import Offer, offer
 from core.messages import Card, Incoming, literal
 from core.policy import granting, rules, usage
@@ -72,11 +72,12 @@ class Commands:
 
     async def obey(self, adapter: Adapter, message: Incoming, command: Command, access: Access) -> Receipt | None:
         """None means that it is no command after all."""
-        role = access.standing(said.author(message))
+        role = access.standing(who := said.author(message))
         assert is_admitted(role), "Intake has refused everyone else."
         rights = self.current.settings().rights(role)
         if not rules.matches(command.name, rights.commands):
-            return None if command.bare else await self._refuse(adapter, message, command, role)
+            words = f"The command {command.name} is not for the role {role}."
+            return None if command.bare else await self._refuse(adapter, message, words)
         if command.name in ("schedule", "schedules"):
             words = command.argument.strip() or "list" * (command.name == "schedules")
             return await self.schedules.obey(adapter, message, words)
@@ -88,6 +89,8 @@ class Commands:
                 await work.conversations.lock(target.id)
             if command.bare and own and await _is_talk(work, message, own):
                 return None
+            if target and command.name in ("stop", "new") and not await may_stop(work, access, who, target.id):
+                return await _refused(work, adapter, message, own, NOT_A_GUESTS)
             if not (place := await hearing.take_command(work, message, own)):
                 return Receipt.DUPLICATE
             if skills:
@@ -109,14 +112,10 @@ class Commands:
                 await work.outbox.add(target.id, there, run.reply_to, run.id)
         return Receipt.OBEYED
 
-    async def _refuse(self, adapter: Adapter, message: Incoming, command: Command, role: Role) -> Receipt:
-        words = f"The command {command.name} is not for the role {role}."
+    async def _refuse(self, adapter: Adapter, message: Incoming, words: str) -> Receipt:
         async with self.database.write(urgent=True) as work:
             own, _ = await _conversations(work, message)
-            if not (place := await hearing.take_command(work, message, own, words)):
-                return Receipt.DUPLICATE
-            await work.outbox.add(place.id, parts.notice(adapter, words), message.message_id)
-        return Receipt.OBEYED
+            return await _refused(work, adapter, message, own, words)
 
     async def _policy(self, work: Work, message: Incoming, command: Command, access: Access) -> str:
         who, words = said.author(message), command.argument
@@ -182,6 +181,13 @@ class Commands:
         if not (target and target.thread_id):
             return Offer("There are no files here yet.")
         return await asyncio.to_thread(offer, self.folders, target.thread_id, name, adapter.limits.upload_bytes)
+
+
+async def _refused(work: Work, adapter: Adapter, message: Incoming, own: ConversationRow | None, words: str) -> Receipt:
+    if not (place := await hearing.take_command(work, message, own, words)):
+        return Receipt.DUPLICATE
+    await work.outbox.add(place.id, parts.notice(adapter, words), message.message_id)
+    return Receipt.OBEYED
 
 
 async def _is_talk(work: Work, message: Incoming, conversation: ConversationRow) -> bool:

@@ -192,7 +192,7 @@ class Intake:
 
     async def note(self, key: str, value: str | None) -> None:
         async with self._database.write(urgent=True) as work:
-            await work.notes.set(self._platform, key, value)
+            await work.notes.set(self._platform, key, secrets.scrubbed(value))
 
 
 def _scrubbed(message: Incoming) -> Incoming:

@@ -4,10 +4,12 @@ from dataclasses import asdict, replace
 
 from core.gateway import parts
 from core.policy import budgets, deciding
+from core.policy.access import Access
 from core.wording import one_line
 from storage.database import Work
-from storage.records import RunState
+from storage.records import Person, RunState
 
+NOT_A_GUESTS = "A guest cannot stop or clear what a member has asked for."
 WITHDRAWN = "The work was stopped, so this is withdrawn."
 
 
@@ -20,6 +22,16 @@ async def stop(work: Work, conversation_id: int, by: str = "") -> bool:
     for approval in (approvals := await work.approvals.shown_in(conversation_id)):
         await deciding.close(work, approval, "cancelled", WITHDRAWN)
     return await work.outbox.close_questions(conversation_id) or stopped or bool(waiting or approvals)
+
+
+async def may_stop(work: Work, access: Access, who: Person, conversation_id: int) -> bool:
+    """A guest may not end, or clear away, what a member has asked for."""
+    if access.standing(who) != "guest":
+        return True
+    run = await work.runs.latest(conversation_id)
+    people = [*(await work.inbox.people_of(run.id) if run else ()), *await work.inbox.people_waiting(conversation_id)]
+    people += [each for approval in await work.approvals.shown_in(conversation_id) for each in approval.people]
+    return all(each[0] == who[0] or access.standing(each) not in ("member", "admin") for each in people)
 
 
 async def stop_run(work: Work, run: RunState, by: str = "") -> bool:

@@ -24,18 +24,19 @@ class Requests:
 
     calls: Sequence[tuple[Proposed, Arguments]] = ()
     over: OverBudget | None = None
+    has_goal: bool = False
 
     @classmethod
     def of(cls, adapter: Adapter, blobs: Blobs, journal: Journal, outcome: object) -> Self:
         """This blocks."""
         if isinstance(outcome, OverBudget):
-            return cls(over=outcome)
+            return cls(over=outcome, has_goal=bool(journal.goal))
         proposed = journal.proposed if isinstance(outcome, Proposed) else []
-        return cls([(each, cards.arguments_of(adapter, blobs, each)) for each in proposed])
+        return cls([(each, cards.arguments_of(adapter, blobs, each)) for each in proposed], None, bool(journal.goal))
 
     async def make(self, work: Work, current: Current, adapter: Adapter, run: Run) -> list[Stored]:
         """Returns the cards for the run's own thread."""
-        proposer = _Proposer(work, current, adapter, run)
+        proposer = _Proposer(work, current, adapter, run, self.has_goal)
         if self.over:
             return await proposer.more(self.over)
         return [part for each in self.calls for part in await proposer.call(*each)]
@@ -47,6 +48,7 @@ class _Proposer:
     current: Current
     adapter: Adapter
     run: Run
+    has_goal: bool
 
     async def call(self, proposed: Proposed, arguments: Arguments) -> list[Stored]:
         work, run, seconds = self.work, self.run, self.current.settings().approval_hours * 3600
@@ -55,7 +57,7 @@ class _Proposer:
         for earlier in await work.approvals.shown_in(run.conversation_id):
             if (earlier.subject, earlier.details.get("arguments")) == (proposed.tool, proposed.arguments):
                 await deciding.close(work, earlier, "cancelled", "A newer request has replaced this one.")
-        number = await work.approvals.add(run.id, proposed.tool, asdict(proposed), people, work.now + seconds)
+        number = await self._add(proposed.tool, asdict(proposed), people, work.now + seconds)
         await self._audit(proposed.tool, approval=number, arguments=gate.audited(proposed.arguments))
         is_guests = proposed.approver == "requester" and access.least(people) == "guest"
         deciders = cards.GUESTS_DECIDERS if is_guests else cards.DECIDERS[proposed.approver]
@@ -78,7 +80,7 @@ class _Proposer:
         limit = cap.next_limit(over.used)
         expires_at = min(work.now + settings.approval_hours * 3600, cap.ends_at(settings.timezone) or float("inf"))
         details = {"kind": "budget", "account": cap.account, "limit": asdict(limit), "approver": "admin"}
-        number = await work.approvals.add(run.id, subject, details, people, expires_at)
+        number = await self._add(subject, details, people, expires_at)
         await self._audit(subject, approval=number)
         markdown = cards.for_budget(number, cap.name, budgets.shown(limit), await self._name())
         card = self._card(number, markdown, cards.FOR_A_BUDGET)
@@ -86,6 +88,10 @@ class _Proposer:
         if not others or self._may_go_unseen:
             await telling.tell(work, self._absent(access), [card])
         return [card]
+
+    async def _add(self, subject: str, details: Json, people: Sequence[Person], expires_at: float) -> int:
+        details = details | {"has_goal": self.has_goal}
+        return await self.work.approvals.add(self.run.id, subject, details, people, expires_at)
 
     @property
     def _may_go_unseen(self) -> bool:

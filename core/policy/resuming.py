@@ -8,7 +8,7 @@ from core.agent.job import note
 from core.agent.journal import Journal
 from core.gateway.said import Said
 from core.policy import budgets
-from core.tools.effects import Approved, Aside, Resumed
+from core.tools.effects import Approved, Aside, Effect, Resumed
 from storage.database import Work
 from storage.records import Amount
 
@@ -29,7 +29,8 @@ async def resume(work: Work, journal: Journal, decisions: Sequence[Said]) -> Non
             approved.append(approval)
         else:
             advice = "The call was not made. Do not try to do the same in another way: say what is left undone."
-        await journal.append(work, note(f"{decision.text}. {advice}"), [Aside(), Resumed()])
+        meaning: list[Effect] = [Aside(), *[Resumed()] * approval.details["has_goal"]]
+        await journal.append(work, note(f"{decision.text}. {advice}"), meaning)
     if approved:
         functions = [{"name": each.subject, "arguments": json.dumps(each.details["arguments"])} for each in approved]
         calls = [{"id": f"call_{secrets.token_hex(8)}", "type": "function", "function": each} for each in functions]

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,7 @@ from bots.serve import serve_until
 from bots.settings import check_dangers, load
 from tests.platforms import only
 
+DOCS = Path(__file__).parents[3] / "docs"
 TELEGRAM = {"TELEGRAM_BOT_TOKEN": "1:made-up", "TELEGRAM_ALLOW": "*"}
 SLACK = {"SLACK_BOT_TOKEN": "xoxb-made-up", "SLACK_APP_TOKEN": "xapp-made-up", "SLACK_ALLOW": "*"}
 GUESTS = TELEGRAM | {"TELEGRAM_ALLOW": "", "TELEGRAM_GUESTS": "*"}
@@ -102,3 +105,9 @@ async def test_the_server_refuses_to_start_so_and_an_edit_cannot_get_there(tmp_p
     with pytest.raises(Problem, match="dangerous together"):
         await serve_until(loaded(tmp_path, NO_CAP, **emulator.env | {"TELEGRAM_ALLOW": "*"}), asyncio.Event())
     assert not emulator.connections
+
+
+@pytest.mark.parametrize("page", ["access", "approvals", "budgets", "retention"])
+def test_the_manuals_examples_load_without_a_warning(tmp_path, page):
+    [example] = re.findall(r"```yaml\n(.*?)```", (DOCS / f"{page}.md").read_text(), re.DOTALL)
+    assert loaded(tmp_path, example).warnings == []

@@ -201,6 +201,19 @@ async def test_a_guest_who_writes_during_a_members_run_lowers_it_to_their_role(c
     assert [request.body["model"] for request in bot.model.requests] == ["dear", "scripted", "scripted"]
 
 
+async def test_a_guest_stops_their_own_work_and_not_a_members(company, quick_progress):
+    people, guest = company.chat, company.chat.stranger
+    company.set_up(guest=guest).model.script = held(asyncio.Event(), echo)
+    async with company.serving() as bot:
+        theirs, own = await people.mention("work"), await people.mention("work", user=guest)
+        [card] = await until(lambda: bot.cards(theirs))
+        assert "A guest cannot" in await people.click(card, "Stop", user=guest)
+        assert "A guest cannot" in (await bot.tell("!new", chat=theirs, user=guest)).text
+        assert (await bot.tell("!stop", chat=own, user=guest)).text == "Stopped."
+        assert await bot.sql("SELECT state FROM runs ORDER BY id") == [("running",), ("stopped",)]
+        await people.click(card, "Stop")
+
+
 async def test_a_schedule_from_a_shared_request_belongs_to_the_one_with_less_authority(company):
     people, gate = company.chat, asyncio.Event()
     company.set_up(admin=people.colleague).model.script = held(

@@ -11,7 +11,7 @@ from core.policy.gate import WAITING
 from tests.core.agent.scripts import sent
 from tests.core.bot import held
 from tests.emulators.base import until
-from tests.emulators.model import Reply, call
+from tests.emulators.model import Reply, call, in_turn
 
 
 def ordering(text="nails", then=None):
@@ -188,6 +188,19 @@ async def test_the_run_after_an_approval_inherits_the_goal(company, shop):
         chat = await bot.chat.direct("order")
         await bot.chat.click(await bot.card(), "Approve")
         assert "it is missing" in (await bot.says(chat, "a.txt")).text
+
+
+async def test_an_approval_does_not_bring_back_a_goal_that_was_given_up_before(company, shop):
+    company.set_up("max_repairs: 0", shop=shop.entry)
+    company.model.script = in_turn(call("set_goal", objective="O", files=["a.txt"]), "I could not.")
+    async with company.serving() as bot:
+        chat = await bot.chat.direct("make a.txt")
+        await bot.says(chat, "I could not.")
+        bot.model.script = ordering()
+        await bot.chat.direct("order")
+        await bot.chat.click(await bot.card(), "Approve")
+        await bot.says(chat, "The shop said")
+    assert len(bot.told(bot.chat.user, "Goal not met")) == 1
 
 
 async def test_arguments_that_do_not_fit_come_whole_as_a_file_and_nothing_hides_in_them(any_company, shop):
