@@ -20,7 +20,6 @@ from core.attachments.speech import Transcriber
 from core.gateway.gateway import Gateway
 from core.mcp.servers import McpServers
 from core.models.settings import NamedModel
-from core.policy.purse import Paying
 from core.settings import SpeechSettings
 from sandbox.pool import Sandboxes, open_sandboxes
 from storage.database import Clock
@@ -90,9 +89,9 @@ def _harness(setup: Setup, cache: Path, sandboxes: Sandboxes, servers: McpServer
 
     local = lru_cache(maxsize=1)(whisper.LocalTranscriber)
 
-    def transcriber(settings: SpeechSettings, paying: Paying) -> Transcriber | None:
+    def transcriber(settings: SpeechSettings) -> Transcriber | None:
         if settings.transcription_model:
-            return HostedTranscriber(settings, paying)
+            return HostedTranscriber(settings)
         return local(settings.whisper_model, cache) if settings.whisper_model else None
 
     return Harness(setup, sandboxes, setup.library, servers, transcriber)

@@ -212,7 +212,7 @@ class Card:
 
     @property
     def headline(self) -> str:
-        elapsed = self.elapsed
+        elapsed = f"{self.elapsed} ({self.cost})" if self.cost else self.elapsed
         steps = f", {self.count} step{'s' * (self.count != 1)}" if self.count else ""
         left = sum(todo.status != "completed" for todo in self.plan)
         tally = steps + (f", {left} of {len(self.plan)} planned items not ticked off" if left else "")
@@ -220,7 +220,7 @@ class Card:
             tally += f", {failed} of {len(self.subtasks)} sub-tasks failed"
         is_verified = all(check.state == "met" for check in self.checks)
         verdict = (", goal met" if is_verified else ", not all of it verified") if self.goal else ""
-        headline = {
+        return {
             "working": f"⏳ Working… {elapsed}",
             "done": f"✅ Done in {elapsed}{tally}{verdict}",
             "unmet": f"⚠️ Goal not met after {elapsed}{tally}",
@@ -229,7 +229,6 @@ class Card:
             "failed": f"⚠️ Failed after {elapsed}{tally}",
             "stopped": f"⏹️ Stopped after {elapsed}{steps}" + (f", by {self.stopped_by}" if self.stopped_by else ""),
         }[self.status]
-        return f"{headline} · {self.cost}" if self.cost else headline
 
     @property
     def lines(self) -> list[str]:

@@ -12,6 +12,7 @@ from core.agent.journal import Journal, Result
 from core.agent.outfit import Outfit, Outfitter
 from core.agent.subagents import Subagents
 from core.agent.windows import Windows
+from core.attachments.paid_speech import PaidTranscriber
 from core.attachments.preparing import Preparer
 from core.attachments.receiving import Receiver
 from core.attachments.speech import Transcriber
@@ -20,7 +21,7 @@ from core.inspection.covers import covers
 from core.policy.authority import Authority
 from core.policy.gate import Gate
 from core.policy.moderation import Moderator
-from core.policy.purse import Lines, Paying, Purse
+from core.policy.purse import Lines, Purse
 from core.settings import SpeechSettings
 from core.sources import marks
 from core.sources.ledger import Ledger
@@ -43,7 +44,7 @@ class Harness:
         sandboxes: Sandboxes,
         library: Library,
         remote: RemoteTools,
-        transcriber: Callable[[SpeechSettings, Paying], Transcriber | None],
+        transcriber: Callable[[SpeechSettings], Transcriber | None],
     ) -> None:
         self._current = current
         self._sandboxes = sandboxes
@@ -70,7 +71,9 @@ class Harness:
         skills = (await self._current.skills()).only(rights.skills)
         outfitter = Outfitter(shared, bench, skills, self._remote, run.address)
         outfit = await outfitter.lead(settings.chosen(run.model), is_scheduled=run.is_scheduled)
-        transcriber = self._transcriber(settings, partial(shared.purse.paying, journal))
+        if (transcriber := self._transcriber(settings)) and settings.transcription_model:
+            paying = partial(shared.purse.paying, journal)
+            transcriber = PaidTranscriber(transcriber, settings.transcription_model, paying)
         receiver = Receiver(Preparer(outfit.sees, transcriber), outfit.room * 4 // 3)
         return _Lead(outfitter, outfit, receiver, Gate(authority), Moderator(shared, journal))
 

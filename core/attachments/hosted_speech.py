@@ -10,21 +10,15 @@ import structlog
 from core.attachments.scripts.report import SAMPLE_RATE, Refused
 from core.llm import address, litellm, openai
 from core.policy import secrets
-from core.policy.purse import Paying, Quote
 from core.settings import SpeechSettings
-from storage.records import Amount
 
 log = structlog.get_logger()
 
 RETRY_WAITS = (1.0, 4.0)
-VOICE_BYTES_A_SECOND = 4000
-"""Of a voice note, whose true length only a sandbox can tell."""
-TOKENS_A_SECOND = 25
 
 
 class HostedTranscriber:
-    def __init__(self, settings: SpeechSettings, paying: Paying) -> None:
-        self._paying = paying
+    def __init__(self, settings: SpeechSettings) -> None:
         self._name = settings.transcription_model or ""
         self._options = address(self._name, settings.transcription_base_url, settings.transcription_api_key)
 
@@ -33,22 +27,9 @@ class HostedTranscriber:
         with wave.open(buffer, "wb") as file:
             file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
             file.writeframes(samples)
-        return await self._paid_for("speech.wav", buffer.getvalue(), len(samples) / 2 / SAMPLE_RATE)
+        return await self.from_file("speech.wav", buffer.getvalue())
 
     async def from_file(self, name: str, content: bytes) -> str:
-        return await self._paid_for(name, content, len(content) / VOICE_BYTES_A_SECOND)
-
-    async def _paid_for(self, name: str, content: bytes, seconds: float) -> str:
-        """At LiteLLM's price for a second. Where it has none, the call is counted in tokens."""
-        listed = litellm.model_cost.get(self._name) or litellm.model_cost.get(self._name.partition("/")[2], {})
-        price = listed.get("input_cost_per_second")
-        amount = Amount(0, price * seconds) if price else Amount(round(seconds * TOKENS_A_SECOND))
-        async with self._paying(Quote(self._name, "transcription", amount, amount)) as bill:
-            words = await self._transcribed(name, content)
-            bill.amount = amount
-        return words
-
-    async def _transcribed(self, name: str, content: bytes) -> str:
         # Providers go by the suffix, and several know Ogg by this one alone.
         suffix = ".ogg" if content.startswith(b"OggS") else posixpath.splitext(name)[1].lower()
         waits = iter(RETRY_WAITS)

@@ -66,8 +66,12 @@ class Receiver:
                 with _if_slow(step, "Listening to the voice note" if attachment.voice else f"Reading {name}"):
                     return await self._preparer.prepare(file, bench, voice=attachment.voice)
 
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(prepare(*each)) for each in saved]
+        try:
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(prepare(*each)) for each in saved]
+        except ExceptionGroup as errors:
+            # The run acts on a used-up budget or a lost lease by its type.
+            raise errors.exceptions[0] from None
         files = await _entered([task.result() for task in tasks], bench)
         problems = (*failures, *(file.problem for file in files if file.problem))
         paths = tuple(file.path for attachment, file in saved if not attachment.voice)

@@ -60,7 +60,11 @@ def test_a_name_that_matches_nothing_is_warned_of(tmp_path):
 
 
 def test_amounts_read_as_people_write_them_and_what_is_left_out_keeps_its_default(tmp_path):
-    text = "budgets:\n  run: {tokens: 1.5M}\n  person:\n    dollars_a_month: $1,200\n  person:slack:U012:\n    dollars_a_day: none"
+    text = """budgets:
+      run: {tokens: 1.5M}
+      person:
+        dollars_a_month: $1,200
+      person:slack:U012: {dollars_a_day: none}"""
     settings = loaded(tmp_path, text).settings
     assert dict(settings.run_budget) == {"dollars": 5, "tokens": 1_500_000}
     budgets = [settings.budget(f"person:slack:{user}") for user in ("U012", "U034")]

@@ -24,6 +24,8 @@ async def shop():
 
 
 def configure(bot, **entries):
+    """The shop's tools do not say that they only read, so they would ask."""
+    entries["shop"] |= {"safe": True}
     (bot.home / "extensions_config.json").write_text(json.dumps({"mcpServers": entries}))
 
 

@@ -15,7 +15,7 @@ from tests.core.agent.scripts import long_job, sent, task_of, tasks, team
 from tests.core.bot import held
 from tests.core.schedules.office import at
 from tests.emulators.base import until
-from tests.emulators.model import Failure, Reply, call, in_turn
+from tests.emulators.model import Failure, Reply, call, echo, in_turn
 
 # With these, each of the model's replies costs exactly a dollar, and none can cost more than 1.25.
 PRICED = (
@@ -92,7 +92,7 @@ async def test_at_the_cap_it_stops_with_what_is_done_and_only_an_admin_can_raise
         card, copy = await bot.card(chat=chat), await bot.card(chat=people.direct_chat(people.colleague))
         assert "✓ Draft\n○ Polish" in stopped.text
         assert [post.files for post in people.posts_in(chat) if post.files] == [{"draft.txt": b"Words."}]
-        await bot.shows(progress, "· $2.00")
+        await bot.shows(progress, "($2.00)")
         assert "Only an admin" in await people.click(card, "Raise and continue")
         assert await people.click(copy, "Raise and continue", user=people.colleague) == "Raised."
         await bot.says(chat, "Polished.")
@@ -164,6 +164,18 @@ async def test_a_reservation_ends_with_its_lease_and_a_call_that_was_cut_off_is_
         await bot.chat.direct("!stop")
         await bot.says(second, "Hello.")
     assert (await spent(bot, "--person", bot.principal(bot.chat.user)))["total"]["tokens"] > 1000
+
+
+async def test_a_voice_note_is_paid_for_and_at_the_cap_is_kept_for_when_that_is_raised(company):
+    priced(company, "person: {dollars_a_day: 1}", admin=company.chat.user).model.script = paid(echo)
+    async with company.serving(**company.model.transcription_env) as bot:
+        await bot.tell("hello")
+        chat = await bot.chat.voice(b"OggS" + bytes(40_000))
+        await bot.chat.click(await bot.card(), "Raise and continue")
+        await until(lambda: len(bot.model.requests) == 2)
+        await bot.says(chat, "You said: Raised")
+    assert (len(bot.model.recordings), "Words." in sent(bot.model.requests[-1])) == (1, True)
+    assert 0 < {each["purpose"]: each["cost"] for each in (await spent(bot))["by_purpose"]}["transcription"] < 0.01
 
 
 async def test_a_call_that_the_provider_refuses_costs_nothing(company):

@@ -46,9 +46,8 @@ def test_credentials_are_told_from_other_values(tmp_path):
     }
     local = {"command": "tool", "args": ["$FOLDER"], "env": {"DB": "postgresql://me:in-a-url-2@db/x"}}
     (tmp_path / "extensions_config.json").write_text(json.dumps({"mcpServers": {"a": server, "b": local}}))
-    (tmp_path / "config.yaml").write_text(
-        "models:\n  m: {model: openai/m, api_key: in-yaml-3, options: {extra_headers: {X-Title: Our-Bot-2, X-Auth: a-header-4}}}"
-    )
+    options = "{extra_headers: {X-Title: Our-Bot-2, X-Auth: a-header-4}}"
+    (tmp_path / "config.yaml").write_text(f"models:\n  m: {{model: openai/m, api_key: in-yaml-3, options: {options}}}")
     env = {"HARTLINE_HOME": str(tmp_path), "MINE": "a-variable-5", "FOLDER": "/srv/team-files", "A_TOKEN": "by-name-6"}
     found = set(credentials(load(env | {"https_proxy": "http://me:of-a-proxy-7@proxy.test"}, tmp_path)))
     assert found == {

@@ -185,7 +185,8 @@ async def test_what_was_fetched_is_restored_and_the_goal_sources_and_findings_sh
     async with TestServer(site) as server, Hosted() as shop:
         address = str(server.make_url("/sales.csv"))
         shop.result = {"content": [file("shop://stock.csv", b"nails,12\n", "text/csv")]}
-        (one_bot.home / "extensions_config.json").write_text(json.dumps({"mcpServers": {"shop": shop.entry}}))
+        servers = {"shop": shop.entry | {"safe": True}}
+        (one_bot.home / "extensions_config.json").write_text(json.dumps({"mcpServers": servers}))
         finding = {"subject": "north", "predicate": "sold", "object": "three", "source": "S1"}
         first = in_turn(
             call("set_goal", objective="Join the data", files=["all"], criteria=["It has nails"], command="true"),
