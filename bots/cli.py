@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(policy.access, name="access")
 app.add_typer(policy.approvals, name="approvals")
-app.command()(policy.audit)
-app.command()(policy.usage)
 app.add_typer(runs.app, name="runs")
 app.add_typer(schedules.app, name="schedules")
 app.add_typer(skills.app, name="skills")
@@ -103,6 +101,10 @@ def erase(
     from bots import erasing
 
     raise typer.Exit(erasing.erase(person, yes=yes, as_json=as_json))
+
+
+app.command()(policy.usage)
+app.command()(policy.audit)
 
 
 def _prepared(config: "Configuration", *, serving: bool) -> "Configuration":

@@ -12,7 +12,7 @@ from adapters.slack.api import Api, signed_in
 from adapters.slack.content import content, has_links, metadata, without_links
 from adapters.slack.downloads import download
 from adapters.slack.errors import Refused, attempting
-from adapters.slack.incoming import PLATFORM, Reader, thread_of
+from adapters.slack.incoming import PLATFORM, Reader, is_person, thread_of
 from adapters.slack.intake import Intake
 from adapters.slack.interactions import COMMAND, Interactions
 from adapters.slack.names import Names
@@ -150,7 +150,8 @@ class SlackAdapter:
                 unfurl_media=False,
                 **content(message, part),
             )
-        return _id_of(message, response["ts"])
+        where = f"{response['channel']}:" if is_person(message.conversation.channel) else ""
+        return _id_of(message, where + response["ts"])
 
     async def edit(self, message: Outgoing, message_id: str) -> None:
         api, part = self._link.api, message.part
@@ -160,10 +161,11 @@ class SlackAdapter:
             if not message_id.endswith(QUESTION):
                 raise Repost("Slack cannot edit in a link without the risk of unfurling it.")
             part = without_links(part)
+        channel, _, ts = message_id.removesuffix(QUESTION).rpartition(":")
         with attempting("the edit", visible=True):
             await api.client.chat_update(
-                channel=message.conversation.channel,
-                ts=message_id.removesuffix(QUESTION),
+                channel=channel or message.conversation.channel,
+                ts=ts,
                 parse="none",
                 metadata=None if isinstance(part, Preview) else metadata(message),
                 **content(message, part, editing=True),

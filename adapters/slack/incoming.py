@@ -118,6 +118,11 @@ def thread_of(conversation: Conversation, reply_to: str) -> str:
     return conversation.thread or reply_to.rpartition("/")[0]
 
 
+def is_person(channel: str) -> bool:
+    """Slack takes a person's id in place of a channel's for a post or an upload, and for nothing else."""
+    return channel.startswith(("U", "W"))
+
+
 def ts_of(message_id: str) -> str:
     """Slack's own id for a person's message, or "" for a command, which is no message."""
     ts = message_id.rpartition("/")[2]

@@ -15,7 +15,7 @@ from yarl import URL
 from adapters.slack.api import Api, once
 from adapters.slack.downloads import FILE_HOSTS, TIMEOUT
 from adapters.slack.errors import Refused, attempting, failure
-from adapters.slack.incoming import thread_of
+from adapters.slack.incoming import is_person, thread_of
 from core.adapter import GiveUp, Inbox, OutcomeUnknown, PlatformError, RetryAfter
 from core.messages import REPEAT_MARK, Conversation, File, Outgoing
 
@@ -97,10 +97,12 @@ async def upload(api: Api, inbox: Inbox, message: Outgoing, file: File) -> str:
                 raise failure("the upload", response.status, response.headers, {})
 
     await inbox.note(_slot(api, message), Attempt(key=message.key, file_id=file_id, at=time.time()).model_dump_json())
+    channel = message.conversation.channel
     with attempting("the upload", visible=True):
         await api.client.files_completeUploadExternal(
             files=[{"id": file_id, "title": file.name}],
-            channel_id=message.conversation.channel,
+            channel_id=None if is_person(channel) else channel,
+            channels=[channel] if is_person(channel) else None,
             thread_ts=thread_of(message.conversation, message.reply_to) or None,
             initial_comment=REPEAT_MARK if message.repeat else None,
         )
@@ -135,7 +137,7 @@ async def find_upload(api: Api, inbox: Inbox, message: Outgoing) -> str | None:
 
 
 def _is_shared(file: Mapping[str, Any], channel: str) -> bool:
-    return any(channel in channels for channels in (file.get("shares") or {}).values())
+    return any(channel in channels or is_person(channel) for channels in (file.get("shares") or {}).values())
 
 
 def _slot(api: Api, message: Outgoing) -> str:

@@ -11,7 +11,7 @@ approvals = typer.Typer(rich_markup_mode=None)
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Subject = Annotated[str, typer.Argument(help="A person, a channel or a server, such as slack:U012.")]
-Number = Annotated[int, typer.Argument(min=1, max=2**62, help="Its number.")]
+Number = Annotated[int, typer.Argument(min=1, max=10**15, help="Its number.")]
 Role = Literal["guest", "member", "admin"]
 _TIMES = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"]
 
@@ -33,7 +33,7 @@ class Action(StrEnum):
 
 @access.callback(invoke_without_command=True)
 def access_(context: typer.Context, as_json: Json = False) -> None:
-    """See who may use the bot, pair strangers, and give or take roles."""
+    """Pair strangers, and give or take roles."""
     if context.invoked_subcommand is None:
         list_access(as_json)
 
@@ -129,7 +129,7 @@ def usage(
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=100_000, help="Rows in each list.")] = 10,
     as_json: Json = False,
 ) -> None:
-    """Report tokens and money by person, channel, model and schedule, and list the dearest runs."""
+    """Report what has been spent, by whom and on what."""
     from bots.policy import spending
 
     spending.show(since.date() if since else None, until.date() if until else None, person, limit, as_json=as_json)
@@ -140,7 +140,7 @@ def audit(
     actor: Annotated[str | None, typer.Option(help="Who did it, such as slack:U012.")] = None,
     action: Annotated[list[Action] | None, typer.Option(help="Repeat for more.")] = None,
     channel: Annotated[str | None, typer.Option(help="Where, such as slack:C012.")] = None,
-    run: Annotated[int | None, typer.Option(min=1, max=2**62, help="A run's number.")] = None,
+    run: Annotated[int | None, typer.Option(min=1, max=10**15, help="A run's number.")] = None,
     since: Annotated[datetime | None, typer.Option(formats=_TIMES, help="In the installation's time zone.")] = None,
     until: Annotated[datetime | None, typer.Option(formats=_TIMES, help="Up to then. A day is included.")] = None,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=100_000, help="How many of the newest.")] = 50,

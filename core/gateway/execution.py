@@ -80,7 +80,7 @@ class Execution:
             texts = [*verdict, *texts] if ending.status in ("unmet", "asked") else [*texts, *verdict]
             cards = await requests.make(work, self.current, adapter, run)
             await work.outbox.add(run.conversation_id, [*texts, *files, *warnings, *cards], reply_to, run.id)
-            await work.runs.finish(run, "failed" if ending.status == "failed" else "done")
+            await work.runs.finish(run, "failed" if isinstance(outcome, RunFailed) else "done")
         self.signals.delivery.ring()
         self.signals.signs.ring()
         log.info(f"Run {ending.status}", principal=run.principal, turns=journal.step, files=len(files))
@@ -109,7 +109,7 @@ class Execution:
             case Proposed():
                 return _Ending("waiting", [], "(I have asked for approval, and am waiting for it.)")
             case OverBudget():
-                return _Ending("failed", parts.warnings(adapter, [f"{outcome}{endings.so_far(card)}"]), str(outcome))
+                return _Ending("waiting", parts.warnings(adapter, [f"{outcome}{endings.so_far(card)}"]), str(outcome))
             case RunFailed():
                 return _Ending("failed", parts.warnings(adapter, [str(outcome)]), str(outcome))
             case _:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from core.adapter import Adapter
 from core.gateway.parts import Stored
 from core.messages import literal
+from core.policy.access import Standing
 from core.policy.settings import Approver
 from core.tools.effects import Proposed
 from core.wording import duration, one_line
@@ -17,13 +18,12 @@ APPROVE, DENY, ALWAYS = "approve", "deny", "always"
 FOR_A_CALL = (("Approve", APPROVE), ("Deny", DENY), ("Always allow here", ALWAYS))
 FOR_A_BUDGET = (("Raise and continue", APPROVE),)
 ARGUMENTS_FILE = "arguments.json"
-DECIDERS: dict[Approver, str] = {
-    "requester": "the member who asked, or an admin",
+_DECIDERS: dict[Approver, str] = {
+    "requester": "the member who asked or an admin",
     "other": "a member or an admin who had no part in the request",
     "admin": "an admin",
     "other_admin": "an admin who had no part in the request",
 }
-GUESTS_DECIDERS = "a member or an admin"
 _ROOM = "word " * 180
 """For the words around the arguments, and the decision that is added later."""
 
@@ -32,6 +32,10 @@ _ROOM = "word " * 180
 class Arguments:
     markdown: str
     files: list[Stored]
+
+
+def deciders(approver: Approver, role: Standing) -> str:
+    return "a member or an admin" if (approver, role) == ("requester", "guest") else _DECIDERS[approver]
 
 
 def exactly(arguments: Json) -> str:

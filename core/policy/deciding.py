@@ -75,10 +75,7 @@ def _objection(access: Access, approval: Approval, choice: str, who: Person) -> 
         return "Only an admin can allow a tool for good. Nothing was changed."
     if may_approve(access, who, approver, people) or (choice == cards.DENY and took_part):
         return ""
-    is_guests = approver == "requester" and access.least(people) == "guest"
-    return (
-        f"Only {cards.GUESTS_DECIDERS if is_guests else cards.DECIDERS[approver]} can decide this. Nothing was changed."
-    )
+    return f"That is for {cards.deciders(approver, access.least(people))} to decide. Nothing was changed."
 
 
 async def _resume(work: Work, approval: Approval, card: OutboxRow, verdict: str) -> None:

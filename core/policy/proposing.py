@@ -59,8 +59,7 @@ class _Proposer:
                 await deciding.close(work, earlier, "cancelled", "A newer request has replaced this one.")
         number = await self._add(proposed.tool, asdict(proposed), people, work.now + seconds)
         await self._audit(proposed.tool, approval=number, arguments=gate.audited(proposed.arguments))
-        is_guests = proposed.approver == "requester" and access.least(people) == "guest"
-        deciders = cards.GUESTS_DECIDERS if is_guests else cards.DECIDERS[proposed.approver]
+        deciders = cards.deciders(proposed.approver, access.least(people))
         markdown = cards.for_call(number, proposed, arguments, await self._name(), deciders, seconds)
         parts = [*arguments.files, self._card(number, markdown, cards.FOR_A_CALL)]
         if self._may_go_unseen and not deciding.may_approve(access, people[0], proposed.approver, people):

@@ -37,7 +37,7 @@ class Report:
         who = one_line(self.names.get(spent.principal, ""), 30)
         if title == "person":
             return f"{spent.name} ({who})" if who else spent.name
-        return f"{spent.name}, for {who or spent.principal}" if title == "run" else spent.name
+        return f"Run {spent.name}, for {who or spent.principal}" if title == "run" else spent.name
 
 
 async def report(work: Work, first: date, last: date, limit: int, principal: str | None = None) -> Report:
@@ -77,15 +77,13 @@ async def reply(work: Work, settings: AgentSettings, principal: str, words: str,
     is_own = "all" not in given
     found = await report(work, today if "today" in given else today.replace(day=1), today, IN_CHAT, principal * is_own)
     if is_own:
-        found = replace(
-            found, names={}, parts={title: each for title, each in found.parts.items() if title != "person"}
-        )
+        found = replace(found, parts={title: each for title, each in found.parts.items() if title != "person"})
     title = f"{'Your' if is_own else 'All'} usage {'today' if 'today' in given else 'this month'}"
     top = [figures(found.total), *await standing(work, settings, f"person:{principal}" if is_own else "installation")]
     top += [UNPRICED.format(found.total.unpriced_tokens)] * bool(found.total.unpriced_tokens)
     sections = [f"**{title}**\n{literal(chr(10).join(top))}"]
     for name, rows in found.parts.items():
-        labels = [row.name if is_own else found.label(name, row) for row in rows]
+        labels = [found.label(name, row) for row in rows]
         lines = [f"- {literal(f'{label}: {figures(row)}')}" for label, row in zip(labels, rows, strict=True)]
         sections += ["\n".join(["**Dearest runs**" if name == "run" else f"**By {name}**", *lines])] * bool(lines)
     return "\n\n".join([*sections, *["For everyone's, write `!usage all`."] * (is_own and is_admin)])

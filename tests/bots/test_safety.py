@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import pty
 import re
 import signal
 
@@ -13,6 +15,7 @@ from tests.emulators.base import until
 from tests.emulators.model import KEY, Failure, Reply, call, in_turn
 from tests.emulators.web_search import KEY as SEARCH_KEY
 from tests.emulators.web_search import SearchServices
+from tests.installed import COMMAND
 
 PHRASE, SHOP_KEY = "planted pass phrase 4471", "planted_shop_key_5582"
 
@@ -102,3 +105,32 @@ async def test_an_approval_in_the_terminal_is_typed_or_given_by_command_and_surv
     chat = await hartline.run("chat", typed="Write.\napprove\n")
     assert "To decide, type: approve, deny, always" in chat.log
     assert ("Approval 2" in chat.out, chat.out.count("Wrote 1 byte"), len(model.requests)) == (True, 1, 4)
+
+
+async def test_ask_on_a_terminal_waits_for_the_decision(hartline, model):
+    hartline.home.mkdir()
+    (hartline.home / "config.yaml").write_text("approvals:\n  writes: {tools: [write_file], verdict: ask}")
+    model.script = lambda request: (
+        "Left undone." if "Denied" in request.texts[-1] else call("write_file", path="a", content="b")
+    )
+    keyboard, terminal = pty.openpty()
+    with (hartline.folder / "screen").open("w+") as screen:
+        ask = await asyncio.create_subprocess_exec(
+            COMMAND,
+            "ask",
+            "Write.",
+            env=hartline.env,
+            cwd=hartline.folder,
+            stdin=terminal,
+            stdout=screen,
+            stderr=screen,
+        )
+        try:
+            await until(lambda: "To decide, type" in (hartline.folder / "screen").read_text(), timeout=90)
+            os.write(keyboard, b"deny\n")
+            assert await asyncio.wait_for(ask.wait(), 60) == 0
+        finally:
+            # It hangs up on a command that is still there.
+            os.close(keyboard)
+            os.close(terminal)
+    assert "Left undone." in (hartline.folder / "screen").read_text()

@@ -34,7 +34,7 @@ async def test_a_call_waits_for_its_card_runs_once_after_a_restart_and_a_wrong_c
         card = await bot.card(chat=chat)
         assert card.buttons == ["Approve", "Deny", "Always allow here"]
         assert '{\n  "text": "2 < 3 & *nails*"\n}' in card.text
-        assert "Only the member who asked, or an admin" in await people.click(card, "Approve", user=people.colleague)
+        assert "for the member who asked or an admin" in await people.click(card, "Approve", user=people.colleague)
         assert "allow-list" in await people.click(card, "Approve", user=people.stranger)
         assert "Only an admin" in await people.click(card, "Always allow here")
         await bot.settled()
@@ -125,13 +125,15 @@ async def test_an_approved_call_that_a_restart_interrupts_is_not_made_again(comp
     assert shop.waiting == ["once"]
 
 
-async def test_a_rule_can_demand_someone_else_and_admins_get_the_card_of_a_direct_message(company, shop):
-    people = company.chat
+async def test_a_rule_can_demand_someone_else_and_admins_get_the_card_of_a_direct_message(any_company, shop):
+    company, people = any_company, any_company.chat
     rule = "approvals:\n  four-eyes: {tools: [shop_*], verdict: ask, approver: other}"
-    company.set_up(rule, shop=shop.entry, admin=people.colleague).model.script = ordering()
+    company.set_up(rule, shop=shop.entry, admin=people.colleague)
+    company.model.script = ordering(text := "nails " * 1000, "The shop said yes.")
     async with company.serving() as bot:
         chat = await people.direct("order")
         card, copy = await bot.card(chat=chat), await bot.card(chat=people.direct_chat(people.colleague))
+        assert text.encode() in people.posts_in(copy.chat)[0].files[cards.ARGUMENTS_FILE]
         assert "who had no part in the request" in await people.click(card, "Approve")
         assert await people.click(copy, "Approve", user=people.colleague) == "Approved."
         await bot.says(chat, "The shop said")
@@ -141,7 +143,7 @@ async def test_a_rule_can_demand_someone_else_and_admins_get_the_card_of_a_direc
         card = await bot.card(2, own)
         for label in ("Approve", "Always allow here"):
             assert "who had no part" in await people.click(card, label, user=people.colleague)
-    assert shop.echoed == ["nails"]
+    assert shop.echoed == [text]
 
 
 async def test_always_allow_holds_in_that_channel_until_it_is_forgotten_or_the_rule_gets_stricter(company, shop):

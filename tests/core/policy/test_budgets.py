@@ -93,10 +93,10 @@ async def test_at_the_cap_it_stops_with_what_is_done_and_only_an_admin_can_raise
         assert "✓ Draft\n○ Polish" in stopped.text
         assert [post.files for post in people.posts_in(chat) if post.files] == [{"draft.txt": b"Words."}]
         await bot.shows(progress, "($2.00)")
-        assert "Only an admin" in await people.click(card, "Raise and continue")
+        assert "for an admin" in await people.click(card, "Raise and continue")
         assert await people.click(copy, "Raise and continue", user=people.colleague) == "Raised."
         await bot.says(chat, "Polished.")
-        await bot.shows(card, "Raised by")
+        await bot.shows(copy, "Raised by")
         assert "$3.00 of $3.00" in (await bot.tell("!usage")).text
 
 

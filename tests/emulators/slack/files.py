@@ -58,8 +58,10 @@ class FileMethods:
         files = [self.stored.get(item.get("id")) for item in decoded(args["files"], "invalid_arguments")]
         if not all(file and file.content is not None and not file.complete for file in files):
             raise Refusal("file_not_found")
-        if "channel_id" in args:
-            channel = chat.channel(args["channel_id"])
+        if "channel_id" in args or "channels" in args:
+            person = args["channels"] if args.get("channels") in self._slack.users else None
+            named = self._slack.direct_chat(person).channel if person else args.get("channel_id") or args["channels"]
+            channel = chat.channel(named)
             if channel.archived:
                 raise Refusal("posting_to_channel_denied")
             self._slack.spawn(self._share(files, channel, chat.root(channel, args), args.get("initial_comment", "")))

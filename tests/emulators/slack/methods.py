@@ -188,7 +188,7 @@ METHODS = {
         "t4",
         "files:write",
         required="files",
-        optional="channel_id thread_ts initial_comment",
+        optional="channel_id channels thread_ts initial_comment",
         errors="file_not_found channel_not_found not_in_channel posting_to_channel_denied invalid_blocks",
         call="upload",
     ),
