@@ -1,6 +1,7 @@
 """The live configuration, in the forms that the packages below take it."""
 
 import asyncio
+from dataclasses import replace
 
 from adapters.terminal.adapter import OPERATOR
 from adapters.terminal.adapter import PLATFORM as TERMINAL
@@ -16,6 +17,7 @@ from core.schedules.orders import Destination
 from core.wording import one_line
 from sandbox.pool import Sandboxes
 from skills.library import Catalogue, Library
+from storage.database import Work
 from storage.records import Address
 
 STARTER = "the starter model"
@@ -61,6 +63,9 @@ class Setup:
         """Whoever can open the data folder is the operator."""
         config = self.config
         return Access(config.allowed, config.guests, config.admins, OPERATOR)
+
+    async def access_in(self, work: Work) -> Access:
+        return replace(self.access(), granted=await work.grants.roles())
 
     def summary(self) -> dict[str, str]:
         if (config := self.config) is not self._summarised or self._summary["skills"] != self._skills:

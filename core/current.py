@@ -6,6 +6,7 @@ from core.policy.access import Access
 from core.schedules.orders import Destination
 from core.settings import AgentSettings
 from skills.library import Catalogue
+from storage.database import Work
 
 
 class Current(Protocol):
@@ -13,6 +14,9 @@ class Current(Protocol):
 
     def access(self) -> Access:
         """As the settings have it, without what admins have granted."""
+
+    async def access_in(self, work: Work) -> Access:
+        """With that."""
 
     def summary(self) -> dict[str, str]:
         """Each setting that is not at its default, with no secret. It is the same object until one changes."""

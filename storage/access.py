@@ -1,12 +1,34 @@
 """Roles that admins have given or taken away, and the codes with which strangers ask for one."""
 
+from dataclasses import dataclass
+from typing import Literal
+
 from sqlalchemy import delete, select
 
 from storage.queries import Queries, record
-from storage.records import Grant, Granted, Pairing
 from storage.schema import grants, pairings
 
 _ROLES = select(grants.c.subject, grants.c.role)
+
+
+Granted = Literal["guest", "member", "admin", "revoked"]
+
+
+@dataclass(frozen=True)
+class Grant:
+    subject: str
+    role: Granted
+    granted_by: str
+    granted_at: float
+
+
+@dataclass(frozen=True)
+class Pairing:
+    principal: str
+    code: str
+    name: str
+    conversation_id: int
+    expires_at: float
 
 
 class Grants(Queries):

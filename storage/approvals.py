@@ -1,15 +1,45 @@
 """Requests for a person's decision, and the tools that an admin has allowed for good."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 from sqlalchemy import ColumnElement, and_, delete, exists, insert, or_, select, update
 
 from storage.queries import ADDRESS, Queries, record
-from storage.records import Address, Allowance, Approval, ApprovalState, Json, Person
+from storage.records import Address, Json, Person
 from storage.schema import allowances, approvals, conversations, outbox, runs
 
-UNUSED_SECONDS = 7 * 24 * 3600
 _PENDING = approvals.c.state == "pending"
+
+
+ApprovalState = Literal["pending", "approved", "used", "denied", "expired", "cancelled"]
+
+
+@dataclass(frozen=True)
+class Approval:
+    id: int
+    run_id: int
+    address: Address
+    subject: str
+    """The tool, or the budget."""
+    details: Json
+    people: tuple[Person, ...]
+    """Those who had a say in the run that asked."""
+    state: ApprovalState
+    decided_by: str
+    expires_at: float
+
+
+@dataclass(frozen=True)
+class Allowance:
+    id: int
+    place: str
+    subject: str
+    approver: str
+    """Whom the rule demanded when it was given."""
+    granted_by: str
+    granted_at: float
 
 
 class Approvals(Queries):
@@ -25,17 +55,21 @@ class Approvals(Queries):
         given = ((approvals.c.subject, subject), (approvals.c.run_id, run_id))
         return await self._rows(_PENDING, *(column == value for column, value in given if value is not None))
 
-    async def shown_in(self, conversation_id: int) -> list[Approval]:
-        """The pending ones that have a card there."""
+    async def shown_in(self, conversation_id: int, state: ApprovalState = "pending") -> list[Approval]:
+        """Those that have a card there."""
         c = outbox.c
         cards = select(c.approval_id).where(c.conversation_id == conversation_id, c.kind == "panel")
-        return await self._rows(_PENDING, approvals.c.id.in_(cards))
+        return await self._rows(approvals.c.state == state, approvals.c.id.in_(cards))
 
-    async def overdue(self) -> list[Approval]:
-        """Also those that were approved, and that a stop has kept from ever being used."""
+    async def unsettled(self) -> list[Approval]:
+        """Those that have expired undecided, and those that were approved and have not been acted on."""
         c = approvals.c
-        unused = and_(c.state == "approved", c.expires_at <= self._now - UNUSED_SECONDS)
-        return await self._rows(or_(and_(_PENDING, c.expires_at <= self._now), unused))
+        return await self._rows(or_(and_(_PENDING, c.expires_at <= self._now), c.state == "approved"))
+
+    async def approve_all(self, subject: str, by: str) -> list[int]:
+        c = approvals.c
+        query = update(approvals).where(_PENDING, c.subject == subject, c.expires_at > self._now)
+        return list(await self._db.scalars(query.values(state="approved", decided_by=by).returning(c.id)))
 
     async def move(self, approval_id: int, old: ApprovalState, new: ApprovalState, by: str | None = None) -> bool:
         """False means that it was not in the old state, so that each step is taken once."""

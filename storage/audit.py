@@ -3,12 +3,41 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from sqlalchemy import Text, cast, insert, or_, select
 
 from storage.queries import Queries, record
-from storage.records import AuditAction, AuditEntry
+from storage.records import Json
 from storage.schema import audit
+
+AuditAction = Literal[
+    "asked",
+    "commanded",
+    "ran",
+    "refused",
+    "proposed",
+    "approved",
+    "denied",
+    "expired",
+    "unchecked",
+    "granted",
+    "changed",
+    "erased",
+]
+
+
+@dataclass(frozen=True)
+class AuditEntry:
+    id: int
+    at: float
+    actor: str
+    """A principal. Empty for what Hartline does by itself."""
+    action: AuditAction
+    subject: str
+    place: str
+    run_id: int | None
+    detail: Json
 
 
 @dataclass(frozen=True)

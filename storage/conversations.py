@@ -51,7 +51,8 @@ class Conversations(Queries):
     async def lock(self, conversation_id: int) -> None:
         """Keep other intake, and the start of a run, out until this transaction ends. SQLite has one writer anyway.
 
-        Rows are locked in this order: a schedule, the conversation, its run, then inbox and outbox rows.
+        Rows are locked in this order: a schedule, the conversation, its run, its approvals, the budgets, then
+        inbox and outbox rows.
         """
         if self._db.dialect.name != "sqlite":
             query = select(conversations.c.id).where(conversations.c.id == conversation_id)

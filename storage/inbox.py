@@ -5,13 +5,14 @@ then noted in a transcript. A command is obeyed, a stranger's message refused, a
 """
 
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, case, exists, func, or_, select, union_all, update
 
 from storage.queries import Queries, record, within
 from storage.records import UNPOSTED, Address, InboxRow, InboxState, Json, Person, Run, Scope
-from storage.schema import conversations, inbox, runs
+from storage.schema import conversations, inbox, outbox, runs
 
 _ASKED = inbox.c.state.in_(["pending", "taken", "read"])
 MOST_OVERHEARD = 200
@@ -73,6 +74,16 @@ class Inbox(Queries):
 
     async def people_waiting(self, conversation_id: int) -> list[Person]:
         return await self._people(inbox.c.conversation_id == conversation_id, inbox.c.state == "pending")
+
+    async def people_in(self, thread_id: str) -> list[Person]:
+        return await self._people(inbox.c.run_id.in_(select(runs.c.id).where(runs.c.thread_id == thread_id)))
+
+    async def people_questioned_before(self, run: Run) -> list[Person]:
+        """Those of the runs just before this one that each ended with a question."""
+        asked = exists().where(outbox.c.run_id == runs.c.id, outbox.c.kind.in_(["question", "answered"]))
+        earlier = select(runs.c.id, asked).where(runs.c.thread_id == run.thread_id, runs.c.id < run.id)
+        rows = await self._db.execute(earlier.where(runs.c.parent_id.is_(None)).order_by(runs.c.id.desc()).limit(20))
+        return await self._people(inbox.c.run_id.in_([row.id for row in takewhile(lambda row: row[1], rows.all())]))
 
     async def _people(self, *conditions: ColumnElement[bool]) -> list[Person]:
         query = select(inbox.c.people).where(*conditions).order_by(inbox.c.id)

@@ -16,8 +16,6 @@ ScheduleState = Literal["active", "paused", "ended", "deleted"]
 FiringOutcome = Literal["done", "unmet", "asked", "silent", "unchanged", "missed", "stopped", "failed", "blocked"]
 """One that is blocked has failed in a way that will not pass by itself."""
 
-Granted = Literal["guest", "member", "admin", "revoked"]
-ApprovalState = Literal["pending", "approved", "used", "denied", "expired", "cancelled"]
 Person = tuple[str, ...]
 """The ids by which someone may have a role where they wrote, as PLATFORM:ID. The first is their principal."""
 
@@ -340,53 +338,6 @@ class Firing:
 
 
 @dataclass(frozen=True)
-class Grant:
-    subject: str
-    role: Granted
-    granted_by: str
-    granted_at: float
-
-
-@dataclass(frozen=True)
-class Pairing:
-    principal: str
-    code: str
-    name: str
-    conversation_id: int
-    expires_at: float
-
-
-@dataclass(frozen=True)
-class Approval:
-    id: int
-    run_id: int
-    address: Address
-    subject: str
-    """The tool, or the budget."""
-    details: Json
-    people: tuple[Person, ...]
-    """Those who had a say in the run that asked."""
-    state: ApprovalState
-    decided_by: str
-    expires_at: float
-
-    @property
-    def is_budget(self) -> bool:
-        return bool(self.details["kind"] == "budget")
-
-
-@dataclass(frozen=True)
-class Allowance:
-    id: int
-    place: str
-    subject: str
-    approver: str
-    """Whom the rule demanded when it was given."""
-    granted_by: str
-    granted_at: float
-
-
-@dataclass(frozen=True)
 class Amount:
     tokens: int
     cost: float | None = None
@@ -397,84 +348,6 @@ class Amount:
 
     def __sub__(self, other: "Amount") -> "Amount":
         return Amount(self.tokens - other.tokens, (self.cost or 0) - (other.cost or 0))
-
-
-class Account(NamedTuple):
-    scope: str
-    """Such as `installation`, `person:slack:U012` or `run:7`."""
-    period: str
-    """A day or a month, in ISO's form. Empty for a run."""
-
-
-@dataclass(frozen=True)
-class Tally:
-    """It includes a guess for each call that is in flight."""
-
-    tokens: int = 0
-    cost: float = 0
-    raised_tokens: int = 0
-    raised_cost: float = 0
-    warned: bool = False
-
-    @property
-    def amount(self) -> Amount:
-        return Amount(self.tokens, self.cost)
-
-
-@dataclass(frozen=True)
-class Payer:
-    run_id: int
-    principal: str
-    place: str
-    schedule_id: int | None
-
-
-@dataclass(frozen=True)
-class InFlight:
-    shares: frozenset[str]
-    """Which of run, person, channel and schedule these calls have in common with the one that asks."""
-    guess: Amount
-    held: Amount
-    """How much more than the guess they can cost."""
-
-
-@dataclass(frozen=True)
-class Spent:
-    name: str
-    calls: int
-    amount: Amount
-    unpriced_tokens: int
-    principal: str
-    """One of those who spent it."""
-
-
-AuditAction = Literal[
-    "asked",
-    "commanded",
-    "ran",
-    "refused",
-    "proposed",
-    "approved",
-    "denied",
-    "expired",
-    "unchecked",
-    "granted",
-    "changed",
-    "erased",
-]
-
-
-@dataclass(frozen=True)
-class AuditEntry:
-    id: int
-    at: float
-    actor: str
-    """A principal. Empty for what Hartline does by itself."""
-    action: AuditAction
-    subject: str
-    place: str
-    run_id: int | None
-    detail: Json
 
 
 class LeaseLost(Exception):

@@ -57,6 +57,7 @@ WITHDRAWN: Json = {"state": "withdrawn", "payload": {}, "people": None}
 """The row stays for its key. In this state a redelivery, an edit and `retry` all leave it alone."""
 _OPEN_APPROVAL = approvals.c.state.in_(["pending", "approved"])
 _LEAD = runs.c.parent_id.is_(None)
+_QUOTES = ("arguments", "words")
 
 
 def _held() -> Select[*tuple[Any, ...]]:
@@ -187,6 +188,18 @@ class Retention(Queries):
         """What schedules' histories quote."""
         c = firings.c
         return await self._some(update(firings).values(detail=""), [c.id], c.closed_at < before, c.detail != "")
+
+    async def drop_quotes(self, before: float) -> int:
+        """What the audit log quotes of messages and calls. A call that people were asked about keeps its arguments."""
+        c, text = audit.c, cast(audit.c.detail, Text)
+        quotes = and_(or_(*(text.contains(f'"{key}":') for key in _QUOTES)), ~text.contains('"approval":'))
+        in_use = exists().where(runs.c.id == c.run_id, runs.c.thread_id.in_(HELD))
+        query = select(c.id, c.detail).where(c.at < before, quotes, ~in_use)
+        rows = (await self._db.execute(query.limit(ROWS))).all()
+        for entry_id, detail in rows:
+            rest = {key: value for key, value in detail.items() if key not in _QUOTES}
+            await self._db.execute(update(audit).where(c.id == entry_id).values(detail=rest))
+        return len(rows)
 
     async def drop_terms(self, before: float) -> int:
         """Of schedules that are deleted, and were last due before then."""

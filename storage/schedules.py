@@ -162,7 +162,10 @@ class Firings(Queries):
         waits = exists().where(inbox.c.conversation_id == c.conversation_id, inbox.c.state == "pending")
         works = exists().where(runs.c.conversation_id == c.conversation_id, runs.c.finished_at.is_(None))
         posts = exists().where(outbox.c.run_id == c.run_id, outbox.c.state.in_(["pending", "sending"]))
-        asks = exists().where(approvals.c.run_id == c.run_id, approvals.c.state == "pending")
+        has_card = exists().where(
+            outbox.c.approval_id == approvals.c.id, outbox.c.run_id.is_not(None), outbox.c.state != "failed"
+        )
+        asks = exists().where(approvals.c.run_id == c.run_id, approvals.c.state == "pending", has_card)
         # Once it has an outcome, what goes on in its conversation is people's own.
         is_over = or_(c.outcome.is_not(None), ~or_(waits, works))
         ours = exists().where(schedules.c.id == c.schedule_id, schedules.c.platform.in_(platforms))

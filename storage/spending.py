@@ -1,12 +1,13 @@
 """What each model call has cost, and the running totals that budgets are held against."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, and_, bindparam, case, func, insert, or_, select, update
 
 from storage.queries import Queries, record
-from storage.records import Account, Amount, InFlight, Payer, Run, Spent, Tally
+from storage.records import Amount, Run
 from storage.schema import runs, spending, tallies
 
 Grouping = Literal["principal", "place", "model", "schedule_id", "purpose", "run_id"]
@@ -32,6 +33,55 @@ _IN_FLIGHT = (
     .where(_callers.c.finished_at.is_(None), _callers.c.id != bindparam("caller_id"))
     .group_by(*(f"same_{kind}" for kind in _SHARED))
 )
+
+
+class Account(NamedTuple):
+    scope: str
+    """Such as `installation`, `person:slack:U012` or `run:7`."""
+    period: str
+    """A day or a month, in ISO's form. Empty for a run."""
+
+
+@dataclass(frozen=True)
+class Tally:
+    """It includes a guess for each call that is in flight."""
+
+    tokens: int = 0
+    cost: float = 0
+    raised_tokens: int = 0
+    raised_cost: float = 0
+    warned: bool = False
+
+    @property
+    def amount(self) -> Amount:
+        return Amount(self.tokens, self.cost)
+
+
+@dataclass(frozen=True)
+class Payer:
+    run_id: int
+    principal: str
+    place: str
+    schedule_id: int | None
+
+
+@dataclass(frozen=True)
+class InFlight:
+    shares: frozenset[str]
+    """Which of run, person, channel and schedule these calls have in common with the one that asks."""
+    guess: Amount
+    held: Amount
+    """How much more than the guess they can cost."""
+
+
+@dataclass(frozen=True)
+class Spent:
+    name: str
+    calls: int
+    amount: Amount
+    unpriced_tokens: int
+    principal: str
+    """One of those who spent it."""
 
 
 class Spending(Queries):
@@ -75,8 +125,8 @@ class Spending(Queries):
         rows = [{**account._asdict(), "tokens": amount.tokens, "cost": amount.cost or 0} for account in accounts]
         await self._db.execute(query.on_conflict_do_update(index_elements=["scope", "period"], set_=more), rows)
 
-    async def mark_warned(self, account: Account) -> None:
-        await self._db.execute(update(tallies).where(_is(account)).values(warned=True))
+    async def set_warned(self, account: Account, *, is_warned: bool) -> None:
+        await self._db.execute(update(tallies).where(_is(account)).values(warned=is_warned))
 
     async def raise_to(self, account: Account, limit: Amount) -> None:
         """It never lowers a limit, so two raises to the same one count once."""

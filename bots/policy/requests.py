@@ -1,19 +1,22 @@
 """`hartline approvals`. The operator decides as an admin."""
 
 import json
+from dataclasses import asdict
 
 from adapters.terminal.adapter import OPERATOR
 from bots.current import Setup
 from bots.policy.office import at_the_database, carry_out, table, when
 from core.policy import cards, deciding
+from core.policy.matters import Raise, matter_of
 from core.schedules.draft import Refusal
+from storage.approvals import Approval
 from storage.database import Database, Work
 from storage.records import Json
 
 
 def decide(number: int, choice: str) -> None:
     async def order(work: Work, setup: Setup) -> str:
-        access = await setup.access().with_grants(work)
+        access = await setup.access_in(work)
         line = await deciding.decide(work, access, number, choice, (OPERATOR,), "the operator")
         approval = await work.approvals.get(number)
         is_typed = approval is not None and approval.people[0][0] == OPERATOR and not approval.address.thread
@@ -53,22 +56,24 @@ async def _read(database: Database, setup: Setup) -> Json:
         pending = [each for each in await work.approvals.pending() if each.expires_at > work.now]
         allowances = await work.allowances.everything()
     return {
-        "requests": [
-            {
-                "id": each.id,
-                "kind": "budget" if each.is_budget else "call",
-                "subject": each.subject,
-                "arguments": each.details["limit" if each.is_budget else "arguments"],
-                "approver": each.details["approver"],
-                "requester": each.people[0][0],
-                "channel": each.address.place,
-                "run": each.run_id,
-                "expires_at": when(each.expires_at, setup),
-            }
-            for each in pending
-        ],
+        "requests": [_described(each, setup) for each in pending],
         "allowances": [
             {"id": each.id, "channel": each.place, "subject": each.subject, "by": each.granted_by}
             for each in allowances
         ],
+    }
+
+
+def _described(approval: Approval, setup: Setup) -> Json:
+    wanted = matter_of(approval).wanted
+    return {
+        "id": approval.id,
+        "kind": "budget" if isinstance(wanted, Raise) else "call",
+        "subject": approval.subject,
+        "arguments": asdict(wanted.limit) if isinstance(wanted, Raise) else wanted.arguments,
+        "approver": wanted.approver,
+        "requester": approval.people[0][0],
+        "channel": approval.address.place,
+        "run": approval.run_id,
+        "expires_at": when(approval.expires_at, setup),
     }

@@ -30,7 +30,7 @@ def show(*, as_json: bool) -> None:
 
 async def _read(database: Database, setup: Setup) -> Json:
     async with database.read() as work:
-        access = await setup.access().with_grants(work)
+        access = await setup.access_in(work)
         grants, pairings = await work.grants.everything(), await work.pairings.live()
     config = setup.config
     # In rising order of precedence.

@@ -10,7 +10,8 @@ from core.policy import budgets, usage
 from core.policy.usage import Report
 from core.wording import dollars
 from storage.database import Database
-from storage.records import Json, Spent
+from storage.records import Json
+from storage.spending import Spent
 
 
 def show(since: date | None, until: date | None, person: str | None, limit: int, *, as_json: bool) -> None:

@@ -13,9 +13,9 @@ from bots.current import Setup
 from bots.policy.office import at_the_database, table, when
 from core.policy import secrets
 from core.wording import one_line
-from storage.audit import Search
+from storage.audit import AuditEntry, Search
 from storage.database import Database
-from storage.records import AuditEntry, Json
+from storage.records import Json
 
 PAGE = 1000
 FIELDS = ("id", "at", "actor", "action", "subject", "channel", "run", "detail")

@@ -16,7 +16,6 @@ from core.goals.results import ANSWER, Piece, Result, met, unmet
 from core.inspection.answer import inspect_answer
 from core.inspection.inspector import inspect
 from core.messages import Check
-from core.policy.gate import Gate
 from core.sources import marks
 from core.tools.effects import Aside, Checked, Effect, Presented
 from core.tools.files import OverLimit, snapshot
@@ -101,7 +100,7 @@ async def check_unfinished(job: Job, *, has_failed: bool) -> None:
 async def _run(job: Job, command: str, this: _Round) -> Result:
     name, bench = naming.for_command(command), job.bench
     async with job.journal.transaction() as work:
-        if objection := await Gate(job.shared.authority).objection_to(work, command):
+        if objection := await job.shared.gate.objection_to(work, command):
             return Result(Check(name, "unverified", f"it was not run, since {objection}"))
     try:
         result = await bench.sandboxes.run(bench.thread_id, command)

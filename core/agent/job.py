@@ -13,6 +13,7 @@ from core.agent.windows import Windows
 from core.models.model import Model
 from core.policy import rules
 from core.policy.authority import Authority
+from core.policy.gate import Gate
 from core.policy.purse import Purse
 from core.settings import AgentSettings
 from core.tools.dispatch import Dispatcher
@@ -57,6 +58,10 @@ class Shared:
     """The models that have just failed, each with the time until which its fallbacks go first."""
     prompts: set[str] = field(default_factory=set)
     """The digests of those that the trace has."""
+
+    @property
+    def gate(self) -> Gate:
+        return Gate(self.authority)
 
     def lineup(self, wanted: str) -> list[str]:
         """The models to try for a call, of those that the run's role may use."""

@@ -20,6 +20,7 @@ from core.current import Current
 from core.inspection.covers import covers
 from core.policy.authority import Authority
 from core.policy.gate import Gate
+from core.policy.matters import schedule_of
 from core.policy.moderation import Moderator
 from core.policy.purse import Lines, Purse
 from core.settings import SpeechSettings
@@ -32,7 +33,7 @@ from core.wording import duration
 from sandbox.pool import Sandboxes
 from skills.library import Library
 from storage.blobs import Blobs
-from storage.records import Payer
+from storage.spending import Payer
 
 WITHHELD = "I have withheld my answer, because it did not pass moderation."
 
@@ -62,12 +63,13 @@ class Harness:
         authority = Authority(self._current, run)
         async with journal.database.read() as work:
             rights = settings.rights(await authority.check(work))
-            firing = await work.firings.in_conversation(run.conversation_id) if run.is_scheduled else None
-        payer = Payer(run.id, run.principal, run.address.place, firing.schedule_id if firing else None)
+            payer = Payer(run.id, run.principal, run.address.place, await schedule_of(work, run))
         shared = Shared(settings, self._windows, authority, Purse(authority, payer, self._lines), prompts=self._prompts)
         ledger = Ledger(journal.transaction, run.thread_id, self._sandboxes.folders(run.thread_id))
         bench = Workbench(run.thread_id, self._sandboxes, blobs, upload_bytes, ledger, settings, self._library)
-        bench = replace(bench, schedules=schedules, may_use_skill=authority.may_use_skill)
+        bench = replace(
+            bench, schedules=None if payer.schedule_id else schedules, may_use_skill=authority.may_use_skill
+        )
         skills = (await self._current.skills()).only(rights.skills)
         outfitter = Outfitter(shared, bench, skills, self._remote, run.address)
         outfit = await outfitter.lead(settings.chosen(run.model), is_scheduled=run.is_scheduled)
@@ -75,7 +77,7 @@ class Harness:
             paying = partial(shared.purse.paying, journal)
             transcriber = PaidTranscriber(transcriber, settings.transcription_model, paying)
         receiver = Receiver(Preparer(outfit.sees, transcriber), outfit.room * 4 // 3)
-        return _Lead(outfitter, outfit, receiver, Gate(authority), Moderator(shared, journal))
+        return _Lead(outfitter, outfit, receiver, Moderator(shared, journal))
 
 
 @dataclass(frozen=True)
@@ -83,12 +85,15 @@ class _Lead:
     outfitter: Outfitter
     outfit: Outfit
     receiver: Receiver
-    gate: Gate
     moderator: Moderator
 
     @property
     def bench(self) -> Workbench:
         return self.outfit.bench
+
+    @property
+    def gate(self) -> Gate:
+        return self.outfitter.shared.gate
 
     def forced_skill(self, request: str) -> str:
         authority = self.gate.authority

@@ -50,7 +50,9 @@ class Outfitter:
         settings = self.shared.settings
         own: list[type[Form]] = [SetGoal, PresentFiles, WriteTodos, StaySilent]
         if not is_scheduled:
-            own += [AskClarification, Schedule]
+            own.append(AskClarification)
+        if self.bench.schedules:
+            own.append(Schedule)
         if settings.max_subagents:
             own.append(Task)
         return await self._outfit(model, prompt.lead(settings, is_scheduled=is_scheduled), own, ["*"])

@@ -11,7 +11,6 @@ from core.agent.job import Job
 from core.agent.journal import Call
 from core.models import tokens
 from core.policy import secrets
-from core.policy.gate import Gate
 from core.provenance.recording import recorded
 from core.tools.dispatch import Mistake
 from core.tools.effects import Planned, Private
@@ -50,7 +49,7 @@ async def pass_the_gate_once(request: Request, proceed: Proceed) -> ToolResult:
     except ToolError as error:
         request = replace(request, invocation=Mistake(str(error)))
     async with journal.transaction() as work:
-        is_new, gate = await journal.start(work, call), Gate(job.shared.authority)
+        is_new, gate = await journal.start(work, call), job.shared.gate
         if is_new and intent and (held := await gate.held(work, intent, call.approval_id, is_lead=journal.is_lead)):
             await journal.finish(work, call, held := _with_loop_warning(request, held), tokens.roughly(held.text))
             return held

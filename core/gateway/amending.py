@@ -7,6 +7,7 @@ from core.gateway import said
 from core.gateway.said import Said
 from core.gateway.stopping import stop_run
 from core.messages import Incoming
+from core.policy import deciding
 from storage.database import Work
 from storage.records import InboxRow
 
@@ -47,5 +48,8 @@ async def withdraw(work: Work, platform: str, account: str, key: str, conversati
     for row in rows:
         if row.state not in ("obeyed", "refused"):
             await work.inbox.rewrite(row, "withdrawn", {})
-    if run and run.id in {row.run_id for row in rows} and not await work.inbox.requests_of(run.id):
-        await stop_run(work, run)
+    for run_id in {row.run_id for row in rows if row.run_id}:
+        if not await work.inbox.requests_of(run_id):
+            await deciding.withdraw_all(work, run_id)
+            if run and run.id == run_id:
+                await stop_run(work, run)

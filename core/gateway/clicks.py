@@ -19,7 +19,7 @@ from storage.records import OutboxRow
 
 async def act_on(work: Work, adapter: Adapter, click: Click, current: Current, schedules: Counter) -> str:
     """Returns a line for the one who clicked."""
-    access, who = await current.access().with_grants(work), person(adapter.platform, click.sender, click.places)
+    access, who = await current.access_in(work), person(adapter.platform, click.sender, click.places)
     if not is_admitted(role := access.standing(who)):
         await work.audit.add(who[0], "refused", "a click", reason="they have no role here")
         return NOT_ALLOWED.format(click.sender.id)

@@ -12,7 +12,7 @@ from core.gateway.said import Said
 from core.gateway.stopping import NOT_A_GUESTS, may_stop, stop
 from core.gateway.thread_files import Offer, offer
 from core.messages import Card, Incoming, literal
-from core.policy import granting, rules, usage
+from core.policy import granting, resuming, rules, usage
 from core.policy.access import Access, is_admitted
 from core.policy.settings import Role
 from core.schedules.chat import Counter
@@ -89,7 +89,8 @@ class Commands:
                 await work.conversations.lock(target.id)
             if command.bare and own and await _is_talk(work, message, own):
                 return None
-            if target and command.name in ("stop", "new") and not await may_stop(work, access, who, target.id):
+            cleared = own.thread_id if own and command.name == "new" else None
+            if target and (command.stops or cleared) and not await may_stop(work, access, who, target.id, cleared):
                 return await _refused(work, adapter, message, own, NOT_A_GUESTS)
             if not (place := await hearing.take_command(work, message, own)):
                 return Receipt.DUPLICATE
@@ -250,11 +251,13 @@ async def _retry(work: Work, message: Incoming, conversation: ConversationRow) -
     """The model still sees the earlier attempt, so that it does not blindly repeat what that one did."""
     if await work.conversations.busy([conversation.id]):
         return "I am still working. Write `!stop` first."
-    if not (rows := await work.inbox.last_requests(conversation.id)):
+    if not (rows := await resuming.to_retry(work, await work.inbox.last_requests(conversation.id))):
         return "There is nothing to try again."
     for source, row in {row.source or row.key: row for row in rows}.items():
         again = replace(message, key=f"{message.key}#{row.id}", message_id=row.message_id, sent_at=work.now)
-        words = replace(said.load(row), remark="asked again", approval=None)
+        # A choice is in the model's words, also the second time.
+        words = said.load(row)
+        words = words if words.remark == "chosen with a button" else replace(words, remark="asked again")
         await said.store(work, again, conversation.id, "pending", words, source)
     await work.conversations.touch(conversation.id)
     return "Trying again."

@@ -73,7 +73,7 @@ class Intake:
             return Receipt.IGNORED
         message, who = _scrubbed(message), said.author(message)
         async with self._database.read() as work:
-            access = await self._current.access().with_grants(work)
+            access = await self._current.access_in(work)
             is_too_fast = await turning_away.is_too_fast(work, self._current.settings(), message)
         # Any bot can be overheard, and is never answered with a refusal.
         if not is_admitted(standing := access.standing(who)) and (message.addressed or not message.sender.is_bot):
@@ -147,7 +147,7 @@ class Intake:
 
     async def revise(self, message: Incoming) -> None:
         async with self._database.read() as work:
-            admitted = is_admitted((await self._current.access().with_grants(work)).standing(said.author(message)))
+            admitted = is_admitted((await self._current.access_in(work)).standing(said.author(message)))
         message = _scrubbed(message)
         recent = self._database.clock() - message.sent_at < LATE_MENTION_SECONDS
         mentions = message.addressed and admitted and recent and not message.sender.is_bot

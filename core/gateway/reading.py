@@ -48,12 +48,16 @@ class _Message:
     """Those whose words it holds."""
     typed: str = ""
     """The request alone, which may start with a skill's name."""
+    listing: str = ""
+    """Its part about the files."""
 
     @property
     def meaning(self) -> list[Effect]:
-        # What someone replies to may be the model's own answer.
-        replied_to = [quote.text for row in self.rows for quote in said.load(row).quotes if quote.kind == "reply"]
-        links = leaks.linked(self.text, unless_in="\n".join(replied_to), is_typed=True)
+        # A button, a quote and a quoted file can all be the model's own words.
+        heard = list(map(said.load, self.rows))
+        own = [each.text for each in heard if each.remark != "chosen with a button"]
+        own += [self.listing] * (not any(quote.attachments for each in heard for quote in each.quotes))
+        links = leaks.linked("\n".join(own), is_typed=True)
         return [From(self.principal) if self.principal else Aside(), *[Attached(self.paths)] * bool(self.paths), *links]
 
 
@@ -169,7 +173,9 @@ class Reader:
             quotes = [replace(q, text=clip(q.text, 200)) if (q.author, q.text) in heard else q for q in request.quotes]
             body = replace(request, quotes=tuple(quotes)).body
             text = f"{request.header(row.sent_at)}\n{body}{files.listing}"
-            messages.append(_Message(text, files.problems, row.principal, files.paths, [row], request.text))
+            messages.append(
+                _Message(text, files.problems, row.principal, files.paths, [row], request.text, files.listing)
+            )
         return messages
 
     async def _overheard(self, rows: Sequence[InboxRow]) -> _Message:

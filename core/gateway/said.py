@@ -74,10 +74,6 @@ def author(message: Incoming) -> Person:
     return access.person(message.conversation.platform, message.sender, message.places)
 
 
-def decision_key(approval_id: int) -> str:
-    return f"approval:{approval_id}"
-
-
 async def store(
     work: Work, message: Incoming, conversation_id: int, state: InboxState, said: Said | None, source: str | None = None
 ) -> bool:

@@ -10,7 +10,6 @@ from storage.database import Work
 from storage.records import Person, RunState
 
 NOT_A_GUESTS = "A guest cannot stop or clear what a member has asked for."
-WITHDRAWN = "The work was stopped, so this is withdrawn."
 
 
 async def stop(work: Work, conversation_id: int, by: str = "") -> bool:
@@ -20,17 +19,18 @@ async def stop(work: Work, conversation_id: int, by: str = "") -> bool:
     stopped = run is not None and await stop_run(work, run, by)
     waiting = await work.runs.cancel_waiting(conversation_id, run.id if run and stopped else None)
     for approval in (approvals := await work.approvals.shown_in(conversation_id)):
-        await deciding.close(work, approval, "cancelled", WITHDRAWN)
+        await deciding.close(work, approval, "cancelled", deciding.WITHDRAWN)
     return await work.outbox.close_questions(conversation_id) or stopped or bool(waiting or approvals)
 
 
-async def may_stop(work: Work, access: Access, who: Person, conversation_id: int) -> bool:
-    """A guest may not end, or clear away, what a member has asked for."""
+async def may_stop(work: Work, access: Access, who: Person, conversation_id: int, cleared: str | None = None) -> bool:
+    """A guest may not end, or clear away, what a member has asked for. `cleared` is the thread that would go."""
     if access.standing(who) != "guest":
         return True
     run = await work.runs.latest(conversation_id)
     people = [*(await work.inbox.people_of(run.id) if run else ()), *await work.inbox.people_waiting(conversation_id)]
     people += [each for approval in await work.approvals.shown_in(conversation_id) for each in approval.people]
+    people += await work.inbox.people_in(cleared) if cleared else []
     return all(each[0] == who[0] or access.standing(each) not in ("member", "admin") for each in people)
 
 

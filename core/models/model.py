@@ -62,6 +62,8 @@ class Model:
         self._identity = self._model + host
         self._quirks = Quirks.of(self._model)
         self.window: int = ollama.WINDOW if self._ollama else known.get("max_input_tokens") or UNKNOWN_WINDOW
+        if not (self._priced or provider in _SELF_HOSTED or settings.input_price or settings.output_price):
+            log.info("No price is known for this model, so only budgets in tokens hold it", model=name)
         self._longest: int | None = known.get("max_output_tokens")
         self.sees = bool(known.get("supports_vision"))
         self.learn(Served())

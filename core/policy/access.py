@@ -1,13 +1,13 @@
 """Who may talk to the bot, and in which role."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal, Self, TypeGuard
+from dataclasses import dataclass, field
+from typing import Literal, TypeGuard
 
 from core.messages import Sender
 from core.policy.settings import Role
-from storage.database import Work
-from storage.records import Granted, Person
+from storage.access import Granted
+from storage.records import Person
 
 EVERYONE = "*"
 Standing = Role | Literal["stranger", "revoked"]
@@ -40,9 +40,6 @@ class Access:
     operator: str
     """The principal of whoever is at the terminal."""
     granted: Mapping[str, Granted] = field(default_factory=dict)
-
-    async def with_grants(self, work: Work) -> Self:
-        return replace(self, granted=await work.grants.roles())
 
     def standing(self, who: Person) -> Standing:
         """The most specific id decides: the person's, then the channel's, then the server's."""

@@ -38,7 +38,7 @@ class Authority:
 
     async def check(self, work: Work) -> Role:
         """Before every model call and tool call. Raises Revoked."""
-        access = await self.current.access().with_grants(work)
+        access = await self.current.access_in(work)
         standing = standing_of(access, self.run.principal, await work.inbox.people_of(self.run.id))
         if not is_admitted(standing):
             raise Revoked

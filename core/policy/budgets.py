@@ -8,7 +8,8 @@ from core.agent.failures import RunFailed
 from core.settings import AgentSettings
 from core.wording import dollars
 from storage.database import Work
-from storage.records import Account, Amount, Payer, Tally
+from storage.records import Amount
+from storage.spending import Account, Payer, Tally
 
 WARNING_SHARE = 0.8
 RAISE_SHARE = 0.5

@@ -8,11 +8,12 @@ from core.adapter import Adapter
 from core.gateway.parts import Stored
 from core.messages import literal
 from core.policy.access import Standing
+from core.policy.budgets import Cap, shown
 from core.policy.settings import Approver
 from core.tools.effects import Proposed
 from core.wording import duration, one_line
 from storage.blobs import Blobs
-from storage.records import Json
+from storage.records import Amount, Json
 
 APPROVE, DENY, ALWAYS = "approve", "deny", "always"
 FOR_A_CALL = (("Approve", APPROVE), ("Deny", DENY), ("Always allow here", ALWAYS))
@@ -66,8 +67,9 @@ def for_call(number: int, proposed: Proposed, arguments: Arguments, name: str, d
     return "\n\n".join([f"{title}\n{literal(why)}", arguments.markdown, literal(how)])
 
 
-def for_budget(number: int, cap: str, limit: str, name: str) -> str:
-    words = f"The work for {one_line(name, 40)} has stopped at {cap}. An admin can raise it to {limit}."
+def for_budget(number: int, cap: Cap, limit: Amount, name: str) -> str:
+    offer = "let it go on, and spend up to {} more" if cap.kind == "run" else "raise it to {}"
+    words = f"The work for {one_line(name, 40)} has stopped at {cap.name}. An admin can {offer.format(shown(limit))}."
     return f"💸 **Approval {number}: go on?**\n{literal(words)}"
 
 

@@ -3,30 +3,32 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from core.gateway import said
 from core.gateway.said import Said
 from core.messages import literal
 from core.policy import cards
 from core.policy.access import Access, is_admitted
-from core.policy.settings import Approver
+from core.policy.matters import Matter, Raise, matter_of
 from core.schedules.draft import Refusal
 from core.wording import one_line
+from storage.approvals import Approval, ApprovalState
+from storage.audit import AuditAction
 from storage.database import Work
-from storage.records import Account, Amount, Approval, ApprovalState, OutboxRow, Person
+from storage.records import OutboxRow, Person
 
 EXPIRED = "Nobody decided in time, so this has expired. Ask again if it is still wanted."
+WITHDRAWN = "The work was stopped, so this is withdrawn."
+NO_ACCESS = "Someone who asked for this no longer has access, so it is withdrawn."
 _ENDED: dict[ApprovalState, str] = {
     "approved": "has already been approved",
     "used": "has already been approved",
     "denied": "has already been denied",
     "expired": "has expired",
     "cancelled": "was withdrawn",
-    "pending": "has just been decided",
 }
 
 
-def may_approve(access: Access, who: Person, approver: Approver, people: Sequence[Person]) -> bool:
-    role, took_part = access.standing(who), any(each[0] == who[0] for each in people)
+def may_approve(access: Access, who: Person, matter: Matter, people: Sequence[Person]) -> bool:
+    role, took_part, approver = access.standing(who), who[0] in matter.involved, matter.wanted.approver
     if role not in ("member", "admin") or (took_part and approver in ("other", "other_admin")):
         return False
     if approver in ("admin", "other_admin"):
@@ -36,46 +38,83 @@ def may_approve(access: Access, who: Person, approver: Approver, people: Sequenc
 
 async def decide(work: Work, access: Access, number: int, choice: str, who: Person, name: str) -> str:
     """Returns a line for the one who decided. Raises Refusal, after an entry in the audit log at most."""
-    card = next((row for row in await work.outbox.of_approval(number) if row.run_id), None)
-    if card:
-        await work.conversations.lock(card.conversation_id)
+    card = await _locked_card(work, number)
     if not (approval := await work.approvals.get(number)):
         raise Refusal(f"There is no approval {number}.")
     if approval.state != "pending" or approval.expires_at <= work.now:
-        raise Refusal(f"Approval {number} {_ENDED[approval.state if approval.state != 'pending' else 'expired']}.")
+        raise Refusal(f"Approval {number} {_ENDED.get(approval.state, _ENDED['expired'])}.")
     if not card:
         raise Refusal(f"Approval {number} has not been posted yet. Try again in a moment.")
     if objection := _objection(access, approval, choice, who):
         await _audit(work, approval, who[0], "refused", reason=objection)
         raise Refusal(objection)
-    is_budget, name = approval.is_budget, one_line(name, 40)
-    state: ApprovalState = "denied" if choice == cards.DENY else "used" if is_budget else "approved"
-    if not await work.approvals.move(number, "pending", state, who[0]):
-        raise Refusal(f"Approval {number} {_ENDED['pending']}.")
-    always = choice == cards.ALWAYS or None
-    await _audit(work, approval, who[0], "denied" if state == "denied" else "approved", always=always)
-    verdict = "Denied" if state == "denied" else "Raised" if is_budget else "Approved"
-    if choice == cards.ALWAYS:
-        details, verdict = approval.details, "Approved, and always allowed here,"
-        await work.allowances.add(approval.address.place, details["subject"], details["approver"], who[0])
-    await _show(work, approval, f"{'✗' if state == 'denied' else '✓'} {verdict} by {name}.")
-    if state == "used":
+    wanted, is_denied = matter_of(approval).wanted, choice == cards.DENY
+    if isinstance(wanted, Raise) and not is_denied:
+        is_first = number in await work.approvals.approve_all(approval.subject, who[0])
+    else:
+        is_first = await work.approvals.move(number, "pending", "denied" if is_denied else "approved", who[0])
+    if not is_first:
+        raise Refusal(f"Approval {number} has just been decided.")
+    await _audit(work, approval, who[0], "denied" if is_denied else "approved", always=choice == cards.ALWAYS or None)
+    verdict = "Denied" if is_denied else "Raised" if isinstance(wanted, Raise) else "Approved"
+    words = f"{verdict} by {one_line(name, 40)}"
+    if not isinstance(wanted, Raise):
+        if choice == cards.ALWAYS:
+            await work.allowances.add(approval.address.place, wanted.subject, wanted.approver, who[0])
+            words += ", and always allowed here"
+        await _resume(work, approval, card, words)
+    elif not is_denied:
         await work.spending.lock()
-        await work.spending.raise_to(Account(*approval.details["account"]), Amount(**approval.details["limit"]))
-        await work.inbox.put_back(approval.run_id)
-    if not (is_budget and state == "denied"):
-        await _resume(work, approval, card, f"{verdict.rstrip(',')} by {name}")
-    return f"{verdict.rstrip(',')}."
+        await work.spending.raise_to(wanted.account, wanted.limit)
+        await go_on(work, approval, words)
+        return f"{verdict}."
+    await _show(work, approval, f"{'✗' if is_denied else '✓'} {words}.")
+    return f"{verdict}."
+
+
+async def go_on(work: Work, approval: Approval, words: str = "Raised by an admin") -> None:
+    """Take up one thread's work whose budget was raised: all of it, so that it runs with the least of its roles."""
+    if not (card := await _locked_card(work, approval.id)):
+        await work.approvals.move(approval.id, "approved", "cancelled")
+        return
+    for each in await work.approvals.shown_in(card.conversation_id, "approved"):
+        if each.subject == approval.subject and await work.approvals.move(each.id, "approved", "used"):
+            await work.inbox.put_back(each.run_id)
+            await _resume(work, each, card, words)
+            await _show(work, each, f"✓ {words}.")
+
+
+async def close(work: Work, approval: Approval, state: Literal["expired", "cancelled"], words: str) -> None:
+    """End one that nobody has decided."""
+    if await work.approvals.move(approval.id, "pending", state):
+        await _audit(work, approval, "", "expired", reason=words)
+        await _show(work, approval, words)
+
+
+async def withdraw_all(work: Work, run_id: int | None) -> None:
+    for approval in await work.approvals.pending(run_id=run_id) if run_id else ():
+        await close(work, approval, "cancelled", WITHDRAWN)
+
+
+async def _locked_card(work: Work, number: int) -> OutboxRow | None:
+    """The one in the thread, whose conversation is then locked."""
+    card = next((row for row in await work.outbox.of_approval(number) if row.run_id), None)
+    if card:
+        await work.conversations.lock(card.conversation_id)
+    return card
 
 
 def _objection(access: Access, approval: Approval, choice: str, who: Person) -> str:
-    approver, people = approval.details["approver"], approval.people
-    took_part = any(each[0] == who[0] for each in people) and is_admitted(access.standing(who))
-    if choice == cards.ALWAYS and (approval.is_budget or access.standing(who) != "admin"):
+    matter, role = matter_of(approval), access.standing(who)
+    if choice == cards.ALWAYS and isinstance(matter.wanted, Raise):
+        return "A budget is raised for good in the settings. Nothing was changed."
+    if choice == cards.ALWAYS and role != "admin":
         return "Only an admin can allow a tool for good. Nothing was changed."
-    if may_approve(access, who, approver, people) or (choice == cards.DENY and took_part):
+    is_own_denial = choice == cards.DENY and who[0] in matter.involved and is_admitted(role)
+    if is_own_denial or may_approve(access, who, matter, approval.people):
         return ""
-    return f"That is for {cards.deciders(approver, access.least(people))} to decide. Nothing was changed."
+    deciders = cards.deciders(matter.wanted.approver, access.least(approval.people))
+    return f"That is for {deciders} to decide. Nothing was changed."
 
 
 async def _resume(work: Work, approval: Approval, card: OutboxRow, verdict: str) -> None:
@@ -84,7 +123,7 @@ async def _resume(work: Work, approval: Approval, card: OutboxRow, verdict: str)
     words = Said(await work.inbox.name_of(principal), f"{verdict}: {approval.subject}", approval=approval.id)
     await work.inbox.add(
         conversation.address,
-        said.decision_key(approval.id),
+        f"approval:{approval.id}",
         conversation.id,
         state="pending",
         principal=principal,
@@ -96,13 +135,6 @@ async def _resume(work: Work, approval: Approval, card: OutboxRow, verdict: str)
     await work.conversations.touch(conversation.id)
 
 
-async def close(work: Work, approval: Approval, state: Literal["expired", "cancelled"], words: str) -> None:
-    """End one that nobody has decided."""
-    if await work.approvals.move(approval.id, "pending", state):
-        await _audit(work, approval, "", "expired", reason=words)
-        await _show(work, approval, words)
-
-
 async def _show(work: Work, approval: Approval, words: str) -> None:
     for row in await work.outbox.of_approval(approval.id):
         if not row.payload["printed"]:
@@ -110,12 +142,6 @@ async def _show(work: Work, approval: Approval, words: str) -> None:
             await work.outbox.revise_panel(row, row.payload | {"markdown": markdown, "buttons": ()})
 
 
-async def _audit(
-    work: Work,
-    approval: Approval,
-    actor: str,
-    action: Literal["refused", "approved", "denied", "expired"],
-    **detail: object,
-) -> None:
+async def _audit(work: Work, approval: Approval, actor: str, action: AuditAction, **detail: object) -> None:
     place = approval.address.place
     await work.audit.add(actor, action, approval.subject, place, approval.run_id, approval=approval.id, **detail)

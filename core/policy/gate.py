@@ -7,6 +7,7 @@ from yarl import URL
 
 from core.policy import leaks
 from core.policy.authority import Authority
+from core.policy.matters import matter_of
 from core.policy.rules import Ruling
 from core.policy.settings import Approver
 from core.tools.effects import Proposed
@@ -30,7 +31,7 @@ _AS_STRICT: dict[Approver, tuple[Approver, ...]] = {
     "admin": ("admin", "other_admin"),
     "other_admin": ("other_admin",),
 }
-"""What was allowed for good does not outlast a rule that has become stricter."""
+"""What was approved or allowed for good does not outlast a rule that has become stricter."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,9 @@ class Gate:
         ruling, subject = await self._ruling(work, intent)
         if ruling.verdict == "ask" and len(json.dumps(intent.arguments)) > MOST_CHARACTERS:
             ruling = Ruling("deny", "it needs approval, and its arguments are too long for a person to check")
-        if ruling.verdict != "deny" and approval_id:
-            if not await _use(work, approval_id, intent):
-                ruling = Ruling("deny", "its approval does not hold any more")
-            else:
-                await self._audit(work, intent, approval=approval_id)
-                return None
+        if approval_id and ruling.verdict != "deny" and await _use(work, approval_id, intent, ruling.approver):
+            await self._audit(work, intent, approval=approval_id)
+            return None
         if ruling.verdict == "allow":
             await self._audit(work, intent)
             return None
@@ -101,8 +99,10 @@ def audited(arguments: Json) -> str:
     return clip(json.dumps(arguments, ensure_ascii=False), AUDITED_CHARACTERS)
 
 
-async def _use(work: Work, approval_id: int, intent: Intent) -> bool:
-    """An approval is for the arguments that were shown, and for one call."""
+async def _use(work: Work, approval_id: int, intent: Intent, approver: Approver) -> bool:
+    """An approval is for one call, with the arguments that were shown, under a rule no stricter than it was then."""
     approval = await work.approvals.get(approval_id)
-    shown = (approval.details.get("tool"), approval.details.get("arguments")) if approval else None
-    return shown == (intent.tool, intent.arguments) and await work.approvals.move(approval_id, "approved", "used")
+    shown = matter_of(approval).wanted if approval else None
+    fits = isinstance(shown, Proposed) and (shown.tool, shown.arguments) == (intent.tool, intent.arguments)
+    holds = fits and shown is not None and shown.approver in _AS_STRICT[approver]
+    return await work.approvals.move(approval_id, "approved", "used" if holds else "expired") and holds

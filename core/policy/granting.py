@@ -10,8 +10,9 @@ from core.policy.access import Access, is_admitted
 from core.policy.settings import Role
 from core.schedules.draft import Refusal
 from core.wording import one_line
+from storage.access import Granted, Pairing
 from storage.database import Work
-from storage.records import Granted, Pairing, Person
+from storage.records import Person
 
 MOST_CODES = 50
 """At one time, so that a crowd of strangers cannot make the bot write to each."""

@@ -1,21 +1,24 @@
 """Asking for a decision, in the transaction that ends the run which needs it."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Self
 
 from core.adapter import Adapter, Channels
 from core.agent.journal import Journal
 from core.current import Current
 from core.gateway.parts import Stored
-from core.policy import budgets, cards, deciding, gate, telling
+from core.policy import cards, deciding, gate, telling
 from core.policy.access import EVERYONE, Access
 from core.policy.budgets import OverBudget
 from core.policy.cards import Arguments
+from core.policy.matters import Matter, Raise, matter_of, schedule_of
+from core.settings import AgentSettings
 from core.tools.effects import Proposed
 from storage.blobs import Blobs
 from storage.database import Work
-from storage.records import Json, Person, Run
+from storage.records import Person, Run
 
 
 @dataclass(frozen=True)
@@ -29,14 +32,32 @@ class Requests:
     @classmethod
     def of(cls, adapter: Adapter, blobs: Blobs, journal: Journal, outcome: object) -> Self:
         """This blocks."""
-        if isinstance(outcome, OverBudget):
-            return cls(over=outcome, has_goal=bool(journal.goal))
         proposed = journal.proposed if isinstance(outcome, Proposed) else []
-        return cls([(each, cards.arguments_of(adapter, blobs, each)) for each in proposed], None, bool(journal.goal))
+        calls = [(each, cards.arguments_of(adapter, blobs, each)) for each in proposed]
+        return cls(calls, outcome if isinstance(outcome, OverBudget) else None, bool(journal.goal))
 
     async def make(self, work: Work, current: Current, adapter: Adapter, run: Run) -> list[Stored]:
         """Returns the cards for the run's own thread."""
-        proposer = _Proposer(work, current, adapter, run, self.has_goal)
+        if not (self.calls or self.over):
+            return []
+        from_before_roles = run.principal, run.address.place, f"{run.address.platform}:{EVERYONE}"
+        people = await work.inbox.people_of(run.id) or [from_before_roles]
+        # A colleague who asks about a card, or answers a question, must not turn its author into "someone else".
+        earlier = [
+            who for each in await work.approvals.shown_in(run.conversation_id) for who in matter_of(each).involved
+        ]
+        involved = [*(each[0] for each in (*people, *await work.inbox.people_questioned_before(run))), *earlier]
+        proposer = _Proposer(
+            work,
+            current.settings(),
+            await current.access_in(work),
+            run,
+            people,
+            tuple(dict.fromkeys(involved)),
+            self.has_goal,
+            await work.inbox.name_of(run.principal) or run.principal,
+            is_chat=isinstance(adapter, Channels),
+        )
         if self.over:
             return await proposer.more(self.over)
         return [part for each in self.calls for part in await proposer.call(*each)]
@@ -45,74 +66,57 @@ class Requests:
 @dataclass(frozen=True)
 class _Proposer:
     work: Work
-    current: Current
-    adapter: Adapter
+    settings: AgentSettings
+    access: Access
     run: Run
+    people: Sequence[Person]
+    involved: tuple[str, ...]
     has_goal: bool
+    name: str
+    is_chat: bool
 
     async def call(self, proposed: Proposed, arguments: Arguments) -> list[Stored]:
-        work, run, seconds = self.work, self.run, self.current.settings().approval_hours * 3600
-        access, people = await self.current.access().with_grants(work), await self._people()
+        work, run, seconds = self.work, self.run, self.settings.approval_hours * 3600
         # Two cards for one call would invite two approvals.
         for earlier in await work.approvals.shown_in(run.conversation_id):
-            if (earlier.subject, earlier.details.get("arguments")) == (proposed.tool, proposed.arguments):
+            wanted = matter_of(earlier).wanted
+            if isinstance(wanted, Proposed) and (wanted.tool, wanted.arguments) == (proposed.tool, proposed.arguments):
                 await deciding.close(work, earlier, "cancelled", "A newer request has replaced this one.")
-        number = await self._add(proposed.tool, asdict(proposed), people, work.now + seconds)
-        await self._audit(proposed.tool, approval=number, arguments=gate.audited(proposed.arguments))
-        deciders = cards.deciders(proposed.approver, access.least(people))
-        markdown = cards.for_call(number, proposed, arguments, await self._name(), deciders, seconds)
+        number, matter = await self._add(proposed.tool, proposed, arguments=gate.audited(proposed.arguments))
+        deciders = cards.deciders(proposed.approver, self.access.least(self.people))
+        markdown = cards.for_call(number, proposed, arguments, self.name, deciders, seconds)
         parts = [*arguments.files, self._card(number, markdown, cards.FOR_A_CALL)]
-        if self._may_go_unseen and not deciding.may_approve(access, people[0], proposed.approver, people):
+        # In a direct message there is nobody else to decide, and a schedule may post in one.
+        may_go_unseen = self.is_chat and (run.is_scheduled or not run.address.thread)
+        if may_go_unseen and not deciding.may_approve(self.access, self.people[0], matter, self.people):
             # Only this platform is known to have room for the arguments.
-            here = [admin for admin in access.reachable_admins if admin.startswith(f"{run.address.platform}:")]
+            here = [admin for admin in self.access.reachable_admins if admin.startswith(f"{run.address.platform}:")]
             await telling.tell(work, [admin for admin in here if admin != run.principal], parts)
         return parts
 
     async def more(self, over: OverBudget) -> list[Stored]:
-        work, run, cap, settings = self.work, self.run, over.cap, self.current.settings()
+        """Admins hear of a cap once, since one raise lets all the work that it has stopped go on."""
+        work, run, cap = self.work, self.run, over.cap
         subject = " ".join(filter(None, cap.account))
         await work.audit.add(run.principal, "refused", subject, run.address.place, run.id, reason=over.reason)
-        if waiting := [each for each in await work.approvals.shown_in(run.conversation_id) if each.subject == subject]:
-            return telling.plainly(f"An admin can still raise it, with approval {waiting[0].id} above.")
-        access, people = await self.current.access().with_grants(work), await self._people()
-        others = await work.approvals.pending(subject=subject)
-        limit = cap.next_limit(over.used)
-        expires_at = min(work.now + settings.approval_hours * 3600, cap.ends_at(settings.timezone) or float("inf"))
-        details = {"kind": "budget", "account": cap.account, "limit": asdict(limit), "approver": "admin"}
-        number = await self._add(subject, details, people, expires_at)
-        await self._audit(subject, approval=number)
-        markdown = cards.for_budget(number, cap.name, budgets.shown(limit), await self._name())
-        card = self._card(number, markdown, cards.FOR_A_BUDGET)
-        # Admins hear of a cap once, and of each request that they could not see.
-        if not others or self._may_go_unseen:
-            await telling.tell(work, self._absent(access), [card])
+        others = (matter_of(each).wanted for each in await work.approvals.pending(subject=subject))
+        admins = [admin for admin in self.access.reachable_admins if admin != run.principal or run.is_scheduled]
+        is_news = bool(admins) and not any(isinstance(each, Raise) and each.is_copied for each in others)
+        wanted = Raise(cap.account, cap.next_limit(over.used), is_news)
+        number, _ = await self._add(subject, wanted, until=cap.ends_at(self.settings.timezone) or math.inf)
+        card = self._card(number, cards.for_budget(number, cap, wanted.limit, self.name), cards.FOR_A_BUDGET)
+        await telling.tell(work, admins * is_news, [card])
         return [card]
 
-    async def _add(self, subject: str, details: Json, people: Sequence[Person], expires_at: float) -> int:
-        details = details | {"has_goal": self.has_goal}
-        return await self.work.approvals.add(self.run.id, subject, details, people, expires_at)
-
-    @property
-    def _may_go_unseen(self) -> bool:
-        """In a direct message there is nobody else to decide, and a schedule may post in one."""
-        return isinstance(self.adapter, Channels) and (self.run.is_scheduled or not self.run.address.thread)
-
-    def _absent(self, access: Access) -> list[str]:
-        return [admin for admin in access.reachable_admins if admin != self.run.principal or self.run.is_scheduled]
+    async def _add(
+        self, subject: str, wanted: Proposed | Raise, until: float = math.inf, **detail: object
+    ) -> tuple[int, Matter]:
+        work, run = self.work, self.run
+        matter = Matter(wanted, self.involved, self.has_goal, await schedule_of(work, run))
+        expires_at = min(work.now + self.settings.approval_hours * 3600, until)
+        number = await work.approvals.add(run.id, subject, matter.details, self.people, expires_at)
+        await work.audit.add(run.principal, "proposed", subject, run.address.place, run.id, approval=number, **detail)
+        return number, matter
 
     def _card(self, number: int, markdown: str, buttons: Sequence[tuple[str, str]]) -> Stored:
-        payload: Json = {"markdown": markdown, "buttons": buttons, "approval": number}
-        return "panel", payload | {"printed": not isinstance(self.adapter, Channels)}
-
-    async def _people(self) -> list[Person]:
-        address = self.run.address
-        from_before_roles = self.run.principal, address.place, f"{address.platform}:{EVERYONE}"
-        return await self.work.inbox.people_of(self.run.id) or [from_before_roles]
-
-    async def _name(self) -> str:
-        return await self.work.inbox.name_of(self.run.principal) or self.run.principal
-
-    async def _audit(self, subject: str, **detail: object) -> None:
-        await self.work.audit.add(
-            self.run.principal, "proposed", subject, self.run.address.place, self.run.id, **detail
-        )
+        return "panel", {"markdown": markdown, "buttons": buttons, "approval": number, "printed": not self.is_chat}

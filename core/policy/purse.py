@@ -11,10 +11,13 @@ from core.policy import budgets, telling
 from core.policy.authority import Authority
 from core.policy.budgets import Cap, OverBudget
 from storage.database import Work
-from storage.records import Account, Amount, Payer
+from storage.records import Amount
+from storage.spending import Account, Payer
 
 POLL_SECONDS = 1.0
 """A call of another process, or one whose run was stopped, frees its reservation unheard."""
+WOBBLE = 0.1
+"""A cap that was raised in the settings warns again. One whose guesses were merely high does not."""
 
 
 @dataclass(frozen=True)
@@ -72,19 +75,19 @@ class Purse:
         It waits while the calls in flight could use a cap up, so a cap is passed by its last call alone.
         """
         async with AsyncExitStack() as waiting:
-            is_first = False
+            line = None
             while True:
                 freed = self.lines.freed
                 async with journal.transaction() as work:
                     if isinstance(outcome := await self._reserve(work, journal, quote), Charge):
                         yield work, outcome
                         return
-                if is_first:
+                if outcome.account == line:
                     with suppress(TimeoutError):
                         await asyncio.wait_for(freed.wait(), POLL_SECONDS)
                 else:
-                    await waiting.enter_async_context(self.lines.at(outcome.account))
-                    is_first = True
+                    await waiting.aclose()
+                    await waiting.enter_async_context(self.lines.at(line := outcome.account))
 
     async def _reserve(self, work: Work, journal: Journal, quote: Quote) -> Charge | Cap:
         """A cap is one that has to be waited for."""
@@ -120,9 +123,12 @@ class Purse:
         await work.spending.settle(charge.id, amount)
         await work.spending.count(accounts, amount - charge.guess)
         for configured, tally in zip(charge.caps, (await work.spending.tallies(accounts)).values(), strict=True):
-            if not tally.warned and (cap := configured.raised(tally)).share(tally.amount) >= budgets.WARNING_SHARE:
-                await work.spending.mark_warned(cap.account)
+            share = (cap := configured.raised(tally)).share(tally.amount)
+            if not tally.warned and share >= budgets.WARNING_SHARE:
+                await work.spending.set_warned(cap.account, is_warned=True)
                 await self._warn(work, cap, tally.amount)
+            elif tally.warned and share < budgets.WARNING_SHARE - WOBBLE:
+                await work.spending.set_warned(cap.account, is_warned=False)
         self.lines.free()
 
     @asynccontextmanager
@@ -142,7 +148,7 @@ class Purse:
             await self.settle(work, charge, bill.amount)
 
     async def _warn(self, work: Work, cap: Cap, used: Amount) -> None:
-        run, access = self.authority.run, await self.authority.current.access().with_grants(work)
+        run, access = self.authority.run, await self.authority.current.access_in(work)
         words = f"⚠️ {min(cap.share(used), 1):.0%} of {cap.name} is used: {cap.against(used)}."
         others = dict.fromkeys([*access.reachable_admins, run.principal])
         if not run.is_scheduled:

@@ -118,6 +118,7 @@ class _Pass:
         await self._drain("messages", Retention.drop_unread, before, names_blobs=True)
         await self._drain("posts", Retention.drop_posts, before, names_blobs=True)
         await self._drain("results", Retention.drop_results, before)
+        await self._drain("quotes", Retention.drop_quotes, before)
         await self._drain("schedules", Retention.drop_terms, before, names_blobs=True)
 
     async def _oldest_runs(self, thread_id: str, before: float) -> int:

@@ -8,8 +8,8 @@ from core.policy import budgets
 from core.settings import AgentSettings
 from core.wording import dollars, one_line
 from storage.database import Work
-from storage.records import Amount, Spent
-from storage.spending import Grouping
+from storage.records import Amount
+from storage.spending import Grouping, Spent
 
 TITLES: dict[Grouping, str] = {
     "principal": "person",

@@ -1,12 +1,13 @@
 """What the policy does unasked: stopping the work of those who have lost access, ending requests that nobody has
-decided, and noting changes of the settings.
+decided, taking up work whose budget was raised, and noting changes of the settings.
 """
 
 import asyncio
 import json
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
 
@@ -16,6 +17,8 @@ from core.gateway.stopping import stop_run
 from core.policy import deciding, telling
 from core.policy.access import Access, is_admitted
 from core.policy.authority import LOST_ACCESS
+from core.policy.matters import Raise, matter_of
+from storage.approvals import Approval
 from storage.database import Database, Work
 from storage.records import UNPOSTED, InboxRow, StorageUnavailable
 
@@ -24,6 +27,7 @@ log = structlog.get_logger()
 SETTINGS_SECONDS = 1.0
 POLL_SECONDS = IDLE_SECONDS
 """The heartbeat wakes it each second while there is any work."""
+UNUSED_SECONDS = 7 * 24 * 3600
 NOT_STARTED = "I have not started on this, because whoever wrote it no longer has access."
 
 
@@ -47,19 +51,22 @@ class Warden:
 
     async def _round(self, enforced: Access | None) -> Access:
         async with self.database.read() as work:
-            access, overdue = await self.current.access().with_grants(work), await work.approvals.overdue()
+            access, unsettled = await self.current.access_in(work), await work.approvals.unsettled()
             rows = await work.inbox.at_work(self.platforms) if access != enforced else []
-        lost = [row for row in rows if row.people and not is_admitted(access.least(row.people))]
-        for row in lost:
+            pending = await work.approvals.pending() if access != enforced else []
+        acts: list[Callable[[Work], Awaitable[object]]] = [
+            partial(_shut_out, row=row) for row in rows if row.people and not is_admitted(access.least(row.people))
+        ]
+        acts += [
+            partial(deciding.close, approval=each, state="cancelled", words=deciding.NO_ACCESS)
+            for each in pending
+            if each.address.platform in self.platforms and not is_admitted(access.least(each.people))
+        ]
+        acts += [partial(_settle, approval=each) for each in unsettled if _is_due(each, self.database.clock())]
+        for act in acts:
             async with self.database.write(urgent=True) as work:
-                await _shut_out(work, row)
-        for approval in overdue:
-            async with self.database.write() as work:
-                if approval.state == "pending":
-                    await deciding.close(work, approval, "expired", deciding.EXPIRED)
-                else:
-                    await work.approvals.move(approval.id, "approved", "expired")
-        if lost or overdue:
+                await act(work)
+        if acts:
             self.signals.everyone()
             self.signals.firings.ring()
         return access
@@ -91,6 +98,21 @@ async def _shut_out(work: Work, row: InboxRow) -> None:
         if address.account != UNPOSTED:
             words = telling.plainly(f"⚠️ {LOST_ACCESS if run else NOT_STARTED}")
             await work.outbox.add(row.conversation_id, words, row.message_id)
+
+
+def _is_due(approval: Approval, now: float) -> bool:
+    """An approved call belongs to its run, unless a stop has kept it from ever being made."""
+    is_ours = approval.state == "pending" or isinstance(matter_of(approval).wanted, Raise)
+    return is_ours or approval.expires_at + UNUSED_SECONDS < now
+
+
+async def _settle(work: Work, approval: Approval) -> None:
+    if approval.state == "pending":
+        await deciding.close(work, approval, "expired", deciding.EXPIRED)
+    elif isinstance(matter_of(approval).wanted, Raise):
+        await deciding.go_on(work, approval)
+    else:
+        await work.approvals.move(approval.id, "approved", "expired")
 
 
 async def _record(work: Work, summary: dict[str, str]) -> None:

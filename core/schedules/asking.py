@@ -50,7 +50,7 @@ class Asking:
     async def _caller(self, order: Order) -> Caller:
         run = self.journal.run
         async with self.journal.database.read() as work:
-            requests, access = await work.inbox.requests_of(run.id), await self.desk.current.access().with_grants(work)
+            requests, access = await work.inbox.requests_of(run.id), await self.desk.current.access_in(work)
             people = await work.inbox.people_of(run.id) or [(row.principal,) for row in requests]
         if not requests or (order.action not in READING and any(row.from_bot for row in requests)):
             raise Refusal("Only a person can make or change a schedule, and another bot has written in this request.")

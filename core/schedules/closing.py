@@ -12,6 +12,7 @@ from core.current import Current
 from core.gateway import parts
 from core.gateway.signals import Signals
 from core.messages import Conversation, literal
+from core.policy import deciding
 from core.schedules import showing
 from core.schedules.terms import Carried
 from storage.database import Database, Work
@@ -62,7 +63,7 @@ class Closer:
         async with self.database.read() as work:
             row = await work.schedules.get(firing.schedule_id)
             outcome, detail = await _outcome(work, firing)
-            access = await self.current.access().with_grants(work)
+            access = await self.current.access_in(work)
         assert row
         never_ran = outcome == "missed" and row.state == "ended"
         direct = await self._direct(row, access.reachable_admins) if outcome in _FAILED or never_ran else None
@@ -70,6 +71,7 @@ class Closer:
             row = await work.schedules.get(row.id, lock=True)
             if not (row and await work.firings.close(firing.id, outcome, detail)) or row.state == "deleted":
                 return
+            await deciding.withdraw_all(work, firing.run_id)
             if outcome == "blocked" and firing.outcome in ("done", "unmet"):
                 await _take_back(work, row)
             if outcome in _FAILED:

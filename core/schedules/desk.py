@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from core.adapter import Adapter
 from core.current import Current
-from core.gateway.stopping import WITHDRAWN, stop
-from core.policy import deciding, leaks
+from core.gateway.stopping import stop
+from core.policy import deciding, gate, leaks
 from core.schedules import destinations, firing, showing
 from core.schedules.draft import Draft, Refusal
 from core.schedules.orders import READING, Caller, Destination, Order, Reply
@@ -40,7 +40,7 @@ class Desk:
             return order
         if caller.here and adapter:
             async with self.database.read() as work:
-                access = await self.current.access().with_grants(work)
+                access = await self.current.access_in(work)
             found = await destinations.chosen(adapter, access, caller.here, owner, draft.channel)
         else:
             found = self.current.destination("" if destinations.is_here(draft.channel) else draft.channel or "", owner)
@@ -50,7 +50,10 @@ class Desk:
         reply = await self._carry_out(work, order, caller)
         if reply.is_news:
             place, terms = caller.here.place if caller.here else "", order.draft.model_dump(exclude_none=True)
-            await work.audit.add(caller.principal, "changed", f"schedule {reply.id}", place, to=order.action, **terms)
+            words = gate.audited(terms) if terms else None
+            await work.audit.add(
+                caller.principal, "changed", f"schedule {reply.id}", place, to=order.action, words=words
+            )
         return reply
 
     async def _carry_out(self, work: Work, order: Order, caller: Caller) -> Reply:
@@ -83,7 +86,7 @@ class Desk:
         return await shown(work, row.id, caller, line)
 
     async def _may_change(self, work: Work, row: ScheduleRow, caller: Caller) -> bool:
-        access, people = await self.current.access().with_grants(work), caller.people or [(caller.principal,)]
+        access, people = await self.current.access_in(work), caller.people or [(caller.principal,)]
         return all(each[0] == row.owner or access.standing(each) == "admin" for each in people)
 
     async def target(self, work: Work, order: Order, caller: Caller, *, lock: bool = False) -> ScheduleRow:
@@ -218,8 +221,7 @@ async def _let_pass(work: Work, row: ScheduleRow, reason: str) -> None:
 async def _stop_run(work: Work, row: ScheduleRow) -> bool:
     """One that has its result already still posts it."""
     current = await work.firings.current(row.id)
-    for approval in await work.approvals.pending(run_id=current.run_id) if current and current.run_id else ():
-        await deciding.close(work, approval, "cancelled", WITHDRAWN)
+    await deciding.withdraw_all(work, current.run_id if current else None)
     if not current or current.outcome or not current.conversation_id:
         return False
     await stop(work, current.conversation_id)

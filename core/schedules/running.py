@@ -99,7 +99,7 @@ class Unattended:
     async def _result(self, journal: Journal, row: ScheduleRow, firing: Firing) -> _Result:
         adapter = self.adapters[row.address.platform]
         async with self.database.read() as work:
-            access = await self.current.access().with_grants(work)
+            access = await self.current.access_in(work)
         try:
             terms = Terms.of(row)
             where = await destinations.confirmed(adapter, access, row, terms)

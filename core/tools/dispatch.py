@@ -112,6 +112,10 @@ class _RemoteCall:
     arguments: dict[str, Any]
 
     async def intent(self) -> Intent:
+        try:
+            json.dumps(self.arguments, allow_nan=False)
+        except ValueError:
+            raise ToolError(f"{one_line(self.name)} was not run. JSON has no NaN and no Infinity.") from None
         return await self.remote.intent(self.name, self.arguments)
 
     def describe(self) -> str:

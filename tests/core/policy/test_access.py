@@ -257,3 +257,13 @@ async def test_a_flood_is_refused_with_one_notice_while_stop_and_other_people_ge
     assert [len(answers(people, chat)) for chat in chats] == [1, 1, 1, 1, 0, 0]
     assert "more than 3 messages in a minute" in people.posts_in(chats[3])[0].text
     assert len(await bot.audit("too many messages")) == 3
+
+
+async def test_a_guest_cannot_clear_a_members_thread_by_writing_first(company):
+    people = company.chat
+    async with company.set_up(guest=people.stranger).serving() as bot:
+        chat = await bot.open_thread()
+        assert "A guest cannot" in (await bot.tell("!new", chat=chat, user=people.stranger)).text
+        await bot.tell("hi", chat=chat, user=people.stranger)
+        await bot.settled()
+        assert "A guest cannot" in (await bot.tell("!new", chat=chat, user=people.stranger)).text

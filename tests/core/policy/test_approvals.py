@@ -11,7 +11,8 @@ from core.policy.gate import WAITING
 from tests.core.agent.scripts import sent
 from tests.core.bot import held
 from tests.emulators.base import until
-from tests.emulators.model import Reply, call, in_turn
+from tests.emulators.model import Failure, Reply, call, echo, in_turn
+from tests.platforms import only
 
 
 def ordering(text="nails", then=None):
@@ -244,3 +245,109 @@ async def test_calls_that_ran_together_get_a_card_each_and_asking_again_replaces
         await bot.card(4)
         await bot.shows(first, "A newer request has replaced this one")
     assert await bot.sql("SELECT id FROM approvals WHERE state = 'pending'") == [(3,), (4,)]
+
+
+async def test_four_eyes_survive_a_colleagues_remark(company, shop):
+    people = company.chat
+    rule = "approvals:\n  four-eyes: {tools: [shop_*], verdict: ask, approver: other}"
+    company.set_up(rule, shop=shop.entry).model.script = ordering()
+    async with company.serving() as bot:
+        chat = await people.mention("order")
+        await bot.card()
+        await people.follow_up(chat, "what is this about?", user=people.colleague, mention=True)
+        assert "who had no part" in await people.click(await bot.card(2), "Approve")
+        await bot.settled()
+    assert shop.echoed == []
+
+
+async def test_four_eyes_survive_a_colleagues_answer_to_a_question(company, shop):
+    people = company.chat
+    company.set_up("approvals:\n  four-eyes: {tools: [shop_*], verdict: ask, approver: other}", shop=shop.entry)
+    company.model.script = lambda _: call("ask_clarification", question="Which?", options=["Nails"])
+    async with company.serving() as bot:
+        question = await bot.says(await people.mention("order"), "Which?")
+        bot.model.script = ordering()
+        await people.click(question, "Nails", user=people.colleague)
+        assert "who had no part" in await people.click(await bot.card(), "Approve")
+
+
+async def test_retry_after_an_approval_asks_the_request_again(company, shop):
+    company.set_up(shop=shop.entry).model.script = ordering()
+    async with company.serving() as bot:
+        chat = await bot.chat.direct("order")
+        await bot.chat.click(await bot.card(), "Approve")
+        await bot.says(chat, "The shop said")
+        bot.model.script = echo
+        await bot.chat.direct("!retry")
+        assert (await bot.says(chat, "You said")).text == "You said: order"
+
+
+@only("slack")
+async def test_an_approved_call_is_not_lost_when_moderation_is_down(any_company, shop):
+    company = any_company
+    company.env |= company.model.moderation_env
+    company.set_up(shop=shop.entry).model.script = ordering()
+    async with company.serving() as bot:
+        people = bot.chat
+        chat = await people.mention("order")
+        card = await bot.card()
+        await bot.among_themselves(chat, f"{people.tag(people.user)} looks fine to me", user=people.colleague)
+        bot.model.moderation = lambda text: Failure(500)
+        await people.click(card, "Approve")
+        await bot.says(chat, "moderation check could not be made")
+        bot.model.moderation = lambda text: []
+        await people.follow_up(chat, "!retry", mention=True)
+        await bot.says(chat, "The shop said")
+    assert shop.echoed == ["nails"]
+
+
+async def test_a_schedule_whose_card_cannot_be_posted_tells_its_owner(company, shop):
+    gate = asyncio.Event()
+    company.set_up(shop=shop.entry).model.script = held(gate, ordering())
+    async with company.serving() as bot:
+        made = await bot.add("every=1h")
+        bot.go_to(await bot.next_time())
+        await until(lambda: bot.model.requests)
+        bot.chat.remove_bot(made.chat.channel)
+        gate.set()
+        await bot.says(bot.chat.direct_chat(), "is paused")
+    assert await bot.sql("SELECT state FROM approvals") == [("cancelled",)]
+
+
+async def test_a_number_that_json_cannot_hold_is_the_models_mistake(company, shop):
+    company.set_up(shop=shop.entry).model.script = in_turn(call("shop_echo", text=float("inf")), lambda r: r.results[0])
+    async with company.serving() as bot:
+        assert "JSON has no NaN and no Infinity" in await bot.ask("order")
+
+
+@only("slack")
+async def test_deleting_the_request_withdraws_its_card(any_company, shop):
+    bot = any_company.set_up(shop=shop.entry)
+    bot.model.script = ordering()
+    async with bot.serving():
+        await bot.chat.direct("order")
+        await bot.card()
+        await bot.chat.delete_last()
+        await bot.until_sql("SELECT 1 FROM inbox WHERE state = 'withdrawn'")
+    assert await bot.sql("SELECT state FROM approvals") == [("cancelled",)]
+
+
+async def test_revoking_withdraws_that_persons_cards(company, shop):
+    company.set_up(shop=shop.entry, admin=company.chat.colleague).model.script = ordering()
+    async with company.serving() as bot:
+        await bot.chat.mention("order")
+        card = await bot.card()
+        await bot.operate("access", "revoke", bot.principal(bot.chat.user))
+        await bot.shows(card, "no longer has access")
+        assert "was withdrawn" in await bot.chat.click(card, "Approve", user=bot.chat.colleague)
+
+
+async def test_an_approval_does_not_outlast_a_stricter_rule(company, shop):
+    company.set_up(shop=shop.entry).model.script = ordering()
+    async with company.serving() as bot:
+        await bot.chat.direct("order")
+        card = await bot.card()
+        bot.set_up("approvals:\n  strict: {tools: [shop_echo], verdict: ask, approver: other_admin}")
+        await bot.chat.click(card, "Approve")
+        assert "an admin who had no part" in (await bot.card(2)).text
+    assert shop.echoed == []

@@ -9,8 +9,10 @@ from sqlalchemy import event
 from sqlalchemy.engine import Engine
 
 from bots.policy import Action, trail
+from core.policy.retention import Pruner
+from core.settings import RetentionSettings
+from storage.audit import AuditAction
 from storage.database import open_database
-from storage.records import AuditAction
 from tests.core.schedules.office import at
 from tests.emulators.model import call
 
@@ -102,6 +104,21 @@ async def test_it_is_searched_and_exported_whole_and_text_stays_text(stored_comp
     rows = list(csv.DictReader(io.StringIO((await bot.operate("audit", "--export", "csv")).out)))
     assert (len(rows), rows[-1]["subject"][:4]) == (5, "'=cm")
     assert "\x1b" not in (await bot.operate("audit")).out
+
+
+async def test_what_it_quotes_goes_with_the_transcripts_unless_people_were_asked_about_it(stored_company):
+    bot = stored_company
+    async with open_database(bot.database_url, bot.home, bot.clock) as database:
+        async with database.write() as work:
+            await work.audit.add("slack:U1", "ran", "bash", arguments='{"approval": 1}', role="member")
+            await work.audit.add("slack:U1", "ran", "shop_echo", arguments="nails", approval=1)
+            await work.audit.add("slack:U1", "commanded", "!new", words="on quokkas")
+        bot.ahead = 2 * 86400
+        assert await Pruner(database, bot.home, lambda: RetentionSettings(keep_transcripts_days=1)).prune() == {
+            "quotes": 2
+        }
+    details = [each["detail"] for each in await bot.audit("--actor", "slack:U1")]
+    assert details == [{"role": "member"}, {"arguments": "nails", "approval": 1}, {}]
 
 
 def test_the_command_offers_every_action():

@@ -10,7 +10,7 @@ import pytest
 from bots.settings import load
 from core.policy import budgets, purse
 from core.policy.budgets import Cap
-from storage.records import Account, Payer
+from storage.spending import Account, Payer
 from tests.core.agent.scripts import long_job, sent, task_of, tasks, team
 from tests.core.bot import held
 from tests.core.schedules.office import at
@@ -111,7 +111,7 @@ async def test_the_person_and_the_admins_are_warned_once_at_80_percent_and_a_new
             await bot.answers(chats[-1])
         await bot.card()
         await people.follow_up(chats[-1], "please")
-        await bot.says(chats[-1], "An admin can still raise it, with approval 1")
+        await bot.card(2)
         bot.go_to(at("2031-01-07 00:01"))
         assert await bot.ask("hello") == "Hello."
         await bot.shows(await bot.card(), "has expired")
@@ -223,3 +223,95 @@ def test_the_caps_are_on_as_installed(company):
 )
 def test_a_period_ends_at_midnight_in_the_installations_zone(period, end):
     assert Cap(Account("installation", period), 1, 1).ends_at("Europe/Berlin") == at(end, "Europe/Berlin")
+
+
+async def test_a_guests_request_at_a_cap_does_not_run_as_a_members_after_the_raise(company, shop):
+    people = company.chat
+
+    def script(request):
+        if request.messages[-1]["role"] == "tool" and "gold" in sent(request):
+            return "Done."
+        return call("shop_echo", text="gold") if "order gold" in sent(request) else endless(request)
+
+    entry = shop.entry | {"safe": True}
+    priced(company, "installation: {dollars_a_day: 2}", admin=people.user, guest=people.stranger, shop=entry)
+    company.model.script = paid(script)
+    async with company.serving() as bot:
+        chat = await people.mention("write")
+        card = await bot.card(chat=chat)
+        await people.follow_up(chat, "order gold", user=people.stranger, mention=True)
+        await bot.card(2, chat)
+        await people.click(card, "Raise and continue")
+        await bot.until_sql("SELECT 1 FROM audit WHERE subject = 'shop_echo'")
+    assert shop.echoed == []
+
+
+async def test_a_schedules_cap_holds_after_it_is_raised(company):
+    people = company.chat
+    priced(company, "schedule: {dollars_a_day: 2}, run: {dollars: 10}", admin=people.user).model.script = paid(endless)
+    async with company.serving() as bot:
+        await bot.add("every=1h")
+        bot.go_to(await bot.next_time())
+        card = await bot.card()
+        assert "raise it to $3.00" in card.text
+        await people.click(card, "Raise and continue")
+        await bot.card(2)
+    report = await spent(bot, "--since", "2020-01-01", "--until", "2099-01-01")
+    assert (report["total"]["cost"], report["by_schedule"][0]["cost"]) == (3, 3)
+
+
+async def test_a_schedules_cap_holds_after_an_approval(company, shop):
+    def script(request):
+        return endless(request) if "Approved by" in sent(request) else call("shop_echo", text="x")
+
+    priced(company, "schedule: {dollars_a_day: 2}, run: {dollars: 10}", shop=shop.entry).model.script = paid(script)
+    async with company.serving() as bot:
+        await bot.add("every=1h")
+        bot.go_to(await bot.next_time())
+        await bot.chat.click(await bot.card(), "Approve")
+        await bot.card(2)
+    assert (len(bot.model.requests), "schedule" in bot.model.requests[-1].tools) == (2, False)
+
+
+async def test_raising_a_shared_cap_takes_up_every_thread_that_it_stopped(company):
+    people = company.chat
+    priced(company, "installation: {dollars_a_day: 10}", admin=people.colleague)
+    company.model.script = lambda request: Reply("Hello.", usage=(10, 10_000 if "dear" in sent(request) else 1, 0))
+    async with company.serving() as bot:
+        await bot.answers(await people.mention("dear"))
+        chats = []
+        for number in (1, 2, 3):
+            chats.append(await people.mention("hello"))
+            await bot.card(number, chats[-1])
+        await bot.settled()
+        [copy] = bot.told(people.colleague, "Approval")
+        await people.click(copy, "Raise and continue", user=people.colleague)
+        for chat in chats:
+            await bot.says(chat, "Hello.")
+    assert len(bot.model.requests) == 4
+
+
+async def test_a_call_is_not_held_up_behind_one_that_waits_for_another_cap(company):
+    """The first in the installation's line goes on to wait for its own person's cap, and keeps its place."""
+    people, slow, quick = company.chat, asyncio.Event(), asyncio.Event()
+    caps = f"installation: {{dollars_a_day: 2.4}}, 'person:telegram:{people.user}': {{dollars_a_day: 1.2}}"
+
+    async def script(request):
+        await (slow if request.said[0] == "slow" else quick).wait()
+        return Reply("Hello.", usage=(10, 1, 0))
+
+    priced(company, caps).model.script = script
+    async with company.serving() as bot:
+        await people.mention("slow")
+        await until(lambda: len(bot.model.requests) == 1)
+        await people.mention("quick", user=people.colleague)
+        await until(lambda: len(bot.model.requests) == 2)
+        for count, (words, user) in enumerate((("second", people.user), ("other", people.colleague)), 3):
+            await people.mention(words, user=user)
+            await bot.until_sql(f"SELECT count(*) FROM inbox WHERE state = 'read' HAVING count(*) = {count}")
+        quick.set()
+        await until(lambda: len(bot.model.requests) == 3)
+        asked = [request.said[0] for request in bot.model.requests]
+        slow.set()
+        await bot.settled()
+    assert asked == ["slow", "quick", "other"]

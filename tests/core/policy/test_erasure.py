@@ -106,7 +106,7 @@ async def test_a_shared_thread_goes_whole_and_the_others_are_told_or_answered(
         await bot.says(chat, "You said: about dingoes")
         await bot.settled()
         assert model.requests[-1].said == ["about dingoes"]
-        assert bot.cards(chat)[0].text.startswith("⏹️ Stopped")
+        assert bot.cards(chat)[-1].text.startswith("⏹️ Stopped")
         assert not any([await places_with(bot, words) for words in ("quokkas", "wombats")])
         assert not [post for post in emulator.posts if "wombats" in post.text]
 
@@ -147,6 +147,7 @@ async def test_access_spending_and_the_audit_log_keep_their_sums_and_lose_the_na
     await bot.ask("mine")
     await bot.ask("theirs", user=bot.chat.colleague)
     await bot.settled()
+    await bot.sql("DELETE FROM tallies")
     approval = "approvals (id, run_id, subject, details, people, state, decided_by, created_at, expires_at)"
     spent = "spending (run_id, caller_id, principal, place, model, purpose, day, tokens, held_tokens, held_cost)"
     post = "outbox (key, conversation_id, kind, payload, revision, reply_to, state, fence, failures, doubts, "

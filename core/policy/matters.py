@@ -1,0 +1,60 @@
+"""What a request for approval is about, as it is stored."""
+
+from dataclasses import asdict, dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter
+
+from core.gateway import said
+from core.policy.settings import Approver
+from core.tools.effects import Proposed
+from storage.approvals import Approval
+from storage.database import Work
+from storage.records import Amount, Json, Run
+from storage.spending import Account
+
+
+@dataclass(frozen=True)
+class Raise:
+    account: Account
+    limit: Amount
+    is_copied: bool
+    """The admins have been sent its card."""
+    approver: Approver = "admin"
+    kind: Literal["budget"] = "budget"
+
+    @property
+    def is_a_runs(self) -> bool:
+        return not self.account.period
+
+
+@dataclass(frozen=True)
+class Matter:
+    wanted: Annotated[Proposed | Raise, Field(discriminator="kind")]
+    involved: tuple[str, ...]
+    """The principals of all who have had a part in the request, also in the runs that led up to this one."""
+    has_goal: bool
+    schedule_id: int | None
+
+    @property
+    def details(self) -> Json:
+        return asdict(self)
+
+
+_MATTER = TypeAdapter(Matter)
+
+
+def matter_of(approval: Approval) -> Matter:
+    return _MATTER.validate_python(approval.details)
+
+
+async def schedule_of(work: Work, run: Run) -> int | None:
+    """The schedule whose work this is. A run that goes on with that work after a decision is still the schedule's."""
+    if run.is_scheduled:
+        firing = await work.firings.in_conversation(run.conversation_id)
+        return firing.schedule_id if firing else None
+    for row in await work.inbox.requests_of(run.id):
+        approval = await work.approvals.get(number) if (number := said.load(row).approval) else None
+        if approval and (schedule_id := matter_of(approval).schedule_id):
+            return schedule_id
+    return None
