@@ -32,8 +32,8 @@ def entry_of(document: Document, key: Key, written: dict[str, object]) -> BaseMo
     model = RunBudget if key == ("budgets", "run") else _ENTRIES[section]
     _check_name(document.place(key), section, name)
     for each in (each for each, value in written.items() if value in (None, "") and each in model.model_fields):
-        way = "none for no limit" if section == "budgets" else "[] for none"
-        raise Problem(f"{document.place((*key, each))} is empty. Give it a value, write {way}, or take the line out.")
+        way = {"budgets": " Write none for no limit.", "roles": " Write [] for none."}.get(section, "")
+        raise Problem(f"{document.place((*key, each))} is empty. Give it a value, or take the line out.{way}")
     entry = checked(model, document, key, written, unknown := list[str]())
     if unknown:
         raise Problem(" ".join(each.replace(", so it is ignored", "") for each in unknown))
