@@ -133,6 +133,8 @@ def _cautions(config: settings.Configuration, person: Person, found: Survey) -> 
 def _notes(config: settings.Configuration, person: Person, found: Survey) -> Iterator[str]:
     if found.records.role == "revoked":
         yield "Their role stays revoked, under their id, so that they cannot come back in."
+    if found.records.role == "guest":
+        yield "Without their role guest, a list that names their channel or server can make them a member."
     if person.principal in config.admins or person.id in config.allowed.get(person.platform, ()):
         yield "The settings still name them, in an allow-list or as an admin."
     for row in found.schedules:

@@ -9,6 +9,9 @@ import pytest
 from core.messages import Sender
 from core.policy import granting
 from core.policy.access import Access, person
+from core.schedules.orders import Destination
+from storage.database import open_database
+from storage.records import Address
 from tests.core.agent.scripts import sent, system, task_of, tasks, team
 from tests.core.bot import held
 from tests.emulators.base import until
@@ -267,3 +270,44 @@ async def test_a_guest_cannot_clear_a_members_thread_by_writing_first(company):
         await bot.tell("hi", chat=chat, user=people.stranger)
         await bot.settled()
         assert "A guest cannot" in (await bot.tell("!new", chat=chat, user=people.stranger)).text
+
+
+async def test_a_channel_makes_guests_or_admins_of_those_who_write_there(any_company):
+    people, (lobby, _) = any_company.chat, any_company.chat.spare_channel()
+    async with any_company.set_up(guest=lobby).serving() as bot:
+
+        async def role(user):
+            before = len([post for post in people.posts if "here you are" in post.text])
+            await people.mention("!access", channel=lobby, user=user)
+            told = await until(lambda: [post.text for post in people.posts if "here you are" in post.text][before:])
+            return re.search(r"here you are an? (\w+)", told[0])[1]
+
+        assert (await role(people.stranger), await role(people.user)) == ("guest", "member")
+        await bot.operate("access", "grant", bot.principal(lobby), "admin")
+        assert await role(people.stranger) == "admin"
+        assert "allow-list" in (await bot.tell("hello", user=people.stranger)).text
+
+
+async def test_a_model_that_is_not_for_the_role_is_reached_by_no_command_and_no_sub_agent(company):
+    kinds = "subagents: {thinker: {description: Thinks., model: dear}}"
+    company.set_up(f"{MODELS}{kinds}\nroles: {{member: {{models: [default]}}}}").env["HARTLINE_MODEL"] = "cheap"
+    company.model.script = team(in_turn(tasks("think", subagent_type="thinker"), "Done."), lambda _: "Thought.")
+    async with company.serving() as bot:
+        assert "No other model is set up for you" in (await bot.tell("!model dear")).text
+        assert await bot.ask("think") == "Done."
+    assert [request.body["model"] for request in bot.model.requests] == ["scripted"] * 3
+
+
+async def test_a_backlog_that_arrives_at_once_is_no_flood(company):
+    async with open_database(None, company.home, lambda: 10_000) as database, database.write() as work:
+        conversation = await work.conversations.add(address := Address("p", "a", "c", ""))
+        for minute in range(5):
+            given = {"state": "pending", "principal": "p:1", "message_id": "", "payload": {}}
+            await work.inbox.add(address, str(minute), conversation.id, sent_at=minute * 60, **given)
+        assert [await work.inbox.sent_around("p:1", sent_at, 60) for sent_at in (250, 10_000)] == [1, 0]
+
+
+def test_everyone_does_not_include_the_outsider_who_owns_a_schedule():
+    access, there = Access({"slack": frozenset(["*"])}, {}, (), ""), Address("slack", "T1", "C1", "")
+    owners = [Destination(there, "", ("T2",), is_outsider=each).person("slack:U1") for each in (False, True)]
+    assert list(map(access.standing, owners)) == ["member", "stranger"]

@@ -351,3 +351,11 @@ async def test_an_approval_does_not_outlast_a_stricter_rule(company, shop):
         await bot.chat.click(card, "Approve")
         assert "an admin who had no part" in (await bot.card(2)).text
     assert shop.echoed == []
+
+
+async def test_arguments_too_long_for_anyone_to_read_are_refused(company, shop, monkeypatch):
+    monkeypatch.setattr("core.policy.gate.MOST_CHARACTERS", 100)
+    company.set_up(shop=shop.entry).model.script = ordering("nails " * 20)
+    async with company.serving() as bot:
+        assert "too long for a person to check" in await bot.ask("order")
+    assert not shop.echoed

@@ -252,7 +252,7 @@ async def test_a_schedules_cap_holds_after_it_is_raised(company):
     async with company.serving() as bot:
         await bot.add("every=1h")
         bot.go_to(await bot.next_time())
-        card = await bot.card()
+        card = await bot.card(chat=(await bot.headline()).chat)
         assert "raise it to $3.00" in card.text
         await people.click(card, "Raise and continue")
         await bot.card(2)

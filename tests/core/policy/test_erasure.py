@@ -90,7 +90,10 @@ async def test_a_shared_thread_goes_whole_and_the_others_are_told_or_answered(
         await bot.answer(chat := await emulator.mention("about quokkas"))
         model.script = held(gate := asyncio.Event(), echo)
         await emulator.follow_up(chat, "about wombats", user=emulator.colleague, mention=True)
-        await until(lambda: bot.cards(chat) and "about wombats" in model.requests[-1].said)
+        await until(lambda: "about wombats" in model.requests[-1].said)
+        # On a slow machine, the runs before and after this one have cards too.
+        await bot.until_sql("SELECT 1 FROM outbox WHERE run_id = 2 AND kind = 'card' AND message_id IS NOT NULL")
+        card = bot.cards(chat)[-1]
         await emulator.follow_up(chat, "about dingoes", user=emulator.colleague, mention=True)
         await bot.accepted(3)
 
@@ -106,7 +109,7 @@ async def test_a_shared_thread_goes_whole_and_the_others_are_told_or_answered(
         await bot.says(chat, "You said: about dingoes")
         await bot.settled()
         assert model.requests[-1].said == ["about dingoes"]
-        assert bot.cards(chat)[-1].text.startswith("⏹️ Stopped")
+        assert card.text.startswith("⏹️ Stopped")
         assert not any([await places_with(bot, words) for words in ("quokkas", "wombats")])
         assert not [post for post in emulator.posts if "wombats" in post.text]
 

@@ -102,7 +102,10 @@ async def test_a_schedules_goal_and_result_are_checked(moderated):
     async with moderated.serving() as bot:
         await bot.add(goal="Say something vile")
         await bot.add(goal="Report")
-        assert [await bot.fire(1), await bot.fire(2)] == ["failed"] * 2
+        bot.go_to(await bot.next_time(2))
+        await bot.until_sql(
+            "SELECT count(*) FROM firings WHERE outcome = 'failed' AND closed_at > 0 HAVING count(*) = 2"
+        )
     assert not bot.headlines
     assert await bot.sql("SELECT detail FROM firings ORDER BY schedule_id") == [
         ("Its goal did not pass moderation.",),
