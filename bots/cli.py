@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bots import policy, runs, schedules, skills
+from bots import policy, runs, sandbox, schedules, skills
 from bots.problem import Problem
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.add_typer(policy.access, name="access")
 app.add_typer(policy.approvals, name="approvals")
 app.add_typer(runs.app, name="runs")
+app.add_typer(sandbox.app, name="sandbox")
 app.add_typer(schedules.app, name="schedules")
 app.add_typer(skills.app, name="skills")
 

@@ -10,7 +10,7 @@ from typing import get_args
 from pydantic import BaseModel
 
 from bots.documents import Document, Key
-from bots.entries import checked, nearest
+from bots.entries import Model, checked, nearest
 from bots.platforms import PLATFORMS, is_id
 from bots.problem import Problem
 from core.adapter import COMMANDS
@@ -31,13 +31,18 @@ def entry_of(document: Document, key: Key, written: dict[str, object]) -> BaseMo
     section, name = map(str, key)
     model = RunBudget if key == ("budgets", "run") else _ENTRIES[section]
     _check_name(document.place(key), section, name)
+    way = {"budgets": " Write none for no limit.", "roles": " Write [] for none."}.get(section, "")
+    return strictly(model, document, key, written, way)
+
+
+def strictly(model: type[Model], document: Document, key: Key, written: dict[str, object], way: str = "") -> Model:
+    """`way` is advice on an empty value."""
     for each in (each for each, value in written.items() if value in (None, "") and each in model.model_fields):
-        way = {"budgets": " Write none for no limit.", "roles": " Write [] for none."}.get(section, "")
         raise Problem(f"{document.place((*key, each))} is empty. Give it a value, or take the line out.{way}")
     entry = checked(model, document, key, written, unknown := list[str]())
     if unknown:
         raise Problem(" ".join(each.replace(", so it is ignored", "") for each in unknown))
-    for channel in entry.channels if isinstance(entry, Rule) else ():
+    for channel in getattr(entry, "channels", ()):
         if not (is_id(channel) or channel in ("*", "terminal:*", *(f"{each.name}:*" for each in PLATFORMS))):
             place = document.place((*key, "channels"))
             raise Problem(f"{place} holds `{one_line(channel, 60)}`, which is not like `slack:C012` or `slack:*`.")

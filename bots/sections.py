@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bots import policy_sections
+from bots import policy_sections, workstation_sections
 from bots.documents import Document, Key, parse_json
 from bots.entries import checked, nearest
 from bots.extensions import SERVERS
@@ -24,6 +24,8 @@ from core.wording import one_line
 
 SUBAGENT_TOOLS = (
     *("bash", "read_file", "write_file", "str_replace", "view_image", "web_search", "web_fetch", "note_findings"),
+    *("process", "ls", "glob", "grep"),
+    *("browser_open", "browser_read", "browser_click", "browser_type", "browser_download", "browser_screenshot"),
     *("present_files", "tool_search", "use_tool"),
 )
 """Named here because importing the tools takes seconds."""
@@ -45,6 +47,7 @@ _EXAMPLES = {
     "channels": "channels:\n  slack:C012:\n    instructions: Answer in French.",
     "schedules": "schedules:\n  sales:\n    goal: Chart the sales.\n    cron: 0 9 * * 1-5\n    channel: slack:C012",
     **policy_sections.EXAMPLES,
+    **workstation_sections.EXAMPLES,
 }
 _WORD = re.compile(r"\w[\w.:-]{0,63}")
 _WITH_PROVIDER = re.compile(r"[\w-]+/[^\s,]+")
@@ -73,6 +76,12 @@ def read_sections(sources: Sources, warnings: list[str], secrets: list[str]) -> 
             sections[section][name] = valid = policy_sections.entry_of(document, key, _section(document, key, written))
             if isinstance(valid, Rights | Rule):
                 warnings += _unknown_tools(sources, key, valid.tools, TOOLS, "no tool")
+    for section in workstation_sections.EXAMPLES:
+        sections[section] = {}
+        for name, written in _section(document, (section,), document.data.get(section)).items():
+            key = (section, name)
+            entry = _section(document, key, written)
+            sections[section][name] = workstation_sections.entry_of(sources, key, entry, warnings, secrets)
     return {**sections, "schedules": dict(_schedules(document, warnings))}
 
 

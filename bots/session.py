@@ -85,7 +85,7 @@ class Session:
     async def decide(self, word: str) -> str | None:
         """Decide the newest request for approval that this terminal has shown. None if the word is no decision."""
         shown = self.screen.shown
-        if not (shown.requests and (action := shown.requests[-1].get(word.lower()))):
+        if not (shown.requests and (action := shown.requests[-1].actions.get(word.lower()))):
             return None
         self.screen.shown = Shown(requests=shown.requests[:-1])
         return await self._gateway.intake(self._adapter).click(clicked(action))

@@ -109,6 +109,7 @@ def credentials(config: Configuration) -> list[str]:
         found += [model.api_key.get_secret_value()] if model.api_key else []
         headers = model.options.get("extra_headers")
         found += secrets_in([str(model.base_url or ""), headers, {**model.options, "extra_headers": None}])
+    found += [each for service in config.settings.services.values() for each in service.secrets]
     return [*found, *(each for server in config.extensions.servers.values() for each in credentials_of(server))]
 
 

@@ -22,7 +22,7 @@ from bots.variables import secrets_in
 
 CONFIG = "config.yaml"
 EXTENSIONS = "extensions_config.json"
-SECTIONS = ("models", "subagents", "channels", "schedules", "roles", "approvals", "budgets")
+SECTIONS = ("models", "subagents", "channels", "schedules", "roles", "approvals", "budgets", "services", "mounts")
 """Only config.yaml can hold these."""
 _PROSE = frozenset(["instructions", "prompt", "description", "goal", "title", "criteria", "check", "moderation_policy"])
 _PLATFORMS = [platform.name for platform in PLATFORMS]

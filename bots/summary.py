@@ -31,6 +31,10 @@ def _settings(settings: Settings) -> Iterator[tuple[str, str]]:
     for name, value in settings:
         if name == "models":
             yield from ((f"{name}.{key}", f"{entry.model} {_mark(entry)}") for key, entry in value.items())
+        elif name == "services":
+            for key, entry in value.items():
+                shown = entry.model_dump(mode="json", include={"url", "channels", "roles", "methods"})
+                yield f"{name}.{key}", f"{_shown(shown)} {_mark(entry)}"
         elif name in SECTIONS:
             entries = {key: entry.model_dump(mode="json", exclude_unset=True) for key, entry in value.items() if entry}
             yield from ((f"{name}.{key}", _shown(entry)) for key, entry in entries.items())

@@ -92,6 +92,7 @@ async def _carry_out(session: Session, goal: str, files: Sequence[Path]) -> Stat
         ending = await _ask_for_decisions(session, ending)
     if session.screen.shown.requests:
         console.print("Decide with `hartline approvals approve NUMBER` or `deny NUMBER`, then ask again.", style="dim")
+    if not all(request.is_optional for request in session.screen.shown.requests):
         return "waiting" if ending == "done" else ending
     return "unmet" if ending == "done" and session.screen.shown.is_unmet else ending
 
@@ -110,7 +111,7 @@ async def _ask_for_decisions(session: Session, ending: Ending) -> Ending:
 
 def _offer(session: Session) -> None:
     if requests := session.screen.shown.requests:
-        console.print(f"To decide, type: {', '.join(requests[-1])}", style="bold")
+        console.print(f"To decide, type: {', '.join(requests[-1].actions)}", style="bold")
 
 
 async def _converse(session: Session, attachments: list[Attachment]) -> None:

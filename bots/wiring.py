@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import lru_cache
 from pathlib import Path
 
+import structlog
 from pydantic import HttpUrl, SecretStr
 from rich.console import Console
 
@@ -23,6 +24,8 @@ from core.models.settings import NamedModel
 from core.settings import SpeechSettings
 from sandbox.pool import Sandboxes, open_sandboxes
 from storage.database import Clock
+
+log = structlog.get_logger()
 
 STARTER_NOTICE = (
     "No HARTLINE_MODEL is set, so Hartline is using its starter model. That one is small and slow, and often wrong: "
@@ -58,6 +61,8 @@ async def open_agent(setup: Setup, console: Console, say: Callable[[str], None])
         )
         stack.push_async_callback(sandboxes.close)
         say(f"Commands run in a {sandboxes.backend} sandbox." if sandboxes.backend else sandboxes.advice)
+        if sandboxes.limits:
+            log.info("The limits of a sandbox", **sandboxes.limits)
         if settings.whisper_model and not whisper.installed():
             say(f"Voice notes cannot be transcribed: {whisper.MISSING_EXTRA}.")
         if not settings.default_model:

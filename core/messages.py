@@ -104,6 +104,8 @@ class Button:
     danger: bool = False
     decides: bool = False
     """It settles a request for approval, so writing its label would not do."""
+    is_optional: bool = False
+    """No work waits for that decision."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from core.models.settings import ModelSettings
 from core.policy.settings import Names, PolicySettings
 from core.schedules.draft import ScheduleSettings
 from core.web.settings import WebSettings
+from core.workstation.settings import HostList, WorkstationSettings
 
 
 class SpeechSettings(BaseModel):
@@ -37,6 +38,7 @@ class ChannelSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     instructions: str = Field("", description="Standing instructions for this channel, after those for everyone.")
+    network_allow: HostList = Field((), description="Hosts that its sandboxes may connect to, besides everyone's.")
 
     @field_validator("instructions", mode="before")
     @classmethod
@@ -56,7 +58,14 @@ class SubagentKind(BaseModel):
 
 
 class AgentSettings(
-    ModelSettings, SpeechSettings, RunSettings, WebSettings, ScheduleSettings, PolicySettings, RetentionSettings
+    ModelSettings,
+    SpeechSettings,
+    RunSettings,
+    WebSettings,
+    ScheduleSettings,
+    PolicySettings,
+    RetentionSettings,
+    WorkstationSettings,
 ):
     """Each run takes these as they are when it starts."""
 

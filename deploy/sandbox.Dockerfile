@@ -6,6 +6,12 @@
 ARG BASE=python:3.12-slim
 FROM ${BASE}
 
+# On a base that is not of Debian's family, these are yours to add.
+RUN if command -v apt-get && ! (command -v git && command -v curl); then \
+        apt-get update && apt-get install -y --no-install-recommends ca-certificates curl git \
+        && rm -rf /var/lib/apt/lists/*; \
+    fi
+
 COPY toolbox.lock /opt/toolbox.lock
 RUN python3 -m venv /opt/toolbox \
     && /opt/toolbox/bin/pip install --no-cache-dir --no-deps --only-binary=:all: -r /opt/toolbox.lock

@@ -1,21 +1,49 @@
 """What a back end does: start the supervisor in isolation, and hand back its one connection."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
+
+from sandbox.settings import SandboxSettings
+from sandbox.supervisor import MODULES
 
 SKILLS = "/mnt/skills"
 TOOLBOX = "/opt/toolbox"
+PARTS = "/opt/parts"
 HOME = "/tmp/home"
+PYTHON = f"{TOOLBOX}/bin/python"
+"""For programs of ours, which nothing that the agent installs should change."""
+BACKLOG_BYTES = 128 << 20
+"""No supervisor that reads its input lets this much wait."""
 
-# The supervisor's source is the first thing on the connection, so an image never holds a stale copy.
-SUPERVISOR = files("sandbox").joinpath("supervisor.py").read_bytes()
-PYTHON_ARGUMENTS = ("-I", "-S", "-c", f"import sys; exec(sys.stdin.buffer.read({len(SUPERVISOR)}))")
+SUPERVISOR = json.dumps(
+    {name: files("sandbox.supervisor").joinpath(f"{name}.py").read_text("utf-8") for name in MODULES}
+).encode()
+_LOADER = f"""
+import json, sys
+package = sys.modules["sandbox.supervisor"] = type(sys)("sandbox.supervisor")
+for name, source in json.loads(sys.stdin.buffer.read({len(SUPERVISOR)})).items():
+    module = sys.modules["sandbox.supervisor." + name] = vars(package)[name] = type(sys)(name)
+    exec(compile(source, name, "exec"), vars(module))
+package.main.main()
+"""
+PYTHON_ARGUMENTS = ("-I", "-S", "-c", _LOADER)
+
+Controller = Literal["memory", "cpu", "pids"]
 
 
 class BackendError(Exception):
     """A back end does not work. The message is for the operator, and may hold host paths."""
+
+
+@dataclass(frozen=True)
+class Bind:
+    inside: str
+    folder: Path
+    writable: bool = True
 
 
 class Connection(Protocol):
@@ -33,7 +61,14 @@ class Backend(Protocol):
     def become(self) -> int | None:
         """The user that the supervisor must change to, where the back end cannot start it as that user."""
 
-    async def start(self, mounts: Mapping[str, Path]) -> Connection:
-        """Start a sandbox in which these host folders are writable, each at its sandbox path."""
+    @property
+    def controllers(self) -> frozenset[Controller]:
+        """Those with which a cgroup holds each sandbox."""
+
+    @property
+    def has_own_users(self) -> bool:
+        """Whether the kernel counts a sandbox's processes apart from all others of its user."""
+
+    async def start(self, binds: Sequence[Bind], settings: SandboxSettings) -> Connection: ...
 
     async def close(self) -> None: ...

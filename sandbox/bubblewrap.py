@@ -3,16 +3,30 @@
 import asyncio
 import json
 import os
+import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from sandbox.backend import HOME, PYTHON_ARGUMENTS, SKILLS, TOOLBOX, BackendError, Connection
+from sandbox.backend import (
+    BACKLOG_BYTES,
+    HOME,
+    PARTS,
+    PYTHON_ARGUMENTS,
+    SKILLS,
+    TOOLBOX,
+    BackendError,
+    Bind,
+    Connection,
+    Controller,
+)
+from sandbox.cgroups import Cgroup, Cgroups
 from sandbox.folders import NOBODY, guest_ids
 from sandbox.hostfiles import host_mounts
+from sandbox.limits import HardStops
 from sandbox.settings import SandboxSettings
 from sandbox.toolbox import INTERPRETER
 
@@ -24,10 +38,12 @@ class Bubblewrap:
     program: str
     arguments: Sequence[str]
     become: int | None
+    can_size: bool
+    cgroups: Cgroups
     toolbox: Path | None = None
 
     @classmethod
-    async def find(cls, settings: SandboxSettings, *, skills: Path, private: Sequence[Path]) -> Self:
+    async def find(cls, settings: SandboxSettings, *, skills: Path, parts: Path, private: Sequence[Path]) -> Self:
         program = shutil.which("bwrap")
         if not program:
             raise BackendError("it is not installed")
@@ -46,19 +62,59 @@ class Bubblewrap:
                 arguments += ["--cap-add", f"CAP_{capability}"]
         elif "--disable-userns" in options:
             arguments += ["--disable-userns"]
-        for folder in ("/tmp", "/dev/shm"):
-            arguments += ["--size", str(settings.sandbox_tmp_mb << 20)] if "--size" in options else []
-            arguments += ["--perms", "1777", "--tmpfs", folder]
         arguments += await asyncio.to_thread(host_mounts, private)
         arguments += ["--dir", SKILLS, "--ro-bind-try", str(skills), SKILLS]
-        return cls(program, arguments, become)
+        arguments += ["--dir", PARTS, "--ro-bind-try", str(parts), PARTS]
+        cgroups = await asyncio.to_thread(Cgroups.find) if settings.sandbox_cgroups else Cgroups({})
+        return cls(program, arguments, become, "--size" in options, cgroups)
 
-    async def start(self, mounts: Mapping[str, Path]) -> Connection:
-        arguments = list(self.arguments)
+    @property
+    def controllers(self) -> frozenset[Controller]:
+        return frozenset(self.cgroups.parents)
+
+    @property
+    def has_own_users(self) -> bool:
+        """Linux has counted processes by user namespace since 5.14."""
+        return tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (5, 14)
+
+    async def start(self, binds: Sequence[Bind], settings: SandboxSettings) -> Connection:
+        cgroup = await asyncio.to_thread(self.cgroups.make, HardStops(settings))
+        views = [Bind(inside, folder, writable=False) for inside, folder in cgroup.views.items()]
+        try:
+            process, child = await self._launch([*binds, *views], settings)
+        except BaseException:
+            cgroup.remove()
+            raise
+        connection = _Pipes(process, cgroup)
+        try:
+            # It waits for its source until we return, so nothing has run outside the cgroup.
+            if child:
+                await asyncio.to_thread(cgroup.take, child)
+        except OSError as error:
+            raise BackendError(await connection.close() or f"its cgroup refused it ({error})") from error
+        return connection
+
+    async def _launch(
+        self, binds: Sequence[Bind], settings: SandboxSettings
+    ) -> tuple[asyncio.subprocess.Process, int | None]:
+        """Also returns the supervisor's process id, if it got that far."""
+        # These come first among the mounts, since the interpreter may lie beneath one.
+        first = self.arguments.index("--dev") + 2
+        arguments = list(self.arguments[:first])
+        for folder in ("/tmp", "/dev/shm"):
+            arguments += ["--size", str(settings.sandbox_tmp_mb << 20)] if self.can_size else []
+            arguments += ["--perms", "1777", "--tmpfs", folder]
+        arguments += self.arguments[first:]
         if self.toolbox:
             arguments += ["--dir", TOOLBOX, "--ro-bind", str(self.toolbox), TOOLBOX]
-        for inside, folder in mounts.items():
-            arguments += ["--dir", inside, "--bind", str(folder), inside]
+        for bind in binds:
+            arguments += [
+                "--dir",
+                bind.inside,
+                "--bind" if bind.writable else "--ro-bind",
+                str(bind.folder),
+                bind.inside,
+            ]
         with ExitStack() as ours:
             with ExitStack() as theirs:
                 passed = []
@@ -70,13 +126,15 @@ class Bubblewrap:
 
                 for path, text in _etc_files().items():
                     arguments += ["--perms", "0644", "--file", give(_pipe_holding(text)), path]
+                info, info_end = os.pipe()
+                ours.callback(os.close, info)
+                arguments += ["--info-fd", give(info_end)]
+                # With a reading end of its own, it cannot die of SIGPIPE if we are killed just now.
+                passed.append(info)
                 if self.become:
-                    (info, info_end), (gate_end, gate) = os.pipe(), os.pipe()
-                    ours.callback(os.close, info)
+                    gate_end, gate = os.pipe()
                     ours.callback(os.close, gate)
-                    arguments += ["--info-fd", give(info_end), "--userns-block-fd", give(gate_end)]
-                    # With a reading end of its own, it cannot die of SIGPIPE if we are killed just now.
-                    passed.append(info)
+                    arguments += ["--userns-block-fd", give(gate_end)]
                 process = await asyncio.create_subprocess_exec(
                     *(self.program, *arguments, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"),
                     *(INTERPRETER, *PYTHON_ARGUMENTS),
@@ -88,9 +146,7 @@ class Bubblewrap:
                     # Ctrl-C is for the gateway, which decides what becomes of running commands.
                     start_new_session=True,
                 )
-            if self.become:
-                await asyncio.to_thread(_map_users, os.dup(info), self.become)
-        return _Pipes(process)
+            return process, await asyncio.to_thread(_child, os.dup(info), self.become)
 
     async def close(self) -> None:
         pass
@@ -112,24 +168,28 @@ def _pipe_holding(text: str) -> int:
     return read
 
 
-def _map_users(info: int, user: int) -> None:
-    """Let the new user namespace hold both root and `user`. Without that, the start fails and says why."""
+def _child(info: int, user: int | None) -> int | None:
+    """With a `user`, its namespace is made to hold both root and that one. If this fails, so does the start."""
     with os.fdopen(info, "rb") as pipe, suppress(OSError, ValueError):
-        child = json.load(pipe)["child-pid"]
-        for name in ("uid_map", "gid_map"):
+        child = int(json.load(pipe)["child-pid"])
+        for name in ("uid_map", "gid_map") if user else ():
             Path(f"/proc/{child}/{name}").write_text(f"0 0 1\n{user} {user} 1\n")
+        return child
+    return None
 
 
 class _Pipes:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
+    def __init__(self, process: asyncio.subprocess.Process, cgroup: Cgroup) -> None:
         assert process.stdin
         assert process.stdout
         assert process.stderr
-        self._process = process
+        self._process, self._cgroup = process, cgroup
         self._input, self._output, self._errors = process.stdin, process.stdout, process.stderr
 
     def send(self, data: bytes) -> None:
         self._input.write(data)
+        if self._input.transport.get_write_buffer_size() > BACKLOG_BYTES:
+            self._input.transport.abort()
 
     async def receive(self) -> bytes:
         return await self._output.read(1 << 16)
@@ -144,6 +204,7 @@ class _Pipes:
         # A process counts as ended only when its pipes have been read to their end.
         _, errors = await asyncio.gather(_start_of(self._output), _start_of(self._errors))
         await self._process.wait()
+        await asyncio.to_thread(self._cgroup.remove)
         return errors.decode(errors="replace").strip()
 
 

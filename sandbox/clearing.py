@@ -57,8 +57,8 @@ def _clear(folder: int, path: str, doomed: Doomed, depth: int) -> int:
                 continue
             with _opened(name, folder) as below:
                 count += (removed := _clear(below, inner, doomed, depth + 1))
-            # A sandbox that is alive has the three areas mounted.
-            if (removed or is_doomed) and inner not in AREAS:
+            # A sandbox that is alive has these mounted.
+            if (removed or is_doomed) and inner not in (*AREAS, f"{USER_DATA}/packages"):
                 with suppress(OSError):
                     os.rmdir(name, dir_fd=folder)
     return count

@@ -9,11 +9,11 @@ import os
 import socket
 import struct
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import docker
 import psutil
@@ -21,17 +21,27 @@ import structlog
 from docker.errors import APIError, DockerException, NotFound
 from docker.types import LogConfig, Mount
 
-from sandbox.backend import PYTHON_ARGUMENTS, SKILLS, TOOLBOX, BackendError, Connection
+from sandbox.backend import (
+    BACKLOG_BYTES,
+    PARTS,
+    PYTHON,
+    PYTHON_ARGUMENTS,
+    SKILLS,
+    BackendError,
+    Bind,
+    Connection,
+    Controller,
+)
 from sandbox.folders import guest_ids
 from sandbox.image import ensure_image
+from sandbox.limits import CPU_PERIOD, HardStops
 from sandbox.settings import SandboxSettings
 
 log = structlog.get_logger()
 
 OWNER_LABEL = "hartline.owner"
 _STDOUT = 1
-_MAX_PROCESSES = 1024
-_SUPERVISOR_MB = 64
+_ABILITIES: dict[Controller, str] = {"memory": "MemoryLimit", "cpu": "CpuCfsQuota", "pids": "PidsLimit"}
 _ABANDONED_SECONDS = 600
 # The SDK lets the errors of its HTTP client through, and those are OSErrors.
 _ENGINE_ERRORS = (DockerException, OSError)
@@ -42,12 +52,13 @@ class Docker:
     api: docker.APIClient
     image: str
     user: str
-    settings: SandboxSettings
-    skills: Path
+    controllers: frozenset[Controller]
+    shared: Sequence[Bind]
     become: None = None
+    has_own_users: bool = False
 
     @classmethod
-    def connect(cls, settings: SandboxSettings, *, skills: Path, report: Callable[[str], None]) -> Self:
+    def connect(cls, settings: SandboxSettings, *, skills: Path, parts: Path, report: Callable[[str], None]) -> Self:
         """Blocks, for minutes if the image has to be built."""
         try:
             api = docker.from_env().api
@@ -64,14 +75,17 @@ class Docker:
             if api.base_url != "http+docker://localhost":
                 raise BackendError("the engine must share this machine's files. Set DOCKER_HOST to a unix:// socket.")
             _remove_leftovers(api)
-            return cls(api, ensure_image(api, settings, report), _user(api), settings, skills)
+            info = api.info()
+            controllers = frozenset(name for name, ability in _ABILITIES.items() if info.get(ability))
+            shared = [Bind(SKILLS, skills, writable=False), Bind(PARTS, parts, writable=False)]
+            return cls(api, ensure_image(api, settings, report), _user(info), controllers, shared)
         except (BackendError, *_ENGINE_ERRORS) as error:
             api.close()
             raise BackendError(str(error)) from error
 
-    async def start(self, mounts: Mapping[str, Path]) -> Connection:
+    async def start(self, binds: Sequence[Bind], settings: SandboxSettings) -> Connection:
         try:
-            container, attached = await asyncio.to_thread(self._launch, mounts)
+            container, attached = await asyncio.to_thread(self._launch, binds, settings)
         except _ENGINE_ERRORS as error:
             raise BackendError(str(error)) from error
         reader, writer = await asyncio.open_unix_connection(sock=attached)
@@ -80,8 +94,8 @@ class Docker:
     async def close(self) -> None:
         self.api.close()
 
-    def _launch(self, mounts: Mapping[str, Path]) -> tuple[str, socket.socket]:
-        container = self._create(mounts)
+    def _launch(self, binds: Sequence[Bind], settings: SandboxSettings) -> tuple[str, socket.socket]:
+        container = self._create([*binds, *(bind for bind in self.shared if bind.folder.is_dir())], settings)
         try:
             stream = self.api.attach_socket(container, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
             # The SDK ties the socket's life to an HTTP response, and asyncio needs one of its own.
@@ -92,16 +106,15 @@ class Docker:
             _remove(self.api, container)
             raise
 
-    def _create(self, mounts: Mapping[str, Path]) -> str:
-        binds = [Mount(inside, str(folder), type="bind") for inside, folder in mounts.items()]
-        if self.skills.is_dir():
-            binds.append(Mount(SKILLS, str(self.skills), type="bind", read_only=True))
-        tmp_mb = self.settings.sandbox_tmp_mb
-        # The supervisor holds processes to the cap. This is the hard stop behind it, which counts /tmp as well.
-        memory = f"{self.settings.sandbox_memory_mb + tmp_mb + _SUPERVISOR_MB}m"
+    def _create(self, binds: Sequence[Bind], settings: SandboxSettings) -> str:
+        mounts = [Mount(bind.inside, str(bind.folder), type="bind", read_only=not bind.writable) for bind in binds]
+        for mount in mounts:
+            # An older engine would leave a file system that is mounted within a read-only folder writable.
+            mount["BindOptions"] = {"NonRecursive": True}
+        tmp_mb, stops = settings.sandbox_tmp_mb, HardStops(settings)
         created = self.api.create_container(
             self.image,
-            entrypoint=[f"{TOOLBOX}/bin/python", *PYTHON_ARGUMENTS],
+            entrypoint=[PYTHON, *PYTHON_ARGUMENTS],
             user=self.user,
             hostname="sandbox",
             stdin_open=True,
@@ -115,21 +128,23 @@ class Docker:
                 read_only=True,
                 cap_drop=["ALL"],
                 security_opt=["no-new-privileges"],
-                mounts=binds,
+                mounts=mounts,
                 tmpfs={"/tmp": f"size={tmp_mb}m,mode=1777,exec"},
                 shm_size=f"{tmp_mb}m",
-                mem_limit=memory,
-                memswap_limit=memory,
-                pids_limit=_MAX_PROCESSES,
+                mem_limit=stops.memory_bytes,
+                memswap_limit=stops.memory_bytes,
+                pids_limit=stops.processes,
+                cpu_period=CPU_PERIOD,
+                cpu_quota=stops.cpu_quota,
                 log_config=LogConfig(type="none"),
             ),
         )
         return str(created["Id"])
 
 
-def _user(api: docker.APIClient) -> str:
+def _user(info: dict[str, Any]) -> str:
     """The user in a container who owns the thread's folders."""
-    if "name=rootless" in (api.info().get("SecurityOptions") or ()):
+    if "name=rootless" in (info.get("SecurityOptions") or ()):
         return "0:0"
     return ":".join(map(str, guest_ids()))
 
@@ -168,6 +183,8 @@ class _Attachment:
 
     def send(self, data: bytes) -> None:
         self._writer.write(data)
+        if self._writer.transport.get_write_buffer_size() > BACKLOG_BYTES:
+            self._writer.transport.abort()
 
     async def receive(self) -> bytes:
         with suppress(asyncio.IncompleteReadError):

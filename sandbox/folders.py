@@ -24,6 +24,8 @@ WORKSPACE = f"{USER_DATA}/workspace"
 UPLOADS = f"{USER_DATA}/uploads"
 OUTPUTS = f"{USER_DATA}/outputs"
 AREAS = (WORKSPACE, UPLOADS, OUTPUTS)
+PACKAGES = "/mnt/packages"
+"""What the agent installs. The host never reads it."""
 NOTES = f"{WORKSPACE}/.hartline"
 """Where text is put that is too long for the model's window."""
 
@@ -60,7 +62,7 @@ class ThreadFolders:
         """Make the folders that a sandbox mounts, and return each one's host path by its sandbox path."""
         # This folder is not mounted, so no command can open what lies below it to the host's other users.
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        mounts = {area: self.root / posixpath.basename(area) for area in AREAS}
+        mounts = {area: self.root / posixpath.basename(area) for area in (*AREAS, PACKAGES)}
         for folder in mounts.values():
             folder.mkdir(exist_ok=True)
             if folder.is_symlink():

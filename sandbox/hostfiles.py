@@ -17,6 +17,9 @@ _SYSTEM = (
     "/etc/alternatives",
     "/etc/fonts",
     "/etc/ld.so.cache",
+    # The certificates that the host trusts, and none of its keys.
+    *("/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/pki/ca-trust/extracted"),
+    "/etc/ca-certificates/extracted",
     # Debian keeps part of LibreOffice itself here.
     "/etc/libreoffice",
 )

@@ -6,16 +6,21 @@ import secrets
 import shutil
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import structlog
 
+from sandbox import limits
 from sandbox.backend import Backend, BackendError
+from sandbox.egress.proxy import Proxy
 from sandbox.folders import NOTES, ThreadFolders
+from sandbox.grant import Grant
 from sandbox.results import CommandResult, SandboxError
+from sandbox.room import Room
+from sandbox.scratch import SCRATCH, lock_in, sweep
 from sandbox.selection import Selection
 from sandbox.session import Session
 from sandbox.settings import SandboxSettings
@@ -23,13 +28,11 @@ from sandbox.settings import SandboxSettings
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-__all__ = ["CommandResult", "SandboxError", "Sandboxes", "open_sandboxes"]
+__all__ = ["SCRATCH", "CommandResult", "SandboxError", "Sandboxes", "open_sandboxes"]
 
 log = structlog.get_logger()
 
-SCRATCH = "scratch-"
-# A scratch folder is made a moment before its lock is taken.
-_SETTLED_SECONDS = 60
+NO_SHELL = "There is no shell here. Hartline's log tells its operator how to get one."
 
 
 async def open_sandboxes(
@@ -37,7 +40,8 @@ async def open_sandboxes(
 ) -> "Sandboxes":
     """Find a back end that works, building its toolbox if need be. With none, the result has advice and no shell."""
     home = home.resolve()
-    await asyncio.to_thread(_sweep, home / "threads")
+    await asyncio.to_thread(sweep, home / "threads")
+    limits.allow_many_files()
     try:
         name, backend = await Selection(settings, home, cache.resolve(), skills.resolve(), report).choose()
     except BackendError as error:
@@ -45,29 +49,22 @@ async def open_sandboxes(
     return Sandboxes(settings, home, name=name, starter=backend)
 
 
-def _sweep(threads: Path) -> None:
-    """Remove the scratch folders that a killed process left. A living one holds the lock in each of its own."""
-    for root in threads.glob(f"{SCRATCH}*"):
-        # The lock's Timeout is an OSError too.
-        with suppress(OSError):
-            if time.time() - root.stat().st_mtime > _SETTLED_SECONDS:
-                with _lock_in(root):
-                    shutil.rmtree(root, ignore_errors=True)
-
-
-def _lock_in(root: Path) -> "BaseFileLock":
-    from filelock import FileLock
-
-    return FileLock(root / "in-use", blocking=False, thread_local=False)
-
-
-@dataclass
+@dataclass(eq=False)
 class _Slot:
+    root: Path
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     # A task, so that a cancelled command never abandons a sandbox half started.
-    session: asyncio.Task[Session | None] | None = None
+    starting: asyncio.Task[Session | None] | None = None
+    grant: Grant = field(default_factory=Grant)
     users: int = 0
+    used_at: float = 0
     idle: asyncio.TimerHandle | None = None
+    is_overdue: bool = False
+    """Only its jobs have kept it from being stopped."""
+
+    @property
+    def session(self) -> Session | None:
+        return self.starting.result() if self.starting and self.starting.done() else None
 
 
 class Sandboxes:
@@ -90,6 +87,12 @@ class Sandboxes:
         self._starter = starter
         self._slots: dict[Path, _Slot] = {}
         self._stopping: set[asyncio.Task[None]] = set()
+        self._room = Room(lambda: self.settings.max_sandboxes, self._dispensable, self._retire)
+
+    @property
+    def limits(self) -> dict[str, str]:
+        """Those in force, in words."""
+        return limits.in_force(self.settings, self._starter) if self._starter else {}
 
     def folders(self, thread_id: str | int) -> ThreadFolders:
         if not re.fullmatch(r"\w[\w.:-]*", str(thread_id)):
@@ -97,7 +100,13 @@ class Sandboxes:
         return ThreadFolders(self._home / "threads" / str(thread_id))
 
     async def run(
-        self, thread_id: str | int, command: str, timeout: float | None = None, *, save: bool = False
+        self,
+        thread_id: str | int,
+        command: str,
+        timeout: float | None = None,
+        *,
+        save: bool = False,
+        grant: Grant | None = None,
     ) -> CommandResult:
         """Run a bash command in the workspace. `timeout` can only shorten the cap. Cancelling kills all it started.
 
@@ -105,19 +114,28 @@ class Sandboxes:
         """
         longest = self.settings.sandbox_command_seconds
         seconds = min(timeout, longest) if timeout and timeout > 0 else longest
-        folders = self.folders(thread_id)
-        slot = self._slots.setdefault(folders.root, _Slot())
-        slot.users += 1
+        async with self.held(thread_id, grant) as session:
+            return await session.run(command, seconds, f"{NOTES}/output-{secrets.token_hex(5)}.txt" if save else "")
+
+    @asynccontextmanager
+    async def held(self, thread_id: str | int, grant: Grant | None = None) -> AsyncIterator[Session]:
+        """The thread's sandbox, which is in use for the block. Without a grant, it keeps the one that it has."""
+        root = self.folders(thread_id).root
+        slot = self._slots.setdefault(root, _Slot(root))
+        slot.users, slot.is_overdue, slot.grant = slot.users + 1, False, grant or slot.grant
         if slot.idle:
             slot.idle.cancel()
         try:
-            session = await self._session(slot, folders)
-            return await session.run(command, seconds, f"{NOTES}/output-{secrets.token_hex(5)}.txt" if save else "")
+            yield await self._session(slot)
         finally:
-            slot.users -= 1
-            if not slot.users and self._slots.get(folders.root) is slot:
-                idle_seconds = self.settings.sandbox_idle_seconds
-                slot.idle = asyncio.get_running_loop().call_later(idle_seconds, self._retire, folders.root)
+            slot.users, slot.used_at = slot.users - 1, time.monotonic()
+            if not slot.users and self._slots.get(root) is slot:
+                self._expire(slot, self.settings.sandbox_idle_seconds)
+
+    def live(self, thread_id: str | int) -> Session | None:
+        """The thread's sandbox, if it has one now. Looking is no use of it."""
+        slot = self._slots.get(self.folders(thread_id).root)
+        return slot.session if slot else None
 
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[str]:
@@ -125,7 +143,7 @@ class Sandboxes:
         thread_id = f"{SCRATCH}{secrets.token_hex(8)}"
         root = self.folders(thread_id).root
         root.mkdir(mode=0o700, parents=True)
-        (lock := _lock_in(root)).acquire()
+        (lock := lock_in(root)).acquire()
         try:
             yield thread_id
         finally:
@@ -134,57 +152,88 @@ class Sandboxes:
     def discard(self, thread_id: str, lock: "BaseFileLock | None" = None) -> None:
         """Stop the thread's sandbox and remove its folders, in the background."""
         root = self.folders(thread_id).root
-        if (slot := self._slots.pop(root, None)) and slot.idle:
-            slot.idle.cancel()
-        self._in_background(self._discard(slot, root, lock))
-
-    async def _discard(self, slot: _Slot | None, root: Path, lock: "BaseFileLock | None") -> None:
-        if slot:
-            await self._stop(slot)
-        if lock:
-            lock.release()
-        await asyncio.to_thread(shutil.rmtree, root, ignore_errors=True)
+        stopped = self._retire(slot) if (slot := self._slots.get(root)) else None
+        self._in_background(_remove(root, stopped, lock))
 
     async def close(self) -> None:
         starter, self._starter = self._starter, None
-        for root in list(self._slots):
-            self._retire(root)
+        for slot in list(self._slots.values()):
+            self._retire(slot)
         if self._stopping:
             await asyncio.wait(self._stopping)
         if starter:
             await starter.close()
 
-    async def _session(self, slot: _Slot, folders: ThreadFolders) -> Session:
+    async def _session(self, slot: _Slot) -> Session:
         async with slot.lock:
-            if slot.session and (session := await asyncio.shield(slot.session)):
+            if slot.starting and (session := await asyncio.shield(slot.starting)):
                 # Asking first means that a command is never lost to a sandbox that went away while it was idle.
-                if await session.alive():
+                if session.mounts == slot.grant.mounts and await session.alive():
                     return session
                 await session.close()
-            if self._starter is None:
-                raise SandboxError("There is no shell here. Hartline's log tells its operator how to get one.")
-            slot.session = asyncio.create_task(self._start(self._starter, folders))
-            if session := await asyncio.shield(slot.session):
+            if self._starter:
+                await self._room.enter(slot, lambda: self._waiting(slot), is_brief=slot.root.name.startswith(SCRATCH))
+            if self._starter is None or self._slots.get(slot.root) is not slot:
+                self._room.left(slot)
+                raise SandboxError(NO_SHELL)
+            slot.starting = asyncio.create_task(self._start(self._starter, slot))
+            if session := await asyncio.shield(slot.starting):
                 return session
         raise SandboxError("The sandbox could not start, so the command did not run. Hartline's log has the cause.")
 
-    async def _start(self, starter: Backend, folders: ThreadFolders) -> Session | None:
-        try:
-            return await Session.start(starter, folders, self.settings)
-        except BackendError as error:
-            log.error("sandbox_did_not_start", backend=self.backend, thread=folders.root.name, cause=str(error))
-            return None
+    def _waiting(self, slot: _Slot) -> None:
+        log.info("Work waits for a sandbox, since HARTLINE_MAX_SANDBOXES are in use", thread=slot.root.name)
+        slot.grant.waiting()
 
-    def _retire(self, root: Path) -> None:
-        slot = self._slots.pop(root)
+    async def _start(self, starter: Backend, slot: _Slot) -> Session | None:
+        try:
+            session = await Session.start(starter, ThreadFolders(slot.root), self.settings, slot.grant.mounts)
+        except BackendError as error:
+            log.error("sandbox_did_not_start", backend=self.backend, thread=slot.root.name, cause=str(error))
+            return None
+        session.serve = Proxy(lambda: slot.grant.doorkeeper, session.tell).serve
+        return session
+
+    def _expire(self, slot: _Slot, seconds: float) -> None:
+        def expired() -> None:
+            if slot.session and any(job.process.is_running for job in slot.session.jobs.values()):
+                slot.is_overdue = True
+                self._expire(slot, max(seconds, 1))
+            else:
+                self._retire(slot)
+
+        slot.idle = asyncio.get_running_loop().call_later(seconds, expired)
+        self._room.stir()
+
+    def _dispensable(self) -> list[_Slot]:
+        """First those in which nothing runs. Jobs make way only when nobody has looked at them for the idle time."""
+        unused = [slot for slot in self._slots.values() if not slot.users]
+        quiet = [slot for slot in unused if slot.is_overdue or not (slot.session and slot.session.is_occupied)]
+        return sorted(quiet, key=lambda slot: (slot.is_overdue, slot.used_at))
+
+    def _retire(self, slot: _Slot) -> asyncio.Task[None]:
+        del self._slots[slot.root]
         if slot.idle:
             slot.idle.cancel()
-        self._in_background(self._stop(slot))
+        self._room.leaving(slot)
+        return self._in_background(self._stop(slot))
 
-    def _in_background(self, job: Coroutine[None, None, None]) -> None:
+    def _in_background(self, job: Coroutine[None, None, None]) -> asyncio.Task[None]:
         self._stopping.add(stopping := asyncio.create_task(job))
         stopping.add_done_callback(self._stopping.discard)
+        return stopping
 
     async def _stop(self, slot: _Slot) -> None:
-        if slot.session and (session := await slot.session):
-            await session.close()
+        try:
+            if slot.starting and (session := await slot.starting):
+                await session.close()
+        finally:
+            self._room.left(slot)
+
+
+async def _remove(root: Path, stopped: asyncio.Task[None] | None, lock: "BaseFileLock | None") -> None:
+    if stopped:
+        await stopped
+    if lock:
+        lock.release()
+    await asyncio.to_thread(shutil.rmtree, root, ignore_errors=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from sandbox.folders import ThreadFolders
 from sandbox.results import SandboxError
 from sandbox.session import Session
 from sandbox.settings import SandboxSettings
+
+TRIAL = "python -c ''"
 
 
 @dataclass(frozen=True)
@@ -35,28 +38,51 @@ class Selection:
         for name, attempt in (("bubblewrap", self._bubblewrap), ("docker", self._docker)):
             if wanted in ("auto", name):
                 try:
-                    return name, await attempt()
+                    backend = await attempt()
+                    self._make_parts()
+                    return name, backend
                 except (BackendError, OSError) as error:
                     reasons.append(f"- {name}: {error}")
         cause = "no sandbox works here" if wanted == "auto" else f"HARTLINE_SANDBOX is {wanted}, which does not work"
         raise BackendError("\n".join([f"There is no shell, because {cause}.", *reasons]))
 
+    @property
+    def _parts(self) -> Path:
+        return self.cache / "parts"
+
+    def _make_parts(self) -> None:
+        """It is there from the start, so that a part which is installed later needs no restart."""
+        with suppress(OSError):
+            self._parts.mkdir(parents=True, exist_ok=True)
+            self._parts.chmod(0o755)
+
     async def _bubblewrap(self) -> Backend:
         from sandbox.bubblewrap import Bubblewrap
+        from sandbox.cgroups import Cgroups
         from sandbox.toolbox import build_toolbox, toolbox_path
+
+        async def checked(backend: Bubblewrap, command: str) -> Bubblewrap:
+            try:
+                await self._check(backend, command)
+            except BackendError:
+                if not backend.controllers:
+                    raise
+                # A host can let a cgroup be made, and then refuse a limit or a process.
+                return await checked(replace(backend, cgroups=Cgroups({})), command)
+            return backend
 
         toolbox = toolbox_path(self.cache)
         try:
-            backend = await Bubblewrap.find(self.settings, skills=self.skills, private=[self.home, self.cache])
+            backend = await Bubblewrap.find(
+                self.settings, skills=self.skills, parts=self._parts, private=[self.home, self.cache]
+            )
             if not toolbox.exists():
                 # Download nothing for a back end that cannot run.
-                await self._check(backend, "true")
+                backend = await checked(backend, "true")
                 await build_toolbox(toolbox, self.report)
-            backend = replace(backend, toolbox=toolbox)
-            await self._check(backend)
+            return await checked(replace(backend, toolbox=toolbox), TRIAL)
         except BackendError as error:
             raise BackendError(explain_bubblewrap(str(error))) from error
-        return backend
 
     async def _docker(self) -> Backend:
         backend = await asyncio.to_thread(self._connect_to_docker, asyncio.get_running_loop())
@@ -73,9 +99,9 @@ class Selection:
         def report(line: str) -> None:
             loop.call_soon_threadsafe(self.report, line)
 
-        return Docker.connect(self.settings, skills=self.skills, report=report)
+        return Docker.connect(self.settings, skills=self.skills, parts=self._parts, report=report)
 
-    async def _check(self, backend: Backend, command: str = "python -c ''") -> None:
+    async def _check(self, backend: Backend, command: str = TRIAL) -> None:
         # The operator's cap on time is for the agent's commands, and may be shorter than a cold start.
         settings = self.settings.model_copy(update={"sandbox_command_seconds": 60})
         session = await Session.start(backend, ThreadFolders(self.home / "sandbox-check"), settings)

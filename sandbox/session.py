@@ -3,88 +3,103 @@
 import asyncio
 import itertools
 import json
+import socket
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Annotated, Literal, Self
+from dataclasses import dataclass
+from typing import Literal, Self
 
 import structlog
-from pydantic import BaseModel, Field, TypeAdapter
 
-from sandbox.backend import HOME, SKILLS, SUPERVISOR, TOOLBOX, Backend, BackendError, Connection
-from sandbox.folders import WORKSPACE, ThreadFolders
-from sandbox.results import Cap, CommandResult, SandboxError
+from sandbox.backend import SUPERVISOR, Backend, BackendError, Bind, Connection
+from sandbox.environment import start_frame
+from sandbox.folders import ThreadFolders
+from sandbox.frames import FRAME, Accepted, Piece, Reply, Result
+from sandbox.results import CommandResult, News, SandboxError, passed, size_of
 from sandbox.settings import SandboxSettings
+from sandbox.supervisor.streams import CHUNK_BYTES, MOST_OUTGOING, Stream
 
 log = structlog.get_logger()
 
 # How long a supervisor may take over what should be instant, before it is given up.
 PATIENCE_SECONDS = 30
+MOST_NEWS = 20
 _KILL_SECONDS = 2
 # Linux's limit on one argument is 128 KiB.
 _MAX_COMMAND_BYTES = 128_000
 _FRAME_OVERHEAD = 500
-
-ENVIRONMENT = {
-    "PATH": f"{TOOLBOX}/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
-    "HOME": HOME,
-    "USER": "sandbox",
-    "LANG": "C.UTF-8",
-    # Where the built-in skills' scripts find the code that they share.
-    "PYTHONPATH": f"{SKILLS}/.lib",
-    "MPLBACKEND": "Agg",
-    # Output stays in order, and is not lost when a cap ends the command.
-    "PYTHONUNBUFFERED": "1",
-    # BLAS would otherwise start a thread, with its buffers, for every core of the host.
-    "OMP_NUM_THREADS": "2",
-    "OPENBLAS_NUM_THREADS": "2",
-}
+_GONE = (
+    "The sandbox stopped while the command was running, so it may have done only part of its work. "
+    "The next command gets a new sandbox, with the files in /mnt/user-data intact."
+)
+_FULL = "This thread's files are over the disk limit of {} MB. Until some are deleted, no command can write much."
 
 
-class _Ok(BaseModel):
-    kind: Literal["ok"]
-    id: int
+@dataclass(frozen=True)
+class Process:
+    """A command that has been started, and that nobody need wait for."""
+
+    request: int
+    seconds: float
+    save_as: str
+    reply: asyncio.Future[Reply | None]
+
+    @property
+    def is_running(self) -> bool:
+        return not self.reply.done()
 
 
-class _Result(BaseModel):
-    kind: Literal["result"]
-    id: int
-    exit_code: int
-    output: str
-    omitted_bytes: int = 0
-    ended_by: Cap | None = None
-    saved: bool = False
+@dataclass
+class Job:
+    """A command of the agent's that runs in the background."""
+
+    command: str
+    process: Process
+    shown_bytes: int = 0
 
 
-_Reply = _Ok | _Result
-_REPLY: TypeAdapter[_Reply] = TypeAdapter(Annotated[_Reply, Field(discriminator="kind")])
+@dataclass(frozen=True)
+class Program:
+    """One of ours, or the operator's. It has no limit on time, and ends with its sandbox."""
+
+    process: Process
+    reader: asyncio.StreamReader
+    """Its standard output."""
+    writer: asyncio.StreamWriter
 
 
 class Session:
-    def __init__(self, connection: Connection, settings: SandboxSettings) -> None:
+    def __init__(self, connection: Connection, settings: SandboxSettings, mounts: Sequence[Bind] = ()) -> None:
+        self.mounts = tuple(mounts)
+        self.serve: Callable[[socket.socket], Awaitable[None]] | None = None
+        """Takes each connection that a command makes to the proxy's port, and closes it."""
+        self.jobs: dict[str, Job] = {}
+        self.is_busy = False
+        """Whether processes were left running when a command last ended."""
         self._connection = connection
         self._settings = settings
         self._ids = itertools.count()
-        self._waiting: dict[int, asyncio.Future[_Reply | None]] = {}
+        self._waiting: dict[int, asyncio.Future[Reply | None]] = {}
+        self._streams: dict[int, Stream] = {}
+        self._serving: set[asyncio.Future[None]] = set()
+        self._programs: dict[str, asyncio.Task[Program]] = {}
+        self._writers: set[asyncio.StreamWriter] = set()
+        self._news: dict[News, None] = {}
         self._closing: asyncio.Task[str] | None = None
         self._reader = asyncio.create_task(self._read())
 
     @classmethod
-    async def start(cls, backend: Backend, folders: ThreadFolders, settings: SandboxSettings) -> Self:
+    async def start(
+        cls, backend: Backend, folders: ThreadFolders, settings: SandboxSettings, mounts: Sequence[Bind] = ()
+    ) -> Self:
         try:
-            connection = await backend.start(await asyncio.to_thread(folders.prepare))
+            own = await asyncio.to_thread(folders.prepare)
+            connection = await backend.start([*itertools.starmap(Bind, own.items()), *mounts], settings)
         except OSError as error:
             raise BackendError(str(error)) from error
-        session = cls(connection, settings)
+        session = cls(connection, settings, mounts)
         connection.send(SUPERVISOR)
-        _, reply = session._request(
-            "start",
-            become=backend.become,
-            environment=ENVIRONMENT,
-            workspace=WORKSPACE,
-            home_template=f"{TOOLBOX}/home",
-            memory_mb=settings.sandbox_memory_mb,
-            tmp_mb=settings.sandbox_tmp_mb,
-            output_bytes=settings.sandbox_output_bytes,
-        )
+        _, reply = session._request("start", **start_frame(backend, settings))
         try:
             ready = await _within(PATIENCE_SECONDS, reply)
         except asyncio.CancelledError:
@@ -94,31 +109,93 @@ class Session:
             raise BackendError(await session.close() or "the sandbox did not answer")
         return session
 
+    @property
+    def is_occupied(self) -> bool:
+        """Whether stopping it would end a process."""
+        return not self._closing and (self.is_busy or bool(self._waiting))
+
     async def alive(self) -> bool:
         _, reply = self._request("ping")
         return await _within(PATIENCE_SECONDS, reply) is not None
 
     async def run(self, command: str, seconds: float = PATIENCE_SECONDS, save_as: str = "") -> CommandResult:
-        if len(command.encode(errors="replace")) > _MAX_COMMAND_BYTES:
-            return CommandResult(126, f"The command is over {_MAX_COMMAND_BYTES} bytes. Put it in a file and run that.")
-        request, reply = self._request("run", command=command, seconds=seconds, save_as=save_as)
+        process = self.launch(command, seconds, save_as)
         try:
-            result = await _within(seconds + PATIENCE_SECONDS, reply)
+            await _within(seconds + PATIENCE_SECONDS, process.reply)
         except asyncio.CancelledError:
-            self._send("kill", request)
-            if not await _within(_KILL_SECONDS, reply):
-                self._shut()
+            await self.kill(process)
             raise
-        if not isinstance(result, _Result):
+        if not (result := self.result(process)):
             log.warning("sandbox_lost", detail=await self.close())
-            raise SandboxError(
-                "The sandbox stopped while the command was running, so it may have done only part of its work. "
-                "The next command gets a new sandbox, with the files in /mnt/user-data intact."
+            raise SandboxError(_GONE)
+        return result
+
+    def launch(
+        self,
+        command: str,
+        seconds: float,
+        save_as: str = "",
+        role: Literal["command", "job", "program"] = "command",
+        environment: Mapping[str, str] = {},
+    ) -> Process:
+        if len(command.encode(errors="replace")) > _MAX_COMMAND_BYTES:
+            command = (
+                f"echo 'The command is over {_MAX_COMMAND_BYTES} bytes. Put it in a file and run that.' >&2; exit 126"
             )
-        limits = {"time": f"{seconds:g} s", "memory": f"{self._settings.sandbox_memory_mb} MB"}
-        limit = limits.get(result.ended_by or "", "")
-        saved = save_as if result.saved else ""
+        request, reply = self._request(
+            "run", command=command, seconds=seconds, save_as=save_as, role=role, environment=dict(environment)
+        )
+        return Process(request, seconds, save_as, reply)
+
+    def result(self, process: Process) -> CommandResult | None:
+        """None while it runs, and if the sandbox went away first."""
+        if process.is_running or not isinstance(result := process.reply.result(), Result):
+            return None
+        limit = size_of(result.ended_by, self._settings, process.seconds) if result.ended_by else ""
+        saved = process.save_as if result.saved else ""
         return CommandResult(result.exit_code, result.output, result.omitted_bytes, result.ended_by, limit, saved)
+
+    async def kill(self, process: Process) -> None:
+        """With all that it has started."""
+        self._send("kill", process.request)
+        await _within(_KILL_SECONDS, process.reply)
+        if process.is_running:
+            self._shut()
+
+    async def attach(self, command: str, environment: Mapping[str, str] = {}) -> Program:
+        """Start a program to talk to. Its result holds what it wrote to standard error."""
+        process = self.launch(command, 0, role="program", environment=environment)
+        reader, writer = await asyncio.open_connection(sock=self._carry(process.request), limit=64 << 20)
+        self._writers = {writer, *(each for each in self._writers if not each.is_closing())}
+        return Program(process, reader, writer)
+
+    async def program(self, name: str, command: str, environment: Mapping[str, str] = {}) -> Program:
+        """The sandbox's one program of that name, which is started unless it is running."""
+        if (task := self._programs.get(name)) and task.done() and not task.result().process.is_running:
+            self._programs.pop(name).result().writer.close()
+        if name not in self._programs:
+            self._programs[name] = asyncio.create_task(self.attach(command, environment))
+        return await asyncio.shield(self._programs[name])
+
+    async def connect(self, address: int | str) -> socket.socket:
+        """To a port on the sandbox's loopback, or to the path of a Unix socket in it. Raises ConnectionRefusedError."""
+        request, reply = self._request("connect", address=address)
+        end = self._carry(request)
+        try:
+            if (answer := await _within(PATIENCE_SECONDS, reply)) is None or isinstance(answer, Result):
+                raise ConnectionRefusedError(f"Nothing listens at {address} in the sandbox.")
+        except BaseException:
+            end.close()
+            raise
+        return end
+
+    def tell(self, news: News) -> None:
+        if len(self._news) < MOST_NEWS:
+            self._news[news] = None
+
+    def take_news(self) -> list[News]:
+        news, self._news = list(self._news), {}
+        return news
 
     async def close(self) -> str:
         """End the sandbox, and return its last words, which are for the operator."""
@@ -130,17 +207,22 @@ class Session:
             for reply in self._waiting.values():
                 reply.set_result(None)
             self._waiting.clear()
+            for stream in list(self._streams.values()):
+                stream.close()
+            for writer in self._writers:
+                writer.close()
         return self._closing
 
     async def _disconnect(self) -> str:
-        self._reader.cancel()
-        await asyncio.wait([self._reader])
+        for task in (tasks := [self._reader, *self._serving]):
+            task.cancel()
+        await asyncio.wait(tasks)
         return await self._connection.close()
 
-    def _request(self, kind: str, **fields: object) -> tuple[int, asyncio.Future[_Reply | None]]:
+    def _request(self, kind: str, **fields: object) -> tuple[int, asyncio.Future[Reply | None]]:
         """Send a frame. Its reply is None if the sandbox goes away first."""
         request = next(self._ids)
-        reply: asyncio.Future[_Reply | None] = asyncio.get_running_loop().create_future()
+        reply: asyncio.Future[Reply | None] = asyncio.get_running_loop().create_future()
         if self._closing:
             reply.set_result(None)
         else:
@@ -152,29 +234,72 @@ class Session:
         if not self._closing:
             self._connection.send(json.dumps({"kind": kind, "id": request, **fields}).encode() + b"\n")
 
+    def _carry(self, number: int) -> socket.socket:
+        """A socket that stands for the supervisor's of that number."""
+
+        def closed() -> None:
+            del self._streams[number]
+
+        ours, theirs = socket.socketpair()
+        loop = asyncio.get_running_loop()
+        self._streams[number] = Stream(ours, loop, lambda kind, **more: self._send(kind, number, **more), closed)
+        if self._closing:
+            self._streams[number].close()
+        return theirs
+
     async def _read(self) -> None:
         try:
             with suppress(OSError):
-                await self._deliver_replies()
+                await self._deliver()
         except ValueError as error:
             log.warning("sandbox_broke_protocol", error=type(error).__name__)
         finally:
             self._shut()
 
-    async def _deliver_replies(self) -> None:
+    async def _deliver(self) -> None:
         longest = self._settings.sandbox_output_bytes + _FRAME_OVERHEAD
         unread = b""
         while data := await self._connection.receive():
             *lines, unread = (unread + data).split(b"\n")
             # JSON spells a byte in six at most.
-            if len(unread) > 6 * longest:
+            if len(unread) > max(6 * longest, 2 * CHUNK_BYTES):
                 raise ValueError("an endless frame")
-            for reply in map(_REPLY.validate_json, lines):
-                if reply.id not in self._waiting or (isinstance(reply, _Result) and len(reply.output) > longest):
+            for frame in map(FRAME.validate_json, lines):
+                if isinstance(frame, Piece):
+                    if frame.id in self._streams:
+                        self._streams[frame.id].receive(frame.kind, frame.data, frame.size)
+                elif isinstance(frame, Accepted):
+                    self._accept(frame.id)
+                elif frame.id not in self._waiting or (isinstance(frame, Result) and len(frame.output) > longest):
                     raise ValueError("a reply that was not asked for")
-                self._waiting.pop(reply.id).set_result(reply)
+                else:
+                    self._note(frame)
+                    self._waiting.pop(frame.id).set_result(frame)
+            # Or a sandbox that never stops sending would keep the loop to itself.
+            await asyncio.sleep(0)
+
+    def _accept(self, number: int) -> None:
+        # Our end of a stream can close a little later than the supervisor's.
+        if number in self._streams or sum(each < 0 for each in self._streams) > 4 * MOST_OUTGOING:
+            raise ValueError("too many connections")
+        end = self._carry(number)
+        if not self.serve or self._closing or len(self._serving) >= 2 * MOST_OUTGOING:
+            end.close()
+            return
+        self._serving.add(task := asyncio.ensure_future(self.serve(end)))
+        task.add_done_callback(self._serving.discard)
+
+    def _note(self, reply: Reply) -> None:
+        if not isinstance(reply, Result):
+            return
+        self.is_busy = reply.is_busy
+        for cap in sorted(reply.strays):
+            words = passed(cap, size_of(cap, self._settings, 0))
+            self.tell(News(f"A process that was left running in the background was stopped: it {words}"))
+        if reply.is_full and reply.ended_by != "disk":
+            self.tell(News(_FULL.format(self._settings.sandbox_disk_mb)))
 
 
-async def _within(seconds: float, reply: asyncio.Future[_Reply | None]) -> _Reply | None:
+async def _within(seconds: float, reply: asyncio.Future[Reply | None]) -> Reply | None:
     await asyncio.wait([reply], timeout=seconds)
     return reply.result() if reply.done() else None

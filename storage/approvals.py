@@ -22,7 +22,7 @@ class Approval:
     run_id: int
     address: Address
     subject: str
-    """The tool, or the budget."""
+    """The tool, the budget or the host."""
     details: Json
     people: tuple[Person, ...]
     """Those who had a say in the run that asked."""
@@ -91,6 +91,10 @@ class Allowances(Queries):
         c = allowances.c
         found = exists().where(c.place == place, c.subject == subject, c.approver.in_(approvers))
         return bool(await self._db.scalar(select(found)))
+
+    async def subjects(self, places: Sequence[str], start: str) -> list[str]:
+        c = allowances.c
+        return list(await self._db.scalars(select(c.subject).where(c.place.in_(places), c.subject.startswith(start))))
 
     async def add(self, place: str, subject: str, approver: str, by: str) -> None:
         values = {"approver": approver, "granted_by": by, "granted_at": self._now}

@@ -15,6 +15,7 @@ AuditAction = Literal[
     "asked",
     "commanded",
     "ran",
+    "connected",
     "refused",
     "proposed",
     "approved",

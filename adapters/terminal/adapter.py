@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 from typing import assert_never
 
-from adapters.terminal.screen import Screen
+from adapters.terminal.screen import Request, Screen
 from core.adapter import Action, GiveUp, Inbox, Limits, Rate
 from core.messages import (
     Attachment,
@@ -74,9 +74,8 @@ class TerminalAdapter:
         match message.part:
             case Text(body) if any(button.decides for button in message.buttons):
                 self._screen.text(body)
-                self._screen.shown.requests.append(
-                    {each.label.split()[0].lower(): each.action for each in message.buttons}
-                )
+                actions = {each.label.split()[0].lower(): each.action for each in message.buttons}
+                self._screen.shown.requests.append(Request(actions, message.buttons[0].is_optional))
             case Text(body):
                 self._screen.text(body + "".join(f"\n- {literal(button.label)}" for button in message.buttons))
             case Preview():

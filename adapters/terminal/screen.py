@@ -16,6 +16,15 @@ from core.messages import Card, Check, File, Todo
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+@dataclass(frozen=True)
+class Request:
+    """One that waits for a decision."""
+
+    actions: dict[str, str]
+    """Those of its buttons, by the word that is typed for one."""
+    is_optional: bool
+
+
 @dataclass
 class Shown:
     """What one request has produced so far."""
@@ -30,8 +39,7 @@ class Shown:
     said: dict[str, Check] = field(default_factory=dict)
     """What was last printed of each check."""
     is_unmet: bool = False
-    requests: list[dict[str, str]] = field(default_factory=list)
-    """Those that wait for a decision: each has its buttons' actions, by the word that is typed for one."""
+    requests: list[Request] = field(default_factory=list)
     ended_subtasks: set[str] = field(default_factory=set)
 
 

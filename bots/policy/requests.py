@@ -7,7 +7,7 @@ from adapters.terminal.adapter import OPERATOR
 from bots.current import Setup
 from bots.policy.office import at_the_database, carry_out, table, when
 from core.policy import cards, deciding
-from core.policy.matters import Raise, matter_of
+from core.policy.matters import Raise, Reach, matter_of
 from core.schedules.draft import Refusal
 from storage.approvals import Approval
 from storage.database import Database, Work
@@ -65,12 +65,18 @@ async def _read(database: Database, setup: Setup) -> Json:
 
 
 def _described(approval: Approval, setup: Setup) -> Json:
-    wanted = matter_of(approval).wanted
+    match wanted := matter_of(approval).wanted:
+        case Raise():
+            kind, arguments = "budget", asdict(wanted.limit)
+        case Reach():
+            kind, arguments = "host", {"host": wanted.host}
+        case _:
+            kind, arguments = "call", wanted.arguments
     return {
         "id": approval.id,
-        "kind": "budget" if isinstance(wanted, Raise) else "call",
+        "kind": kind,
         "subject": approval.subject,
-        "arguments": asdict(wanted.limit) if isinstance(wanted, Raise) else wanted.arguments,
+        "arguments": arguments,
         "approver": wanted.approver,
         "requester": approval.people[0][0],
         "channel": approval.address.place,

@@ -103,7 +103,7 @@ async def _run(job: Job, command: str, this: _Round) -> Result:
         if objection := await job.shared.gate.objection_to(work, command):
             return Result(Check(name, "unverified", f"it was not run, since {objection}"))
     try:
-        result = await bench.sandboxes.run(bench.thread_id, command)
+        result = await bench.sandbox.run(command)
     except SandboxError as error:
         return unmet(name, f"it could not be run: {one_line(str(error), 200)}")
     this.outputs.append((command, result.output))

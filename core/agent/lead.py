@@ -30,12 +30,16 @@ from core.tools.effects import Asked, Presented
 from core.tools.remote import RemoteTools
 from core.tools.tool import Scheduling, Workbench
 from core.wording import duration
+from core.workstation.reach import Doorkeeper, binds_in, mounts_in, services_in
+from sandbox.grant import Grant
 from sandbox.pool import Sandboxes
 from skills.library import Library
 from storage.blobs import Blobs
+from storage.database import Database
 from storage.spending import Payer
 
 WITHHELD = "I have withheld my answer, because it did not pass moderation."
+WAITING = "Waiting for a free sandbox"
 
 
 class Harness:
@@ -70,6 +74,7 @@ class Harness:
         bench = replace(
             bench, schedules=None if payer.schedule_id else schedules, may_use_skill=authority.may_use_skill
         )
+        bench = _with_reach(bench, authority, journal.database)
         skills = (await self._current.skills()).only(rights.skills)
         outfitter = Outfitter(shared, bench, skills, self._remote, run.address)
         outfit = await outfitter.lead(settings.chosen(run.model), is_scheduled=run.is_scheduled)
@@ -78,6 +83,15 @@ class Harness:
             transcriber = PaidTranscriber(transcriber, settings.transcription_model, paying)
         receiver = Receiver(Preparer(outfit.sees, transcriber), outfit.room * 4 // 3)
         return _Lead(outfitter, outfit, receiver, Moderator(shared, journal))
+
+
+def _with_reach(bench: Workbench, authority: Authority, database: Database) -> Workbench:
+    run, settings, place = authority.run, bench.settings, authority.run.address.place
+    doorkeeper = Doorkeeper(
+        authority.current, database, run.thread_id, place, run.principal, authority.standing, run.id
+    )
+    is_private = bool(mounts_in(settings, place) or services_in(settings, place, authority.role))
+    return replace(bench, grant=Grant(binds_in(settings, place), doorkeeper), is_private=is_private)
 
 
 @dataclass(frozen=True)
@@ -109,7 +123,8 @@ class _Lead:
             async with journal.database.read() as work:
                 shared.turns = journal.step + await work.children.turns(journal.id)
         delegate = Subagents(self.outfitter).invocation
-        job = Job(shared, journal, self.bench, watcher, outfit.model, outfit.prompt, outfit.tools, read_inbox, delegate)
+        bench = replace(self.bench, grant=replace(self.bench.grant, waiting=partial(watcher.step, WAITING)))
+        job = Job(shared, journal, bench, watcher, outfit.model, outfit.prompt, outfit.tools, read_inbox, delegate)
         try:
             if (outcome := await graph.work(job, shared.settings.max_run_seconds)) is None:
                 limit = duration(shared.settings.max_run_seconds)

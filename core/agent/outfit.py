@@ -8,14 +8,16 @@ from core.agent import prompt
 from core.agent.job import Prompt, Shared
 from core.agent.skill_index import skill_index
 from core.settings import SubagentKind
+from core.tools.browser import BROWSER_TOOLS
 from core.tools.dispatch import Dispatcher
 from core.tools.files import PresentFiles, ReadFile, StrReplace, WriteFile
+from core.tools.finding import Glob, Grep, Ls
 from core.tools.findings import NoteFindings
 from core.tools.goal import SetGoal
 from core.tools.images import ViewImage
 from core.tools.remote import RemoteTools
 from core.tools.schedule import Schedule
-from core.tools.shell import Bash
+from core.tools.shell import Bash, Process
 from core.tools.subagent import HandBack, Task
 from core.tools.talk import AskClarification, StaySilent, WriteTodos
 from core.tools.tool import Form, Workbench
@@ -25,6 +27,9 @@ from skills.library import Catalogue
 from storage.records import Address
 
 _WORK: tuple[type[Form], ...] = (Bash, ReadFile, WriteFile, StrReplace, ViewImage, WebSearch, WebFetch, NoteFindings)
+_OCCASIONAL: tuple[type[Form], ...] = (Process, Ls, Glob, Grep)
+ROOMY_TOKENS = 32_000
+"""With a smaller window, the occasional tools are not listed. A call by name still works."""
 
 
 @dataclass(frozen=True)
@@ -74,18 +79,28 @@ class Outfitter:
         missing = {Bash.name: not self.bench.sandboxes.backend, ViewImage.name: not model.sees}
         missing |= {WebSearch.name: not settings.web, WebFetch.name: not settings.web}
         work = [tool for tool in _WORK if allows(tool.name) and not missing.get(tool.name)]
+        has_sandbox = bool(self.bench.sandboxes.backend)
+        # Whoever may start a process may look after it.
+        occasional = [each for each in _OCCASIONAL if has_sandbox and allows((Bash if each is Process else each).name)]
+        browser = [tool for tool in BROWSER_TOOLS if has_sandbox and allows(tool.name)]
+        unlisted = [*occasional * (model.window < ROOMY_TOKENS), *browser]
+        work += [tool for tool in occasional if tool not in unlisted]
         skills = self.skills.skills if ReadFile in work and offers(ReadFile.name) else ()
         index = skill_index(skills, model.window)
         # A kind that lists only tools of ours has no use for the servers.
-        ours = {HandBack.name, *(tool.name for tool in _WORK)}
+        ours = {HandBack.name, *(tool.name for tool in (*_WORK, *_OCCASIONAL, *BROWSER_TOOLS))}
         remote = self.remote if self.remote.overview and not ours.issuperset(allowed) else None
         searchable = bool(remote) or not index.is_whole
-        tools = Dispatcher([*work, *own], skills, remote, allows, searchable=searchable, offers=offers)
+        tools = Dispatcher(
+            [*work, *own], skills, remote, allows, searchable=searchable, offers=offers, unlisted=unlisted
+        )
         has_shell = Bash in work and offers(Bash.name)
         channel = settings.channels.get(self.address.place)
         sections = [
             role,
-            prompt.workplace(has_sandbox=bool(self.bench.sandboxes.backend), has_shell=has_shell),
+            prompt.workplace(has_sandbox=has_sandbox, has_shell=has_shell),
+            prompt.reach(settings, self.address.place, self.shared.authority.role) if has_shell else "",
+            prompt.BROWSER if any(offers(tool.name) for tool in browser) else "",
             index.text,
             prompt.servers(remote.overview if remote else {}),
             prompt.instructions(settings.instructions, channel.instructions if channel else ""),

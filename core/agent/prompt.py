@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 
+from core.policy.settings import Role
 from core.settings import AgentSettings, SubagentKind
 from core.wording import one_line
+from core.workstation.reach import hosts_in, mounts_in, services_in
+from sandbox.egress.services import DOMAIN
 from sandbox.folders import OUTPUTS, UPLOADS, WORKSPACE
 
 _LEAD = """\
@@ -45,9 +48,11 @@ something failed or is unchecked, say so."""
 
 _WITH_SHELL = """
 
-bash runs in an isolated sandbox with no network. Its python has pandas, scipy, seaborn, openpyxl, pdfplumber, \
+bash runs in an isolated sandbox. Its python has pandas, scipy, seaborn, openpyxl, pdfplumber, \
 python-docx, python-pptx, flask and pytest. Look at a file's first lines before you rely on its layout. Compute every \
 figure with code, and print it. Give charts a title and labelled axes, and save them as PNG."""
+
+BROWSER = "To use a web browser, also on pages that you serve, find its tools with tool_search."
 
 _WITHOUT_SANDBOX = """
 
@@ -69,6 +74,21 @@ def subagent(kind: SubagentKind | None) -> str:
 
 def workplace(*, has_sandbox: bool, has_shell: bool) -> str:
     return _WORKPLACE + (_WITH_SHELL if has_shell else "" if has_sandbox else _WITHOUT_SANDBOX)
+
+
+def reach(settings: AgentSettings, place: str, role: Role) -> str:
+    """Hosts that admins allow from cards are left out, so that the prompt stays the same."""
+    if hosts := hosts_in(settings, place):
+        lines = [f"It can connect only to: {one_line(', '.join(hosts), 600)}. What pip installs stays with the thread."]
+    else:
+        lines = ["It has no network, but for hosts that an admin allows once it has been refused them."]
+    for name, service in services_in(settings, place, role).items():
+        about = f"stands for {service.url}/, and signs in for you ({', '.join(service.methods)})"
+        lines.append(f"- http://{name}{DOMAIN}/ {about}. {one_line(service.description, 300)}".strip())
+    for path, mount in mounts_in(settings, place).items():
+        about = "a shared folder that you may change" if mount.writable else "a read-only folder"
+        lines.append(f"- {path} is {about}. {one_line(mount.description, 300)}".strip())
+    return "\n".join(lines)
 
 
 def servers(overview: Mapping[str, str]) -> str:

@@ -15,7 +15,7 @@ from core.agent.journal import Call, ChildJournal
 from core.agent.outfit import Outfitter
 from core.messages import Check, Subtask, Todo
 from core.settings import SubagentKind
-from core.tools.effects import AGENT, From, Warned, Wrote
+from core.tools.effects import AGENT, Blocked, Effect, From, Warned, Wrote
 from core.tools.subagent import Task
 from core.tools.tool import Intent, Invocation, ToolError, ToolResult, Workbench
 from core.wording import duration, one_line
@@ -110,7 +110,8 @@ class _Delegation:
         if held := [{"tool": each.tool, "arguments": each.arguments} for each in journal.proposed]:
             result |= {"not_run": held, "advice": "These need approval. To ask for it, make the call yourself."}
         warning = Warned(f"The sub-task “{self.title}” did not finish. {problem}")
-        return ToolResult(json.dumps(result, ensure_ascii=False), effects=(warning,) if problem else ())
+        effects: list[Effect] = [each for each in journal.effects if isinstance(each, Blocked)]
+        return ToolResult(json.dumps(result, ensure_ascii=False), effects=(*effects, *[warning] * bool(problem)))
 
     def _turns(self, kind: SubagentKind | None) -> int:
         return (kind and kind.max_turns) or self.lead.shared.settings.subagent_max_turns

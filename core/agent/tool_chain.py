@@ -13,7 +13,7 @@ from core.models import tokens
 from core.policy import secrets
 from core.provenance.recording import recorded
 from core.tools.dispatch import Mistake
-from core.tools.effects import Planned, Private
+from core.tools.effects import Blocked, Effect, Planned, Private
 from core.tools.tool import Invocation, ToolError, ToolResult
 from sandbox.folders import FolderError
 from sandbox.pool import SandboxError
@@ -25,6 +25,10 @@ log = structlog.get_logger()
 OUTCOME_UNKNOWN = (
     "Hartline was restarted while this call was running, so its outcome is unknown: it may have done all, part or "
     "none of its work. Check before you repeat anything that must not happen twice."
+)
+ASK_AN_ADMIN = (
+    "Do not try to get round that. If you need it, say so and end your turn: an admin gets a card to allow it, and "
+    "you then go on."
 )
 
 
@@ -107,6 +111,18 @@ async def record_files(request: Request, proceed: Proceed) -> ToolResult:
     return await recorded(journal.run, journal.database, bench, request.invocation, lambda: proceed(request))
 
 
+async def tell_the_news(request: Request, proceed: Proceed) -> ToolResult:
+    """A program seldom says which host it was refused, and nobody hears of a stray process that was stopped."""
+    result, bench = await proceed(request), request.job.bench
+    news = bench.sandbox.take_news()
+    effects: list[Effect] = [Blocked(each.host) for each in news if each.host]
+    advice = [ASK_AN_ADMIN] * bool(effects)
+    if bench.is_private and bench.sandboxes.live(bench.thread_id):
+        effects.append(Private())
+    text = "\n".join([result.text, *(f"[{line}]" for line in [*(each.text for each in news), *advice])])
+    return replace(result, text=text, effects=(*result.effects, *effects))
+
+
 async def report_errors(request: Request, proceed: Proceed) -> ToolResult:
     """A tool that fails is the model's to work round."""
     try:
@@ -131,6 +147,7 @@ CHAIN = (
     hide_secrets,
     warn_of_loops,
     keep_goal,
+    tell_the_news,
     record_files,
     report_errors,
 )

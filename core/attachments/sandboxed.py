@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 from core.attachments.scripts.report import PAYLOAD_BYTES, Refused, Report
 from core.tools.tool import Workbench
 from core.wording import one_line
+from sandbox.backend import PYTHON
 from sandbox.folders import WORKSPACE, FolderError, ThreadFolders
 from sandbox.pool import SandboxError
 from sandbox.programs import copy_package
@@ -35,11 +36,11 @@ async def read_in_sandbox(bench: Workbench, script: Script, path: str, *options:
         [
             """cd "$(mktemp -d)" && trap 'rm -rf "$PWD"' EXIT""",
             copy_package("core.attachments.scripts", "reading"),
-            shlex.join(["python", "-B", "-m", "reading", target, script, path, *options]),
+            shlex.join([PYTHON, "-B", "-m", "reading", target, script, path, *options]),
         ]
     )
     try:
-        result = await bench.sandboxes.run(bench.thread_id, command, SECONDS)
+        result = await bench.sandbox.run(command, SECONDS)
         if result.ended_by:
             raise Refused(f"reading it passed the {result.ended_by} limit" + (result.limit and f" of {result.limit}"))
         if result.exit_code:

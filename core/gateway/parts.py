@@ -97,8 +97,11 @@ def buttons(row: OutboxRow) -> tuple[Button, ...]:
     if row.kind == "question":
         return tuple(Button(label, f"{row.key}:{index}") for index, label in enumerate(row.payload["labels"]))
     if row.kind == "panel":
-        decides = "approval" in row.payload
-        return tuple(Button(label, f"{row.key}:{action}", decides=decides) for label, action in row.payload["buttons"])
+        decides, is_optional = "approval" in row.payload, row.payload.get("is_optional", False)
+        return tuple(
+            Button(label, f"{row.key}:{action}", decides=decides, is_optional=is_optional)
+            for label, action in row.payload["buttons"]
+        )
     if row.kind == "card" and row.payload["status"] == "working":
         return (Button("Stop", f"{row.key}:{STOP}", danger=True),)
     return ()

@@ -17,6 +17,7 @@ from storage.records import Amount, Json
 
 APPROVE, DENY, ALWAYS = "approve", "deny", "always"
 FOR_A_CALL = (("Approve", APPROVE), ("Deny", DENY), ("Always allow here", ALWAYS))
+FOR_A_HOST = (("Allow in this thread", APPROVE), ("Deny", DENY), ("Always allow here", ALWAYS))
 FOR_A_BUDGET = (("Raise and continue", APPROVE),)
 ARGUMENTS_FILE = "arguments.json"
 _DECIDERS: dict[Approver, str] = {
@@ -65,6 +66,15 @@ def for_call(number: int, proposed: Proposed, arguments: Arguments, name: str, d
     how = f"Who decides: {deciders}.{more} It expires in {_lasting(seconds)}."
     title = f"🔐 **Approval {number}: may I call {literal(proposed.tool)}?**"
     return "\n\n".join([f"{title}\n{literal(why)}", arguments.markdown, literal(how)])
+
+
+def for_host(number: int, host: str, name: str, seconds: float) -> str:
+    """The host is in a block, where no platform makes a link of it or fetches a preview."""
+    words = (
+        f"The sandbox was refused it while working for {one_line(name, 40)}. A host that is allowed can be sent "
+        f"anything in this thread. Who decides: an admin. It expires in {_lasting(seconds)}."
+    )
+    return f"🌐 **Approval {number}: may the sandbox connect to this host?**\n\n```\n{host}\n```\n\n{literal(words)}"
 
 
 def for_budget(number: int, cap: Cap, limit: Amount, name: str) -> str:

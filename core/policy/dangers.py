@@ -42,5 +42,13 @@ def _of_role(
         yield "open_tools", f"and they could use the MCP server {reached[0]}. {remedy}"
     if settings.web and settings.web_allow and has("web_fetch"):
         yield "open_network", f"and with web_fetch they could read the private hosts in HARTLINE_WEB_ALLOW. {remedy}"
+    if has("bash") or has("browser_open"):
+        if settings.network_private:
+            yield "open_network", f"and their sandboxes could reach the hosts in HARTLINE_NETWORK_PRIVATE. {remedy}"
+        shared = {f"services.{name}": each.channels for name, each in settings.services.items() if role in each.roles}
+        shared |= {f"mounts.{name}": each.channels for name, each in settings.mounts.items()}
+        # Anyone can open a direct message, which only a wildcard covers.
+        if wide := [name for name, channels in shared.items() if rules.matches(f"{platform}:", channels)]:
+            yield "open_tools", f"and their sandboxes could use {wide[0]}. Name its channels one by one."
     if not any(dict(settings.budget("installation")).values()):
         yield "open_budget", "and budgets.installation sets no limit, so they could spend without end. Set one."

@@ -7,9 +7,10 @@ from core.gateway.said import Said
 from core.messages import literal
 from core.policy import cards
 from core.policy.access import Access, is_admitted
-from core.policy.matters import Matter, Raise, matter_of
+from core.policy.matters import Matter, Raise, Reach, matter_of
 from core.schedules.draft import Refusal
 from core.wording import one_line
+from core.workstation.reach import thread_place
 from storage.approvals import Approval, ApprovalState
 from storage.audit import AuditAction
 from storage.database import Work
@@ -58,10 +59,16 @@ async def decide(work: Work, access: Access, number: int, choice: str, who: Pers
     await _audit(work, approval, who[0], "denied" if is_denied else "approved", always=choice == cards.ALWAYS or None)
     verdict = "Denied" if is_denied else "Raised" if isinstance(wanted, Raise) else "Approved"
     words = f"{verdict} by {one_line(name, 40)}"
-    if not isinstance(wanted, Raise):
+    words += ", and always allowed here" * (choice == cards.ALWAYS)
+    if isinstance(wanted, Reach):
+        if not is_denied:
+            place = approval.address.place if choice == cards.ALWAYS else thread_place(wanted.thread_id)
+            await work.allowances.add(place, approval.subject, wanted.approver, who[0])
+            await work.approvals.move(number, "approved", "used")
+            await _resume(work, approval, card, words)
+    elif not isinstance(wanted, Raise):
         if choice == cards.ALWAYS:
             await work.allowances.add(approval.address.place, wanted.subject, wanted.approver, who[0])
-            words += ", and always allowed here"
         await _resume(work, approval, card, words)
     elif not is_denied:
         await work.spending.lock()
@@ -108,7 +115,7 @@ def _objection(access: Access, approval: Approval, choice: str, who: Person) -> 
     matter, role = matter_of(approval), access.standing(who)
     if choice == cards.ALWAYS and isinstance(matter.wanted, Raise):
         return "A budget is raised for good in the settings. Nothing was changed."
-    if choice == cards.ALWAYS and role != "admin":
+    if choice == cards.ALWAYS and role != "admin" and not isinstance(matter.wanted, Reach):
         return "Only an admin can allow a tool for good. Nothing was changed."
     is_own_denial = choice == cards.DENY and who[0] in matter.involved and is_admitted(role)
     if is_own_denial or may_approve(access, who, matter, approval.people):

@@ -29,8 +29,21 @@ class Raise:
 
 
 @dataclass(frozen=True)
+class Reach:
+    """A host that a thread's sandbox was refused. No work waits for the decision."""
+
+    host: str
+    thread_id: str
+    approver: Approver = "admin"
+    kind: Literal["host"] = "host"
+
+
+Wanted = Proposed | Raise | Reach
+
+
+@dataclass(frozen=True)
 class Matter:
-    wanted: Annotated[Proposed | Raise, Field(discriminator="kind")]
+    wanted: Annotated[Wanted, Field(discriminator="kind")]
     involved: tuple[str, ...]
     """The principals of all who have had a part in the request, also in the runs that led up to this one."""
     has_goal: bool

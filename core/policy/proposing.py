@@ -13,12 +13,16 @@ from core.policy import cards, deciding, gate, telling
 from core.policy.access import EVERYONE, Access
 from core.policy.budgets import OverBudget
 from core.policy.cards import Arguments
-from core.policy.matters import Matter, Raise, matter_of, schedule_of
+from core.policy.matters import Matter, Raise, Reach, Wanted, matter_of, schedule_of
 from core.settings import AgentSettings
-from core.tools.effects import Proposed
+from core.tools.effects import Blocked, Proposed
+from core.workstation.reach import HOST, thread_place
 from storage.blobs import Blobs
 from storage.database import Work
 from storage.records import Person, Run
+
+MOST_HOSTS = 3
+"""Cards after one run."""
 
 
 @dataclass(frozen=True)
@@ -28,17 +32,19 @@ class Requests:
     calls: Sequence[tuple[Proposed, Arguments]] = ()
     over: OverBudget | None = None
     has_goal: bool = False
+    hosts: Sequence[str] = ()
 
     @classmethod
     def of(cls, adapter: Adapter, blobs: Blobs, journal: Journal, outcome: object) -> Self:
         """This blocks."""
         proposed = journal.proposed if isinstance(outcome, Proposed) else []
         calls = [(each, cards.arguments_of(adapter, blobs, each)) for each in proposed]
-        return cls(calls, outcome if isinstance(outcome, OverBudget) else None, bool(journal.goal))
+        hosts = list(dict.fromkeys(effect.host for effect in journal.effects if isinstance(effect, Blocked)))
+        return cls(calls, outcome if isinstance(outcome, OverBudget) else None, bool(journal.goal), hosts)
 
     async def make(self, work: Work, current: Current, adapter: Adapter, run: Run) -> list[Stored]:
         """Returns the cards for the run's own thread."""
-        if not (self.calls or self.over):
+        if not (self.calls or self.over or self.hosts):
             return []
         from_before_roles = run.principal, run.address.place, f"{run.address.platform}:{EVERYONE}"
         people = await work.inbox.people_of(run.id) or [from_before_roles]
@@ -60,7 +66,8 @@ class Requests:
         )
         if self.over:
             return await proposer.more(self.over)
-        return [part for each in self.calls for part in await proposer.call(*each)]
+        calls = [part for each in self.calls for part in await proposer.call(*each)]
+        return [*await proposer.hosts(self.hosts), *calls]
 
 
 @dataclass(frozen=True)
@@ -85,7 +92,27 @@ class _Proposer:
         number, matter = await self._add(proposed.tool, proposed, arguments=gate.audited(proposed.arguments))
         deciders = cards.deciders(proposed.approver, self.access.least(self.people))
         markdown = cards.for_call(number, proposed, arguments, self.name, deciders, seconds)
-        parts = [*arguments.files, self._card(number, markdown, cards.FOR_A_CALL)]
+        return await self._seen([*arguments.files, self._card(number, markdown, cards.FOR_A_CALL)], matter)
+
+    async def hosts(self, refused: Sequence[str]) -> list[Stored]:
+        """Nobody is asked twice about one host in a thread."""
+        if not refused:
+            return []
+        work, run, parts = self.work, self.run, []
+        settled = await work.allowances.subjects([run.address.place, thread_place(run.thread_id)], HOST)
+        for state in ("pending", "denied"):
+            for each in await work.approvals.shown_in(run.conversation_id, state):
+                is_ours = isinstance(wanted := matter_of(each).wanted, Reach) and wanted.thread_id == run.thread_id
+                settled += [each.subject] * is_ours
+        for host in [host for host in refused if HOST + host not in settled][:MOST_HOSTS]:
+            number, matter = await self._add(HOST + host, Reach(host, run.thread_id))
+            markdown = cards.for_host(number, host, self.name, self.settings.approval_hours * 3600)
+            kind, card = self._card(number, markdown, cards.FOR_A_HOST)
+            parts += await self._seen([(kind, card | {"is_optional": True})], matter)
+        return parts
+
+    async def _seen(self, parts: list[Stored], matter: Matter) -> list[Stored]:
+        work, run = self.work, self.run
         # In a direct message there is nobody else to decide, and a schedule may post in one.
         may_go_unseen = self.is_chat and (run.is_scheduled or not run.address.thread)
         if may_go_unseen and not deciding.may_approve(self.access, self.people[0], matter, self.people):
@@ -108,9 +135,7 @@ class _Proposer:
         await telling.tell(work, admins * is_news, [card])
         return [card]
 
-    async def _add(
-        self, subject: str, wanted: Proposed | Raise, until: float = math.inf, **detail: object
-    ) -> tuple[int, Matter]:
+    async def _add(self, subject: str, wanted: Wanted, until: float = math.inf, **detail: object) -> tuple[int, Matter]:
         work, run = self.work, self.run
         matter = Matter(wanted, self.involved, self.has_goal, await schedule_of(work, run))
         expires_at = min(work.now + self.settings.approval_hours * 3600, until)

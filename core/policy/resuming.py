@@ -9,7 +9,7 @@ from core.agent.journal import Journal
 from core.gateway import said
 from core.gateway.said import Said
 from core.policy import budgets
-from core.policy.matters import Raise, matter_of
+from core.policy.matters import Raise, Reach, matter_of
 from core.tools.effects import Approved, Aside, Effect, Resumed
 from storage.database import Work
 from storage.records import InboxRow
@@ -27,6 +27,8 @@ async def resume(work: Work, journal: Journal, decisions: Sequence[Said]) -> Non
             if wanted.is_a_runs:
                 await work.spending.lock()
                 await work.spending.raise_to(budgets.run_account(journal.run.id), wanted.limit)
+        elif isinstance(wanted, Reach):
+            advice = "The sandbox may now connect to it. Go on with whatever that held up."
         elif approval.state == "approved":
             advice = "That call is made now, as it was shown. Then go on with the work."
             approved[approval.id] = {"name": wanted.tool, "arguments": json.dumps(wanted.arguments)}

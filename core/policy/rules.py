@@ -29,7 +29,9 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
 
 
 def ruling(settings: PolicySettings, role: Role, place: str, tool: str, *, is_safe: bool = True) -> Ruling:
-    if tool not in TALK and not matches(tool, settings.rights(role).tools):
+    tools = settings.rights(role).tools
+    # Whoever may start a process may look after it.
+    if tool not in TALK and not matches(tool, tools) and not (tool == "process" and matches("bash", tools)):
         return Ruling("deny", f"the role {role} may not use it")
     for name, rule in settings.approvals.items():
         is_named = tool in rule.tools if tool in TALK else matches(tool, rule.tools)

@@ -26,6 +26,7 @@ def _amount(given: object) -> object:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Roles = Annotated[tuple[Role, ...], BeforeValidator(_listed)]
 Dollars = Annotated[Annotated[float, Field(gt=0, le=1e9)] | None, BeforeValidator(_amount)]
 Tokens = Annotated[Annotated[int, Field(gt=0, le=10**15)] | None, BeforeValidator(_amount)]
 
@@ -42,7 +43,10 @@ class Rights(BaseModel):
 
 
 _GUEST = Rights(
-    tools=("bash", "read_file", "write_file", "str_replace", "view_image", "web_search", "web_fetch", "task"),
+    tools=(
+        *("bash", "browser_*", "ls", "glob", "grep", "read_file", "write_file", "str_replace", "view_image"),
+        *("web_search", "web_fetch", "task"),
+    ),
     models=("default",),
     commands=("help", "new", "stop", "status", "skills", "files", "retry", "usage", "access"),
 )
@@ -53,7 +57,7 @@ class Rule(BaseModel):
 
     tools: Names = Field(min_length=1)
     verdict: Literal["allow", "ask", "deny"]
-    roles: Annotated[tuple[Role, ...], BeforeValidator(_listed)] = Field(("guest", "member", "admin"), min_length=1)
+    roles: Roles = Field(("guest", "member", "admin"), min_length=1)
     channels: Names = Field(("*",), min_length=1)
     approver: Approver = "requester"
 

@@ -59,7 +59,7 @@ async def restore(inputs: Sequence[Input], bench: Workbench, original: ThreadFol
                 "folder": f"mkdir -p {path}",
                 "link": f'mkdir -p "$(dirname {path})" && ln -sfn -- {shlex.quote(each.target)} {path}',
             }
-            await bench.sandboxes.run(bench.thread_id, commands[each.form])
+            await bench.sandbox.run(commands[each.form])
     return problems
 
 

@@ -92,7 +92,7 @@ class Replay:
 
     async def _check(self, command: str) -> None:
         if self._bench.sandboxes.backend:
-            await self._bench.sandboxes.run(self._bench.thread_id, command)
+            await self._bench.sandbox.run(command)
 
     async def _restore(self, found: Found) -> None:
         for path in found.gone:
@@ -123,9 +123,9 @@ class Replay:
         tool, bench = _TOOLS.resolve(step.tool, step.arguments), self._bench
         assert isinstance(tool, Tool), "Only calls of these tools are recorded as replayable."
         try:
-            if not isinstance(tool, Bash):
+            if not isinstance(tool, Bash) or tool.background:
                 await tool.run(bench)
-            elif (result := await bench.sandboxes.run(bench.thread_id, tool.command)).exit_code or result.ended_by:
+            elif (result := await bench.sandbox.run(tool.command)).exit_code or result.ended_by:
                 ending = "[Stopped: " if result.ended_by else f"[Exit code {result.exit_code}]"
                 if ending not in step.output:
                     self.failures[step.id] = one_line(" ".join(result.describe().splitlines()[-2:]), 300)

@@ -141,7 +141,10 @@ class Unattended:
         carried.result = clip(post.detail if is_unmet else answer, RESULT_CHARACTERS)
         carried.result_at = firing.due
         rest = await self._rest(adapter, journal, post) if isinstance(adapter, Channels) else []
-        return _Result("unmet" if is_unmet else "done", carried.result, carried, where, post, terms.name, rest)
+        requests = Requests.of(adapter, self.blobs, journal, answer)
+        return _Result(
+            "unmet" if is_unmet else "done", carried.result, carried, where, post, terms.name, rest, requests
+        )
 
     async def _waiting(
         self,
@@ -221,7 +224,7 @@ async def _check(journal: Journal, lead: Lead, command: str) -> tuple[str, bool]
     if objection:
         raise RunFailed(f"Its check command was not run, since {objection}.")
     try:
-        result = await lead.bench.sandboxes.run(lead.bench.thread_id, command)
+        result = await lead.bench.sandbox.run(command)
     except SandboxError as error:
         raise RunFailed(f"Its check command could not be run. {error}") from None
     if result.exit_code or result.ended_by:

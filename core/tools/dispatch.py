@@ -1,5 +1,5 @@
-"""From a call's name and arguments to what runs. Tools from outside are found and called through two fixed ones,
-so the list that a model gets stays short, and stays the same while servers come and go.
+"""From a call's name and arguments to what runs. Tools from outside, and rarely used ones of ours, are found and called
+through two fixed ones, so the list that a model gets stays short, and stays the same while servers come and go.
 """
 
 import json
@@ -49,14 +49,17 @@ class Dispatcher:
         *,
         searchable: bool,
         offers: Callable[[str], bool] = lambda _: True,
+        unlisted: Sequence[type[Form]] = (),
     ) -> None:
         """`allows` says which tools from outside may be used. The model is told only of those that it `offers`,
         and a call of another is the gate's to refuse.
         """
-        tools = [*tools, *([ToolSearch] if searchable else []), *([UseTool] if remote else [])]
+        self._unlisted = [_findable(tool) for tool in unlisted if offers(tool.name)]
+        has_more = bool(remote or self._unlisted)
+        tools = [*tools, *[ToolSearch] * (searchable or has_more), *[UseTool] * has_more]
         self.schemas = [schemas.of(tool) for tool in tools if tool is UseTool or offers(tool.name)]
         self._offers = offers
-        self._tools = {tool.name: tool for tool in tools}
+        self._tools = {tool.name: tool for tool in (*tools, *unlisted)}
         self._skills = skills
         self._remote = remote
         self._allows = allows
@@ -72,7 +75,8 @@ class Dispatcher:
             elif self._remote and self._allows(name) and self._remote.owns(name):
                 return _RemoteCall(self._remote, name, _ARGUMENTS.validate_json(arguments or "{}"))
             else:
-                names = ", ".join(schema["function"]["name"] for schema in self.schemas)
+                listed = (schema["function"]["name"] for schema in self.schemas)
+                names = ", ".join([*listed, *(tool.name for tool in self._unlisted)])
                 return Mistake(f"There is no tool named {one_line(name)!r}. The tools are: {names}.")
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in error.errors())
@@ -80,9 +84,8 @@ class Dispatcher:
         if isinstance(form, UseTool):
             return self.resolve(form.tool, json.dumps(form.arguments or {}))
         if isinstance(form, ToolSearch):
-            return _Search(
-                form.query, self._skills, self._remote, lambda each: self._allows(each) and self._offers(each)
-            )
+            ours: list[Skill | RemoteTool] = [*self._skills, *self._unlisted]
+            return _Search(form.query, ours, self._remote, lambda each: self._allows(each) and self._offers(each))
         assert isinstance(form, Tool | Task)
         return form
 
@@ -129,7 +132,7 @@ class _RemoteCall:
 class _Search:
     repeatable: ClassVar[bool] = True
     query: str
-    skills: Sequence[Skill]
+    ours: Sequence[Skill | RemoteTool]
     remote: RemoteTools | None
     allows: Callable[[str], bool]
 
@@ -141,7 +144,7 @@ class _Search:
 
     async def run(self, bench: Workbench) -> ToolResult:
         listing = await self.remote.listing() if self.remote else Listing()
-        everything: list[Skill | RemoteTool] = [*self.skills, *(t for t in listing.tools if self.allows(t.name))]
+        everything: list[Skill | RemoteTool] = [*self.ours, *(t for t in listing.tools if self.allows(t.name))]
         found = ranked(everything, self.query)
         room, shown = bench.result_tokens * 2, list[str]()
         for item in found[:MOST_FOUND]:
@@ -154,6 +157,11 @@ class _Search:
         else:
             shown.append("Nothing matches." + f" There are: {rest}" * bool(rest))
         return ToolResult("\n\n".join([*listing.problems, *shown]))
+
+
+def _findable(tool: type[Form]) -> RemoteTool:
+    schema = schemas.of(tool)["function"]
+    return RemoteTool(tool.name, "", schema["description"], schema["parameters"])
 
 
 def _described(item: Skill | RemoteTool) -> str:

@@ -47,6 +47,14 @@ class Proposed:
 
 
 @dataclass(frozen=True)
+class Blocked:
+    """The sandbox was refused this host. When the run ends, an admin is offered a card to allow it."""
+
+    host: str
+    kind: Literal["blocked"] = "blocked"
+
+
+@dataclass(frozen=True)
 class Approved:
     """The message is ours, and makes the calls that people have approved. These are the approvals, in that order."""
 
@@ -197,6 +205,7 @@ Effect = (
     Asked
     | Silent
     | Proposed
+    | Blocked
     | Approved
     | Resumed
     | Private

@@ -1,13 +1,13 @@
-"""Reading, writing and delivering the thread's files. None of these starts a sandbox."""
+"""Reading, writing and delivering files. Only a mount, or a very large file, takes a sandbox."""
 
 import asyncio
 import io
 import posixpath
-from abc import abstractmethod
 
 from pydantic import Field
 
 from core.models import tokens
+from core.tools import inside
 from core.tools.effects import Presented, Wrote
 from core.tools.tool import Tool, ToolError, ToolResult, Workbench
 from core.wording import one_line, size
@@ -21,16 +21,8 @@ FILES_AT_ONCE = 20
 _NOTE_TOKENS = 100
 
 
-class FileTool(Tool):
-    async def run(self, bench: Workbench) -> ToolResult:
-        return await asyncio.to_thread(self.run_blocking, bench)
-
-    @abstractmethod
-    def run_blocking(self, bench: Workbench) -> ToolResult: ...
-
-
-class ReadFile(FileTool):
-    """Read a UTF-8 text file under /mnt/user-data or /mnt/skills, whole or from start_line to end_line."""
+class ReadFile(Tool):
+    """Read a UTF-8 text file under /mnt, whole or from start_line to end_line."""
 
     name = "read_file"
     repeatable = True
@@ -44,22 +36,33 @@ class ReadFile(FileTool):
     def describe(self) -> str:
         return f"Reading {_name(self.path)}"
 
-    def run_blocking(self, bench: Workbench) -> ToolResult:
+    async def run(self, bench: Workbench) -> ToolResult:
+        if not inside.is_mounted(bench, self.path):
+            try:
+                return await asyncio.to_thread(self._from_the_host, bench)
+            except _TooLong:
+                if not bench.sandboxes.backend:
+                    raise
+        found = await inside.ask(bench, "read", self.path, first=self.start_line or 1, last=self.end_line)
+        return await asyncio.to_thread(self._paged, bench, found.text.removeprefix("\ufeff"), found.count)
+
+    def _from_the_host(self, bench: Workbench) -> ToolResult:
         lines = io.StringIO(_text(bench, self.path).removeprefix("\ufeff"), newline="\n").readlines()
+        return self._paged(bench, "".join(lines[(self.start_line or 1) - 1 : self.end_line]), len(lines))
+
+    def _paged(self, bench: Workbench, wanted: str, count: int) -> ToolResult:
         first, offset = self.start_line or 1, self.offset or 0
-        chosen = "".join(lines[first - 1 : self.end_line])[offset:]
+        chosen = wanted[offset:]
         page = tokens.head(chosen, bench.result_tokens - _NOTE_TOKENS)
         if page == chosen:
-            return ToolResult(chosen or f"[Nothing there: the file has {len(lines)} lines.]")
+            return ToolResult(chosen or f"[Nothing there: the file has {count} lines.]")
         if offset or "\n" not in page:
             return ToolResult(f"{page}\n[There is more. Go on with start_line={first}, offset={offset + len(page)}.]")
         page = page[: page.rindex("\n") + 1]
-        return ToolResult(
-            f"{page}[The file has {len(lines)} lines. Go on with start_line={first + page.count(chr(10))}.]"
-        )
+        return ToolResult(f"{page}[The file has {count} lines. Go on with start_line={first + page.count(chr(10))}.]")
 
 
-class WriteFile(FileTool):
+class WriteFile(Tool):
     """Create or replace a text file under /mnt/user-data."""
 
     name = "write_file"
@@ -71,12 +74,13 @@ class WriteFile(FileTool):
     def describe(self) -> str:
         return f"Writing {_name(self.path)}"
 
-    def run_blocking(self, bench: Workbench) -> ToolResult:
-        bench.folders.write(self.path, data := self.content.encode())
-        return ToolResult(f"Wrote {size(len(data))} to {self.path}.", effects=(Wrote(absolute(self.path)),))
+    async def run(self, bench: Workbench) -> ToolResult:
+        await _store(bench, self.path, self.content)
+        written = size(len(self.content.encode()))
+        return ToolResult(f"Wrote {written} to {self.path}.", effects=(Wrote(absolute(self.path)),))
 
 
-class StrReplace(FileTool):
+class StrReplace(Tool):
     """Replace old_str, which must occur exactly once unless replace_all is true, in a text file."""
 
     name = "str_replace"
@@ -89,19 +93,22 @@ class StrReplace(FileTool):
     def describe(self) -> str:
         return f"Editing {_name(self.path)}"
 
-    def run_blocking(self, bench: Workbench) -> ToolResult:
-        text = _text(bench, self.path)
+    async def run(self, bench: Workbench) -> ToolResult:
+        if inside.is_mounted(bench, self.path):
+            text = (await inside.ask(bench, "load", self.path, most=TEXT_BYTES)).text
+        else:
+            text = await asyncio.to_thread(_text, bench, self.path)
         if not (count := text.count(self.old_str)):
             raise ToolError(f"old_str does not occur in {self.path}. Read the file, and copy the text exactly.")
         if count > 1 and not self.replace_all:
             raise ToolError(f"old_str occurs {count} times in {self.path}. Include more around it, or set replace_all.")
         if len(text) + count * (len(self.new_str) - len(self.old_str)) > TEXT_BYTES:
             raise ToolError(f"That would make {self.path} larger than {size(TEXT_BYTES)}. Use a command instead.")
-        bench.folders.write(self.path, text.replace(self.old_str, self.new_str).encode())
+        await _store(bench, self.path, text.replace(self.old_str, self.new_str))
         return ToolResult(f"Replaced {count} in {self.path}.", effects=(Wrote(absolute(self.path)),))
 
 
-class PresentFiles(FileTool):
+class PresentFiles(Tool):
     """Send finished files with your answer, as they are now. Present a file again if you change it."""
 
     name = "present_files"
@@ -112,7 +119,10 @@ class PresentFiles(FileTool):
     def describe(self) -> str:
         return one_line(f"Attaching {', '.join(map(_name, self.filepaths))}")
 
-    def run_blocking(self, bench: Workbench) -> ToolResult:
+    async def run(self, bench: Workbench) -> ToolResult:
+        return await asyncio.to_thread(self._present, bench)
+
+    def _present(self, bench: Workbench) -> ToolResult:
         files, lines, problems = [], [], []
         for path in self.filepaths:
             try:
@@ -124,6 +134,10 @@ class PresentFiles(FileTool):
         return ToolResult(
             "\n".join(lines), tuple(files), (Presented(tuple(problems), tuple(file.path for file in files)),)
         )
+
+
+class _TooLong(ToolError):
+    pass
 
 
 class OverLimit(ToolError):
@@ -153,6 +167,13 @@ def snapshot(bench: Workbench, path: str) -> Deliverable:
     return Deliverable(absolute(path), blob)
 
 
+async def _store(bench: Workbench, path: str, text: str) -> None:
+    if inside.is_mounted(bench, path):
+        await inside.ask(bench, "write", path, text=text)
+    else:
+        await asyncio.to_thread(bench.folders.write, path, text.encode())
+
+
 def _text(bench: Workbench, path: str) -> str:
     in_skills = f"{absolute(path)}/".startswith(f"{MOUNT}/")
     skill = absolute(path).removeprefix(MOUNT).lstrip("/").partition("/")[0]
@@ -161,7 +182,7 @@ def _text(bench: Workbench, path: str) -> str:
     with bench.skills.open(absolute(path)) if bench.skills and in_skills else bench.folders.open(path) as file:
         data = file.read(TEXT_BYTES + 1)
     if len(data) > TEXT_BYTES:
-        raise ToolError(f"{path} is larger than {size(TEXT_BYTES)}. Use a command instead.")
+        raise _TooLong(f"{path} is larger than {size(TEXT_BYTES)}. Use a command instead.")
     try:
         return data.decode()
     except UnicodeDecodeError as error:

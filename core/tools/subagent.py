@@ -1,11 +1,13 @@
 """The lead's tool for handing work to a sub-agent, and the sub-agent's for handing files back."""
 
+import asyncio
+
 from pydantic import Field
 
 from core.tools.effects import Wrote
-from core.tools.files import FILES_AT_ONCE, FileTool
+from core.tools.files import FILES_AT_ONCE
 from core.tools.talk import Words
-from core.tools.tool import Form, ToolResult, Workbench
+from core.tools.tool import Form, Tool, ToolResult, Workbench
 from sandbox.folders import absolute
 
 
@@ -22,7 +24,7 @@ class Task(Form):
     subagent_type: str | None = None
 
 
-class HandBack(FileTool):
+class HandBack(Tool):
     """Name the files that you made, so that the lead gets their paths."""
 
     name = "present_files"
@@ -30,7 +32,10 @@ class HandBack(FileTool):
 
     filepaths: list[str] = Field(min_length=1, max_length=FILES_AT_ONCE)
 
-    def run_blocking(self, bench: Workbench) -> ToolResult:
+    async def run(self, bench: Workbench) -> ToolResult:
+        return await asyncio.to_thread(self._check, bench)
+
+    def _check(self, bench: Workbench) -> ToolResult:
         for path in self.filepaths:
             bench.folders.open(path).close()
         return ToolResult("The lead will get them.", effects=tuple(Wrote(absolute(path)) for path in self.filepaths))

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
 from pydantic import BaseModel
@@ -12,7 +12,9 @@ from core.settings import AgentSettings
 from core.sources.ledger import Ledger
 from core.tools.effects import Effect
 from sandbox.folders import ThreadFolders
+from sandbox.grant import Grant
 from sandbox.pool import Sandboxes
+from sandbox.workstation import Workstation
 from skills.library import Library
 from storage.blobs import Blobs
 from storage.records import Deliverable, Json
@@ -33,6 +35,13 @@ class Workbench:
     """How much of a result the model is shown."""
     schedules: "Scheduling | None" = None
     may_use_skill: Callable[[str], bool] = lambda _: True
+    grant: Grant = field(default_factory=Grant)
+    is_private: bool = False
+    """Its sandbox can read the team's own data, in a mount or from a service."""
+
+    @property
+    def sandbox(self) -> Workstation:
+        return Workstation(self.sandboxes, self.thread_id, self.grant)
 
     @property
     def folders(self) -> ThreadFolders:

@@ -11,10 +11,10 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
 from core.web import guard
-from core.web.addresses import Address
 from core.web.errors import WebError, cause
 from core.web.settings import WebSettings
 from core.wording import duration, size
+from sandbox.addresses import Address
 
 REDIRECTS = 10
 USER_AGENT = "Mozilla/5.0 (compatible; Hartline)"

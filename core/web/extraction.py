@@ -16,6 +16,7 @@ from core.tools.tool import Workbench
 from core.web.errors import WebError
 from core.web.readers.extract import TEXT_CHARACTERS, Extract
 from core.wording import duration, one_line
+from sandbox.backend import PYTHON
 from sandbox.folders import NOTES, FolderError
 from sandbox.pool import SandboxError
 from sandbox.programs import copy_package
@@ -59,7 +60,7 @@ async def _in_sandbox(bench: Workbench, body: bytes, *arguments: str) -> bytes:
     steps = [
         """cd "$(mktemp -d)" && trap 'rm -rf "$PWD"' EXIT""",
         copy_package(_PACKAGE, "readers"),
-        f"python -B -m readers {shlex.join(arguments)} < {given} > {reply}",
+        f"{PYTHON} -B -m readers {shlex.join(arguments)} < {given} > {reply}",
     ]
 
     def load() -> bytes:
@@ -68,7 +69,7 @@ async def _in_sandbox(bench: Workbench, body: bytes, *arguments: str) -> bytes:
 
     try:
         await asyncio.to_thread(bench.folders.write, given, body)
-        result = await bench.sandboxes.run(bench.thread_id, " && ".join(steps), SECONDS)
+        result = await bench.sandbox.run(" && ".join(steps), SECONDS)
         if result.ended_by:
             raise WebError(f"reading it passed the {result.ended_by} limit")
         if result.exit_code:

@@ -1,17 +1,15 @@
 """From a URL that the model or a page chose to a route that may be taken, or a refusal."""
 
-import asyncio
 import re
-import socket
 from dataclasses import dataclass
-from ipaddress import ip_address
-from urllib.request import getproxies, proxy_bypass
 
 from yarl import URL
 
-from core.web.addresses import Address, Policy, is_name, literal
 from core.web.errors import WebError
 from core.web.settings import WebSettings
+from sandbox.addresses import Address, Policy, is_name, literal
+from sandbox.egress import dialing
+from sandbox.egress.dialing import resolve
 
 URL_CHARACTERS = 4000
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
@@ -54,20 +52,12 @@ def checked(text: str, base: URL | None = None) -> URL:
         raise WebError("The address is not a valid URL.") from None
 
 
-async def resolve(host: str) -> list[Address]:
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    return list(dict.fromkeys(ip_address(entry[4][0]) for entry in found))
-
-
 def proxy_for(url: URL) -> str | None:
-    """As HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY say. aiohttp's `trust_env` would also send ~/.netrc."""
-    proxies = getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(url.raw_host or ""):
-        return None
-    if "://" in proxy and not proxy.lower().startswith(("http://", "https://")):
-        raise WebError("The proxy in Hartline's environment is not an HTTP proxy, and only those are supported.")
-    return proxy if "://" in proxy else f"http://{proxy}"
+    """aiohttp's `trust_env` would also send ~/.netrc."""
+    try:
+        return dialing.proxy_for(url.scheme, url.raw_host or "")
+    except ValueError as error:
+        raise WebError(str(error)) from None
 
 
 async def route(url: URL, settings: WebSettings) -> Route:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, HttpUrl, SecretStr, ValidationInfo, field_validator
 
-from core.web.addresses import Policy
+from sandbox.addresses import Policy
 
 Provider = Literal["ddgs", "searxng", "brave", "tavily", "serpapi"]
 Catalogue = Literal["arxiv", "semantic_scholar", "crossref"]

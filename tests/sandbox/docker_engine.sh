@@ -11,6 +11,7 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
 python=${PYTHON:-$checkout/.venv/bin/python}
 lock=$checkout/sandbox/toolbox.lock
+packages=python3,python3-venv,ca-certificates,curl,git
 dir=$(realpath -m "$2")
 # A socket's path may be 108 bytes at most, so sockets do not go in DIR.
 run=/run/hartline-docker-$(sha256sum <<<"$dir" | cut -c1-8)
@@ -39,10 +40,10 @@ start_engine() {
 
 # The engine has no network, so the base carries the wheels, and a pip.conf that points at them.
 make_base() {
-    local root=$dir/debian
+    local root=$dir/debian-$(sha256sum <<<"$packages" | cut -c1-8)
     if [[ ! -e $root ]]; then
         rm -rf --one-file-system "$root.partial"
-        debootstrap --variant=minbase --include=python3,python3-venv,ca-certificates bookworm "$root.partial" | tail -1
+        debootstrap --variant=minbase --include="$packages" bookworm "$root.partial" | tail -1
         mv "$root.partial" "$root"
     fi
     rm -rf "$root/wheels" "$root/etc/pip.conf"
@@ -82,7 +83,7 @@ if [[ $1 == stop ]]; then
 fi
 
 running || start_engine >&2
-base=hartline-test-base:$(sha256sum <"$lock" | cut -c1-16)
+base=hartline-test-base:$(cat "$lock" - <<<"$packages" | sha256sum | cut -c1-16)
 docker image inspect "$base" &>/dev/null || make_base "$base" >&2
 image=$(make_image "$base")
 echo "export DOCKER_HOST=$DOCKER_HOST HARTLINE_SANDBOX_IMAGE=$image"

@@ -39,7 +39,7 @@ def test_a_reader_keeps_the_whole_old_file_while_it_is_replaced(folders):
         assert before.read() == b"old"
 
     assert read(folders, "notes.txt") == b"new"
-    assert sorted(os.listdir(folders.root)) == ["outputs", "uploads", "workspace"]  # noqa: PTH208
+    assert sorted(os.listdir(folders.root)) == ["outputs", "packages", "uploads", "workspace"]  # noqa: PTH208
 
 
 @pytest.mark.parametrize(

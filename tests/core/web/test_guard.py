@@ -10,10 +10,10 @@ import pytest
 from aiohttp import web
 
 from core.web import guard
-from core.web.addresses import Policy, is_public
 from core.web.download import REDIRECTS, download
 from core.web.errors import WebError
 from core.web.settings import WebSettings
+from sandbox.addresses import Policy, is_public
 from tests.emulators.web import Proxy, Site
 
 NOT_PUBLIC = """0.0.0.0 0.1.2.3 10.0.0.1 100.64.0.1 127.0.0.1 127.255.0.9 168.63.129.16 169.254.0.9 172.16.0.1

@@ -1,0 +1,1 @@
+"""What a thread's sandbox is given beyond its own folders: hosts, services, mounts and an editor."""

@@ -1,0 +1,114 @@
+"""Finding who has passed a limit, and ending them. The kernel's hard stops lie a little beyond these."""
+
+import resource
+import shutil
+import signal
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from sandbox.supervisor import kernel
+from sandbox.supervisor.commands import FLOOD_BYTES, Command
+from sandbox.supervisor.disk import SLACK_BYTES, Disk
+from sandbox.supervisor.kernel import Process
+
+Trees = dict[int, list[Process]]
+
+
+class Limits:
+    def __init__(self, given: dict[str, Any], commands: dict[int, Command]) -> None:
+        self._given, self._commands = given, commands
+        self._disk = Disk(given["folders"], given["disk_mb"] << 20)
+        self._disk.has_overgrown(())
+        self._written: dict[int, int] = {}
+        self.strays_ended_by: set[str] = set()
+        """A stray is a process that has outlived its command. Nobody waits for it, so the next result tells of it."""
+
+    def rlimits(self) -> dict[int, int]:
+        """For a command that starts now."""
+        if self._disk.is_full and self._disk.is_suspect():
+            self._check_disk(kernel.process_trees())
+        hard = {getattr(resource, name): most for name, most in self._given["rlimits"].items()}
+        return hard | {resource.RLIMIT_FSIZE: SLACK_BYTES if self._disk.is_full else self._disk.limit + SLACK_BYTES}
+
+    def enforce(self) -> None:
+        for pid, command in self._commands.items():
+            if time.monotonic() > command.deadline:
+                self._end(pid, "time")
+            elif command.written > FLOOD_BYTES and command.role != "program":
+                self._end(pid, "output")
+        trees = kernel.process_trees()
+        self._check_processes(trees)
+        self._check_memory(trees)
+        for root, seconds in _sums(trees, lambda process: process.cpu_seconds).items():
+            is_ours = root in self._commands and self._commands[root].role == "program"
+            if seconds > self._given["cpu_seconds"] and not is_ours:
+                self._end(root, "cpu")
+        if self._disk.is_suspect():
+            self._check_disk(trees)
+        # Bubblewrap before 0.7 cannot size these, and only a new sandbox is sure to empty them.
+        for folder in ("/tmp", "/dev/shm"):
+            if shutil.disk_usage(folder).used > self._given["tmp_mb"] << 20:
+                sys.exit(f"{folder} grew past its limit")
+
+    def judge(self, command: Command, code: int) -> str | None:
+        """Which limit a command that has just ended ran into, between two of our looks."""
+        if command.ended_by:
+            return command.ended_by
+        if self._disk.is_suspect() and self._disk.has_overgrown(_pids(kernel.process_trees())):
+            return "disk"
+        if code in (-signal.SIGXFSZ, 128 + signal.SIGXFSZ):
+            return "disk"
+        now = kernel.interventions() if code else {}
+        return next((limit for limit, count in now.items() if count > command.interventions[limit]), None)
+
+    @property
+    def is_disk_full(self) -> bool:
+        return self._disk.is_full
+
+    def _check_processes(self, trees: Trees) -> None:
+        counts = _sums(trees, lambda process: process.threads)
+        if sum(counts.values()) <= self._given["processes"]:
+            return
+        # What forks and exits leaves many strays, each of them small.
+        own = {root: count for root, count in counts.items() if root in self._commands}
+        if own and max(own.values()) > sum(counts.values()) - sum(own.values()):
+            self._end(_largest(own), "processes")
+        else:
+            self.strays_ended_by.add("processes")
+            kernel.kill_trees(lambda root: root not in self._commands)
+
+    def _check_memory(self, trees: Trees) -> None:
+        most = self._given["memory_mb"] << 10
+        if sum(map(kernel.resident_kb, _pids(trees))) > most:
+            use = _sums(trees, lambda process: kernel.proportional_kb(process.pid))
+            if sum(use.values()) > most:
+                self._end(_largest(use), "memory")
+
+    def _check_disk(self, trees: Trees) -> None:
+        before, self._written = self._written, {pid: kernel.written_bytes(pid) for pid in _pids(trees)}
+        lately = _sums(trees, lambda process: self._written[process.pid] - before.get(process.pid, 0))
+        if self._disk.has_overgrown(self._written) and lately:
+            self._end(_largest(lately), "disk")
+            self._disk.excuse()
+
+    def _end(self, root: int, limit: str) -> None:
+        if command := self._commands.get(root):
+            command.ended_by = command.ended_by or limit
+        else:
+            self.strays_ended_by.add(limit)
+        kernel.kill_trees(root.__eq__)
+
+
+def _pids(trees: Trees) -> list[int]:
+    return [process.pid for tree in trees.values() for process in tree]
+
+
+def _sums(trees: Trees, measure: Callable[[Process], float]) -> dict[int, float]:
+    return {root: sum(map(measure, tree)) for root, tree in trees.items()}
+
+
+def _largest(amounts: dict[int, float]) -> int:
+    """Of equals, the newest."""
+    return max(amounts, key=lambda root: (amounts[root], root))
