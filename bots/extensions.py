@@ -19,6 +19,7 @@ from bots.entries import checked, unknown_key
 from bots.problem import Problem
 from bots.sources import EXTENSIONS, Sources
 from bots.variables import Filler, secrets_in
+from core.mcp.redaction import credentials_of
 from core.mcp.settings import ServerSettings
 
 SERVERS, SKILLS = "mcpServers", "skills"
@@ -68,6 +69,11 @@ def _servers(
         if filler.lacking:
             warnings.append(f"The MCP server {name} is off: {' '.join(filler.lacking)}")
         elif (server := checked(ServerSettings, document, key, entry, warnings)).enabled:
+            if server.sandbox and next(credentials_of(server), None):
+                raise Problem(
+                    f"{document.place(key)} runs in the sandbox, where the agent could read its key or password. "
+                    "Take that out, and give the server the address of one of `services` in config.yaml."
+                )
             servers[name] = server
     return servers
 

@@ -92,7 +92,14 @@ class Outfitter:
         remote = self.remote if self.remote.overview and not ours.issuperset(allowed) else None
         searchable = bool(remote) or not index.is_whole
         tools = Dispatcher(
-            [*work, *own], skills, remote, allows, searchable=searchable, offers=offers, unlisted=unlisted
+            [*work, *own],
+            skills,
+            remote,
+            allows,
+            searchable=searchable,
+            offers=offers,
+            unlisted=unlisted,
+            sandbox=self.bench.sandbox,
         )
         has_shell = Bash in work and offers(Bash.name)
         channel = settings.channels.get(self.address.place)

@@ -18,11 +18,12 @@ from mcp.shared.exceptions import ConnectionClosedError
 from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
-from core.mcp import faults, results, stdio, web
+from core.mcp import faults, results, sandboxed, stdio, web
 from core.mcp.redaction import Redaction
 from core.mcp.settings import ServerSettings
 from core.tools.tool import ToolError, ToolResult, Workbench
 from core.wording import duration, one_line
+from sandbox.workstation import Workstation
 from storage.records import Json
 
 log = structlog.get_logger()
@@ -40,7 +41,10 @@ _UNKNOWN = "The outcome is unknown: it may or may not have taken effect. Check b
 
 
 class Connection:
-    def __init__(self, server: str, settings: ServerSettings, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, server: str, settings: ServerSettings, on_change: Callable[[], None], sandbox: Workstation | None
+    ) -> None:
+        self._sandbox = sandbox
         self.tools: dict[str, types.Tool] = {}
         self.problem = ""
         """Why it takes no more calls, as a clause that is fit for the model."""
@@ -142,7 +146,9 @@ class Connection:
     @asynccontextmanager
     async def _streams(self) -> AsyncIterator[TransportStreams]:
         """The transport's streams, watched, because the SDK does not say when an idle connection ends."""
-        if self._settings.transport == "stdio":
+        if self._sandbox:
+            transport = sandboxed.started(self._settings, self._errors, self._sandbox)
+        elif self._settings.transport == "stdio":
             transport = stdio.started(self._settings, self._errors)
         else:
             transport = web.reached(self._settings, self._broke)

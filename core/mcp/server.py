@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import structlog
 
 from core.mcp.settings import ServerSettings
+from sandbox.workstation import Workstation
 
 if TYPE_CHECKING:
     from mcp.types import Tool
@@ -25,8 +26,11 @@ HANDOVER_SECONDS = 3
 
 
 class Server:
-    def __init__(self, name: str, settings: ServerSettings, predecessor: "Server | None") -> None:
-        self.name, self.settings = name, settings
+    def __init__(
+        self, name: str, settings: ServerSettings, predecessor: "Server | None", sandbox: Workstation | None = None
+    ) -> None:
+        """In a `sandbox` it is connected once, since connecting again unasked would start that again."""
+        self.name, self.settings, self._sandbox = name, settings, sandbox
         self.since = time.monotonic()
         self.problem = ""
         """Why the last attempt to connect failed. Empty before the first has ended, and after one that worked."""
@@ -42,6 +46,10 @@ class Server:
     @property
     def starting(self) -> bool:
         return not (self._good or self.problem or self._retired)
+
+    @property
+    def is_spent(self) -> bool:
+        return self._retired or bool(self._sandbox and not self.starting and not self._usable())
 
     @property
     def tools(self) -> Mapping[str, "Tool"]:
@@ -89,6 +97,9 @@ class Server:
             except Exception:
                 log.exception("Connecting to an MCP server failed", server=self.name)
                 self._failed("Hartline failed to connect to it, and its log has the cause")
+            if self._sandbox:
+                self._retired = True
+                self._notify()
             await self._until(lambda: self._wanted or self._retired, RETRY_WAITS[min(setbacks, len(RETRY_WAITS) - 1)])
             setbacks += 1
         if self._open:
@@ -102,7 +113,7 @@ class Server:
 
         if self._retired:
             return 0
-        connection = Connection(self.name, self.settings, self._notify)
+        connection = Connection(self.name, self.settings, self._notify, self._sandbox)
         task = asyncio.create_task(connection.run())
         self._open[task] = connection
         task.add_done_callback(self._open.pop)
@@ -117,7 +128,7 @@ class Server:
         log.info("An MCP server is ready", server=self.name, tools=len(connection.tools))
         self._notify()
         await self._until(lambda: bool(connection.problem))
-        if not self._retired:
+        if not (self._retired or self._sandbox):
             log.warning("Reconnecting to an MCP server", server=self.name, reason=connection.problem)
         return time.monotonic() - began
 

@@ -105,11 +105,13 @@ class ServerSettings(BaseModel):
     """Which of its tools need no approval. Unless the operator says, those that it declares to be read-only."""
     public: StrictBool = False
     """What it returns is no secret."""
+    sandbox: StrictBool = False
+    """Each thread has one of its own, in its sandbox."""
 
     def is_safe(self, names: Iterable[str], *, is_read_only: bool) -> bool:
         if isinstance(self.safe, tuple):
             return any(fnmatchcase(name, pattern) for name in names for pattern in self.safe)
-        return is_read_only if self.safe is None else self.safe
+        return is_read_only or self.sandbox if self.safe is None else self.safe
 
     @property
     def transport(self) -> Literal["stdio", "http", "sse"]:
@@ -176,7 +178,7 @@ class ServerSettings(BaseModel):
         if not self.type and bool(self.command) == bool(self.url):
             raise ValueError("give either command, for a program to start, or url, for a server that is running")
         needed, foreign = (
-            ("command", ["url", "headers", "oauth"]) if self.transport == "stdio" else ("url", ["command"])
+            ("command", ["url", "headers", "oauth"]) if self.transport == "stdio" else ("url", ["command", "sandbox"])
         )
         if not getattr(self, needed):
             raise ValueError(f"a server of type {self.transport} needs {needed}")

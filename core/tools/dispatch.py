@@ -15,6 +15,7 @@ from core.tools.remote import Listing, RemoteTool, RemoteTools
 from core.tools.subagent import Task
 from core.tools.tool import Form, Intent, Invocation, Tool, ToolError, ToolResult, Workbench
 from core.wording import one_line
+from sandbox.workstation import Workstation
 from skills.library import Skill
 
 MOST_FOUND = 5
@@ -50,6 +51,7 @@ class Dispatcher:
         searchable: bool,
         offers: Callable[[str], bool] = lambda _: True,
         unlisted: Sequence[type[Form]] = (),
+        sandbox: Workstation | None = None,
     ) -> None:
         """`allows` says which tools from outside may be used. The model is told only of those that it `offers`,
         and a call of another is the gate's to refuse.
@@ -63,6 +65,7 @@ class Dispatcher:
         self._skills = skills
         self._remote = remote
         self._allows = allows
+        self._sandbox = sandbox
 
     def is_concurrent(self, name: str) -> bool:
         return name in self._tools and self._tools[name].concurrent
@@ -73,7 +76,7 @@ class Dispatcher:
             if name in self._tools:
                 form = self._tools[name].model_validate_json(arguments or "{}")
             elif self._remote and self._allows(name) and self._remote.owns(name):
-                return _RemoteCall(self._remote, name, _ARGUMENTS.validate_json(arguments or "{}"))
+                return _RemoteCall(self._remote, name, _ARGUMENTS.validate_json(arguments or "{}"), self._sandbox)
             else:
                 listed = (schema["function"]["name"] for schema in self.schemas)
                 names = ", ".join([*listed, *(tool.name for tool in self._unlisted)])
@@ -113,13 +116,14 @@ class _RemoteCall:
     remote: RemoteTools
     name: str
     arguments: dict[str, Any]
+    sandbox: Workstation | None
 
     async def intent(self) -> Intent:
         try:
             json.dumps(self.arguments, allow_nan=False)
         except ValueError:
             raise ToolError(f"{one_line(self.name)} was not run. JSON has no NaN and no Infinity.") from None
-        return await self.remote.intent(self.name, self.arguments)
+        return await self.remote.intent(self.name, self.arguments, self.sandbox)
 
     def describe(self) -> str:
         return f"Using {one_line(self.name, 70)}"
@@ -143,7 +147,7 @@ class _Search:
         return one_line(f"Looking for a skill or a tool: {self.query}")
 
     async def run(self, bench: Workbench) -> ToolResult:
-        listing = await self.remote.listing() if self.remote else Listing()
+        listing = await self.remote.listing(bench.sandbox) if self.remote else Listing()
         everything: list[Skill | RemoteTool] = [*self.ours, *(t for t in listing.tools if self.allows(t.name))]
         found = ranked(everything, self.query)
         room, shown = bench.result_tokens * 2, list[str]()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from core.tools.tool import Intent, ToolResult, Workbench
+from sandbox.workstation import Workstation
 from storage.records import Json
 
 
@@ -33,10 +34,10 @@ class RemoteTools(Protocol):
     def owns(self, name: str) -> bool:
         """Whether a tool of this name could be one of a server's."""
 
-    async def listing(self) -> Listing:
+    async def listing(self, sandbox: Workstation | None = None) -> Listing:
         """It waits only a short while for a server that is slow."""
 
-    async def intent(self, name: str, arguments: Json) -> Intent:
+    async def intent(self, name: str, arguments: Json, sandbox: Workstation | None = None) -> Intent:
         """Raises ToolError, as `call` would, for a tool that cannot be called now."""
 
     async def call(self, name: str, arguments: Json, bench: Workbench) -> ToolResult:

@@ -4,6 +4,7 @@ import io
 import math
 import os
 import resource
+import shutil
 import socket
 import subprocess
 import time
@@ -16,6 +17,8 @@ from sandbox.supervisor.loop import Loop
 
 FLOOD_BYTES = 64 << 20
 PIPE_BYTES = 1 << 20
+_BASH = shutil.which("bash", path="/usr/local/bin:/usr/bin:/bin")
+"""Not by a command's PATH, where it could leave one that never works."""
 
 
 class Command:
@@ -41,6 +44,7 @@ class Command:
         try:
             self._process = subprocess.Popen(
                 ["bash", "-c", "--", script],
+                executable=_BASH,
                 stdin=talk.fileno() if talk else subprocess.DEVNULL,
                 stdout=talk.fileno() if talk else output,
                 stderr=output,

@@ -59,18 +59,19 @@ async def test_a_sandbox_that_vanishes_is_replaced_with_its_files_intact(backend
     assert (await sandboxes.run("main", "cat notes.txt")).output == "kept\n"
 
 
-async def test_a_killed_gateway_leaves_nothing(backend, tmp_path):
-    sleep = unique_sleep()
-    arguments = [backend_settings(backend).model_dump_json(), tmp_path, CACHE, f"(setsid {sleep} &); {sleep}"]
-    gateway = await asyncio.create_subprocess_exec(sys.executable, "-c", GATEWAY, *arguments)
-    try:
-        await until(lambda: len(processes(sleep)) == 2)
-        assert live_sandboxes(backend, tmp_path)
-    finally:
-        gateway.kill()
-        await gateway.wait()
+async def test_a_gateway_that_is_killed_and_restarted_five_times_leaves_nothing(backend, tmp_path):
+    sleeps = [unique_sleep() for _ in range(5)]
+    for sleep in sleeps:
+        arguments = [backend_settings(backend).model_dump_json(), tmp_path, CACHE, f"(setsid {sleep} &); {sleep}"]
+        gateway = await asyncio.create_subprocess_exec(sys.executable, "-c", GATEWAY, *arguments)
+        try:
+            await until(lambda sleep=sleep: len(processes(sleep)) == 2)
+            assert live_sandboxes(backend, tmp_path)
+        finally:
+            gateway.kill()
+            await gateway.wait()
 
-    await until(lambda: not processes(sleep) and not live_sandboxes(backend, tmp_path))
+    await until(lambda: not any(map(processes, sleeps)) and not live_sandboxes(backend, tmp_path))
 
 
 async def test_a_gateway_killed_just_as_it_launches_bubblewrap_leaves_nothing(tmp_path):
@@ -133,3 +134,14 @@ async def test_only_a_dead_process_s_containers_are_cleared_away_at_start(open_p
 
         assert containers(tmp_path) == [of_live.id]
         of_live.remove()
+
+
+async def test_a_command_that_wrecks_its_packages_cannot_keep_its_sandbox_from_starting(backend, open_pool, tmp_path):
+    sandboxes = await open_pool(backend)
+    await sandboxes.run(
+        "main", "cd /mnt/packages; rm -r ./*; mkfifo pyvenv.cfg; touch lib; mkdir bin; ln -s /bin/false bin/bash"
+    )
+
+    await destroy_sandbox(backend, tmp_path)
+
+    assert (await sandboxes.run("main", "rm /mnt/packages/lib; echo started")).output == "started\n"

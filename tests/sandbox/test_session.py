@@ -44,6 +44,9 @@ FORGERIES = {
     "wrong type": result(output=[]),
     "not asked for": result(id=99),
     "too long": result(output="x" * 100_000),
+    "endless connections": b"".join(b'{"kind": "accepted", "id": -%d}\n' % number for number in range(1, 500)),
+    "too much credit": b'{"kind": "accepted", "id": -1}\n{"kind": "credit", "id": -1, "size": 1}\n',
+    "not base64": b'{"kind": "accepted", "id": -1}\n{"kind": "data", "id": -1, "data": "x"}\n',
 }
 
 
