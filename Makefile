@@ -9,7 +9,7 @@ unexport GOAL FILE
 run: export RUN_GOAL := $(call given,GOAL)
 run: export RUN_FILE := $(call given,FILE)
 
-.PHONY: run install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules
+.PHONY: run install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -51,6 +51,9 @@ bench-long: install
 
 bench-schedules: install
 	$(BIN)/python -m tests.benchmarks.many_schedules
+
+bench-sandbox: install
+	$(BIN)/python -m tests.benchmarks.sandboxes
 
 lock:
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

@@ -55,6 +55,10 @@ class Approvals(Queries):
         given = ((approvals.c.subject, subject), (approvals.c.run_id, run_id))
         return await self._rows(_PENDING, *(column == value for column, value in given if value is not None))
 
+    async def ungranted(self, subjects: Sequence[str]) -> list[Approval]:
+        """Those that are open, or were denied."""
+        return await self._rows(approvals.c.state.in_(["pending", "denied"]), approvals.c.subject.in_(subjects))
+
     async def shown_in(self, conversation_id: int, state: ApprovalState = "pending") -> list[Approval]:
         """Those that have a card there."""
         c = outbox.c

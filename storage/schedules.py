@@ -166,10 +166,12 @@ class Firings(Queries):
             outbox.c.approval_id == approvals.c.id, outbox.c.run_id.is_not(None), outbox.c.state != "failed"
         )
         asks = exists().where(approvals.c.run_id == c.run_id, approvals.c.state == "pending", has_card)
+        # One that has given its result waits for no decision, whatever it has offered.
+        has_result = c.outcome.is_not(None) & c.outcome.in_(["done", "unmet"])
         # Once it has an outcome, what goes on in its conversation is people's own.
         is_over = or_(c.outcome.is_not(None), ~or_(waits, works))
         ours = exists().where(schedules.c.id == c.schedule_id, schedules.c.platform.in_(platforms))
-        return await self._rows(select(firings).where(_OPEN, is_over, ~posts, ~asks, ours))
+        return await self._rows(select(firings).where(_OPEN, is_over, ~posts, has_result | ~asks, ours))
 
     async def record(self, firing_id: int, run_id: int, outcome: FiringOutcome | None, detail: str = "") -> None:
         query = update(firings).where(firings.c.id == firing_id)

@@ -39,7 +39,7 @@ class Requests:
         """This blocks."""
         proposed = journal.proposed if isinstance(outcome, Proposed) else []
         calls = [(each, cards.arguments_of(adapter, blobs, each)) for each in proposed]
-        hosts = list(dict.fromkeys(effect.host for effect in journal.effects if isinstance(effect, Blocked)))
+        hosts = list(dict.fromkeys(effect.host for effect in journal.effects if isinstance(effect, Blocked)))[:100]
         return cls(calls, outcome if isinstance(outcome, OverBudget) else None, bool(journal.goal), hosts)
 
     async def make(self, work: Work, current: Current, adapter: Adapter, run: Run) -> list[Stored]:
@@ -95,15 +95,17 @@ class _Proposer:
         return await self._seen([*arguments.files, self._card(number, markdown, cards.FOR_A_CALL)], matter)
 
     async def hosts(self, refused: Sequence[str]) -> list[Stored]:
-        """Nobody is asked twice about one host in a thread."""
+        """Nobody is asked twice about one host for a thread, or for a schedule."""
         if not refused:
             return []
         work, run, parts = self.work, self.run, []
         settled = await work.allowances.subjects([run.address.place, thread_place(run.thread_id)], HOST)
-        for state in ("pending", "denied"):
-            for each in await work.approvals.shown_in(run.conversation_id, state):
-                is_ours = isinstance(wanted := matter_of(each).wanted, Reach) and wanted.thread_id == run.thread_id
-                settled += [each.subject] * is_ours
+        schedule_id = await schedule_of(work, run)
+        for each in await work.approvals.ungranted([HOST + host for host in refused]):
+            earlier = matter_of(each)
+            is_the_threads = isinstance(earlier.wanted, Reach) and earlier.wanted.thread_id == run.thread_id
+            if is_the_threads or (schedule_id and earlier.schedule_id == schedule_id):
+                settled.append(each.subject)
         for host in [host for host in refused if HOST + host not in settled][:MOST_HOSTS]:
             number, matter = await self._add(HOST + host, Reach(host, run.thread_id))
             markdown = cards.for_host(number, host, self.name, self.settings.approval_hours * 3600)

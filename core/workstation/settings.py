@@ -50,6 +50,6 @@ class WorkstationSettings(BaseModel):
 
     @field_validator("network_private")
     @classmethod
-    def _hosts_or_ranges(cls, listed: tuple[str, ...]) -> tuple[str, ...]:
+    def _private_hosts_or_ranges(cls, listed: tuple[str, ...]) -> tuple[str, ...]:
         Policy(listed)
         return listed
