@@ -18,7 +18,7 @@ from bots.runs.results import short
 from bots.runs.showing import REMOVED, arguments, fitted
 from bots.settings import Configuration
 from core.provenance.history import History, Step, history_of
-from core.provenance.replaying import Replay, Verdict, needed_steps
+from core.provenance.replaying import Replay, Verdict, equipped, needed_steps
 from core.sources.ledger import Ledger
 from core.tools.tool import Workbench
 from core.wording import one_line
@@ -66,7 +66,7 @@ async def _replay(config: Configuration, name: str, made: Blobs, out: Path | Non
             async with sandboxes.scratch() as thread_id:
                 ledger = Ledger(database.read, thread_id, sandboxes.folders(thread_id))
                 bench = Workbench(thread_id, sandboxes, blobs, 0, ledger, config.settings, library)
-                again = Replay(history, bench, made, _announce)
+                again = Replay(history, await equipped(bench, history.run), made, _announce)
                 verdicts = await again.verdicts()
         finally:
             await sandboxes.close()

@@ -4,7 +4,7 @@ import asyncio
 import math
 import os
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -17,15 +17,19 @@ from core.tools.files import StrReplace, WriteFile
 from core.tools.shell import Bash
 from core.tools.tool import Tool, ToolError, Workbench
 from core.wording import one_line, size
-from sandbox.folders import FolderError
+from core.workstation.reach import binds_in
+from sandbox.backend import Bind
+from sandbox.folders import PACKAGES, FolderError
+from sandbox.grant import Grant
 from sandbox.pool import SandboxError
 from storage.blobs import Blobs, TooLarge
-from storage.records import Blob, Deliverable
+from storage.records import Blob, Deliverable, TracedRun
 
 SPARE_BYTES = 256 * 2**20
 """A file that has grown by more than this is not compared."""
 _TOOLS = Dispatcher([Bash, WriteFile, StrReplace, UseTool], (), None, lambda _: False, searchable=False)
 _Event = tuple[float, Callable[[], Awaitable[None]]]
+_INSTALLED = "/mnt/.installed"
 _NOT_MADE = "no recorded command wrote it, so there is nothing to run again"
 
 
@@ -48,6 +52,17 @@ def needed_steps(history: History) -> list[Step]:
         if first in incomplete:
             first = run
     return [step for step in steps if step.run >= first]
+
+
+async def equipped(bench: Workbench, run: TracedRun) -> Workbench:
+    """With no network, but with a copy of what the run's thread has installed, and its channel's mounts to read."""
+    mounts = [replace(each, writable=False) for each in binds_in(bench.settings, run.address.place)]
+    installed = bench.sandboxes.folders(run.thread_id).root / "packages"
+    if not (bench.sandboxes.backend and installed.is_dir()):
+        return replace(bench, grant=Grant(tuple(mounts)))
+    bench = replace(bench, grant=Grant((*mounts, Bind(_INSTALLED, installed, writable=False))))
+    await bench.sandbox.run(f"cp -an {_INSTALLED}/. {PACKAGES}")
+    return bench
 
 
 class Replay:

@@ -224,3 +224,19 @@ async def test_the_record_stays_small_among_ten_thousand_files_and_talk_costs_no
     assert (writers(run["files"][0]), run["events"][2]["more_changes"]) == ([("t2.1.1", "created", True)], 9951)
     sizes = sorted(len(text) for [text] in await thread.bot.sql(stored.format("2 OR run_id = 3")))
     assert (sizes[-1] < 25_000, sizes[-3] < 500) == (True, True)
+
+
+async def test_a_replay_has_the_thread_s_packages_and_reads_its_mounts_but_changes_neither(thread, tmp_path_factory):
+    (share := tmp_path_factory.mktemp("share")).chmod(0o777)
+    (share / "rate").write_text("7")
+    entry = f"path: {share}\n    channels: '*'\n    writable: true"
+    (thread.bot.home / "config.yaml").write_text(f"mounts:\n  share:\n    {entry}")
+    await thread.run(in_turn(bash("cd /mnt/packages/lib/*/site-packages; echo 'print(6)' >installed.py"), "Done."))
+    job = call("bash", command="sleep 600", background=True)
+    work = f"echo >>/mnt/share/used; touch /mnt/packages/used; python -m installed | cat - /mnt/share/rate >{OUT}/n"
+    await thread.run(in_turn(job, bash(work), present("n"), "Done."))
+    before = contents(share), (thread.folder / "packages/used").stat().st_mtime_ns
+
+    assert (await thread.replayed())[1] == {"n": ("same", "")}
+    assert (thread.folder / "outputs/n").read_text() == "6\n7"
+    assert (contents(share), (thread.folder / "packages/used").stat().st_mtime_ns) == before
