@@ -82,6 +82,7 @@ def read_sections(sources: Sources, warnings: list[str], secrets: list[str]) -> 
             key = (section, name)
             entry = _section(document, key, written)
             sections[section][name] = workstation_sections.entry_of(sources, key, entry, warnings, secrets)
+    workstation_sections.check_writable(sources, sections["mounts"])
     return {**sections, "schedules": dict(_schedules(document, warnings))}
 
 

@@ -1,8 +1,11 @@
 """The sections of config.yaml that open a sandbox to the team's own things: services and mounts."""
 
 import re
+import sys
+from collections.abc import Mapping
 from pathlib import Path
 
+import platformdirs
 from pydantic import BaseModel
 
 from bots.documents import Key
@@ -27,9 +30,9 @@ def entry_of(
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,62}", name):
         raise Problem(f"{sources.config.place(key)} should be named by one word of small letters, digits and hyphens.")
     filler = Filler(sources.config, sources.variables)
-    entry = {
-        each: value if each == "description" else filler.fill((*key, each), value) for each, value in written.items()
-    }
+    entry = {each: filler.fill((*key, each), value) for each, value in written.items() if each != "description"}
+    # The model reads the description, so no secret may get into it.
+    entry |= {"description": written["description"]} if written.get("description") else {}
     if filler.lacking:
         raise Problem(" ".join(filler.lacking))
     if section == "services":
@@ -40,6 +43,21 @@ def entry_of(
     mount = strictly(Mount, sources.config, key, entry)
     _check_path(sources, sources.config.place((*key, "path")), mount.path.resolve(), warnings)
     return mount
+
+
+def check_writable(sources: Sources, mounts: Mapping[str, BaseModel]) -> None:
+    """A command could change the programs in such a folder, or swap another mount's folder for a link to anywhere."""
+    programs = [platformdirs.user_cache_path("hartline"), Path(sys.prefix), Path(__file__).parent.parent]
+    paths = {name: each.path for name, each in mounts.items() if isinstance(each, Mount)}
+    for name in (name for name, each in mounts.items() if isinstance(each, Mount) and each.writable):
+        folder, place = paths[name].resolve(), sources.config.place(("mounts", name, "path"))
+        if any(folder.is_relative_to(each) or each.is_relative_to(folder) for each in map(Path.resolve, programs)):
+            raise Problem(f"{place} is writable, and would let a sandbox change Hartline's own programs.")
+        for other, path in paths.items():
+            if any(step.resolve().is_relative_to(folder) for step in (*path.parents, path.resolve().parent)):
+                raise Problem(
+                    f"{place} is writable, and holds the mount `{other}`, which a sandbox could then redirect."
+                )
 
 
 def _check_path(sources: Sources, place: str, folder: Path, warnings: list[str]) -> None:

@@ -123,7 +123,7 @@ class Session:
         try:
             await _within(seconds + PATIENCE_SECONDS, process.reply)
         except asyncio.CancelledError:
-            await self.kill(process)
+            await self.kill(process, _KILL_SECONDS)
             raise
         if not (result := self.result(process)):
             log.warning("sandbox_lost", detail=await self.close())
@@ -155,10 +155,10 @@ class Session:
         saved = process.save_as if result.saved else ""
         return CommandResult(result.exit_code, result.output, result.omitted_bytes, result.ended_by, limit, saved)
 
-    async def kill(self, process: Process) -> None:
-        """With all that it has started."""
+    async def kill(self, process: Process, patience: float = PATIENCE_SECONDS) -> None:
+        """With all that it has started. If that takes too long, the whole sandbox goes."""
         self._send("kill", process.request)
-        await _within(_KILL_SECONDS, process.reply)
+        await _within(patience, process.reply)
         if process.is_running:
             self._shut()
 

@@ -62,7 +62,10 @@ class Proxy:
         try:
             await self._answer(client, self._doorkeeper())
         except (OSError, h11.ProtocolError):
-            await client.answer(400, "This is Hartline's proxy, and that was no request that it could read.")
+            if client.http.their_state in (h11.IDLE, h11.ERROR):
+                await client.answer(400, "This is Hartline's proxy, and that was no request that it could read.")
+            else:
+                await client.answer(502, "The server hung up, or its answer was not HTTP.")
         except Exception:
             log.exception("The sandbox's proxy failed")
             await client.answer(503, "Hartline's proxy failed. Its log has the cause.")

@@ -190,6 +190,17 @@ async def test_an_allowed_host_that_does_not_work_is_told_from_a_refusal(sandbox
     assert not site.requests
 
 
+async def test_a_server_that_hangs_up_is_not_taken_for_a_bad_request(sandbox, keeper, site):
+    async def hang_up(request):
+        request.transport.close()
+        return web.Response()
+
+    site.pages["/rude"] = hang_up
+    keeper.allow(f"site.test:{site.port}")
+
+    assert "The server hung up" in (await sandbox.run(f"{CURL} http://site.test:{site.port}/rude")).output
+
+
 async def test_more_connections_than_the_cap_wait_and_all_get_through(sandbox, keeper, site):
     keeper.allow(f"site.test:{site.port}")
 

@@ -1,5 +1,7 @@
 """Hosts, services, mounts and sandboxed MCP servers in the settings."""
 
+import sys
+
 import pytest
 
 from bots.problem import Problem
@@ -7,6 +9,7 @@ from bots.settings import check_dangers, credentials
 from bots.summary import summary
 
 SERVICE = "services:\n  git:\n    url: https://git.example.com/acme\n    channels: '*'\n"
+WRITABLE = "channels: '*', writable: true"
 TOKEN = "0123456789-token"
 
 
@@ -39,6 +42,11 @@ def test_a_service_s_token_is_filled_in_and_kept_secret(files):
         ("mounts:\n  data:\n    path: reports\n    channels: '*'", "a whole path"),
         ("mounts:\n  data:\n    path: /\n    channels: '*'", "own data or keys"),
         ("mounts:\n  data:\n    path: $HARTLINE_HOME/threads\n    channels: '*'", "own data or keys"),
+        (f"mounts:\n  all: {{path: {sys.prefix}, {WRITABLE}}}", "change Hartline's own programs"),
+        (
+            f"mounts:\n  all: {{path: /srv, {WRITABLE}}}\n  one: {{path: /srv/a/b, channels: '*'}}",
+            "holds the mount `one`",
+        ),
         ("mounts:\n  data:\n    path: /run\n    channels: '*'", "part of the running system"),
         ("mounts:\n  data:\n    path: /srv\n    channels: '*'\n    readonly: yes", "readonly.* is not a setting"),
     ],
