@@ -79,7 +79,9 @@ def workplace(*, has_sandbox: bool, has_shell: bool) -> str:
 def reach(settings: AgentSettings, place: str, role: Role) -> str:
     """Hosts that admins allow from cards are left out, so that the prompt stays the same."""
     if hosts := hosts_in(settings, place):
-        lines = [f"It can connect only to: {one_line(', '.join(hosts), 600)}. What pip installs stays with the thread."]
+        lines = [
+            f"It can connect only to: {one_line(', '.join(hosts), 600)}, and to what an admin allows once refused."
+        ]
     else:
         lines = ["It has no network, but for hosts that an admin allows once it has been refused them."]
     for name, service in services_in(settings, place, role).items():

@@ -12,6 +12,7 @@ from core.policy.budgets import Cap, shown
 from core.policy.settings import Approver
 from core.tools.effects import Proposed
 from core.wording import duration, one_line
+from sandbox.egress.hosts import PRESETS
 from storage.blobs import Blobs
 from storage.records import Amount, Json
 
@@ -74,7 +75,8 @@ def for_host(number: int, host: str, name: str, seconds: float) -> str:
         f"The sandbox was refused it while working for {one_line(name, 40)}. A host that is allowed can be sent "
         f"anything in this thread. Who decides: an admin. It expires in {_lasting(seconds)}."
     )
-    return f"🌐 **Approval {number}: may the sandbox connect to this host?**\n\n```\n{host}\n```\n\n{literal(words)}"
+    what, hosts = "this registry" if host in PRESETS else "this host", "\n".join(PRESETS.get(host, [host]))
+    return f"🌐 **Approval {number}: may the sandbox connect to {what}?**\n\n```\n{hosts}\n```\n\n{literal(words)}"
 
 
 def for_budget(number: int, cap: Cap, limit: Amount, name: str) -> str:

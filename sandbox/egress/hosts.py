@@ -50,6 +50,11 @@ class Target(NamedTuple):
         return self._bracketed if self.port in WEB_PORTS and re.search("[.:]", self.host) else self.authority
 
     @property
+    def request(self) -> str:
+        """The entry to ask an admin for. One of a registry's hosts is of no use without the others."""
+        return next((preset for preset, hosts in PRESETS.items() if self.entry in hosts), self.entry)
+
+    @property
     def _bracketed(self) -> str:
         return f"[{self.host}]" if ":" in self.host else self.host
 

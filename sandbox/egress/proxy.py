@@ -108,7 +108,7 @@ class Proxy:
             raise _Refused(Visit(target.entry, PRIVATE))
         # Before the look-up, which would itself carry the name out.
         if not (network.listed.covers(target) or network.approved.covers(target)):
-            raise _Refused(Visit(target.entry, NOT_LISTED), target.entry)
+            raise _Refused(Visit(target.entry, NOT_LISTED), target.request)
         addresses, proxy = await _route(target, "http" if path else "https", network)
         if not is_named and not all(network.private.permits(target.host, each) for each in addresses):
             raise _Refused(Visit(target.entry, PRIVATE))

@@ -80,6 +80,20 @@ async def test_a_host_is_offered_once_in_a_thread_and_a_denial_starts_no_run(com
         assert await bot.sql("SELECT count(*) FROM approvals") == [(4,)]
 
 
+async def test_one_card_allows_all_of_a_registry_s_hosts(company, site, bubblewrap):
+    company.set_up(admin=company.chat.user).model.script = fetching("http://pypi.org")
+    async with company.serving(**bubblewrap) as bot:
+        chat = await bot.chat.direct("Install it.")
+        card = await bot.card()
+        assert "pypi.org\nfiles.pythonhosted.org" in card.text
+        bot.model.script = fetching("http://files.pythonhosted.org")
+
+        await bot.chat.click(card, "Allow in this thread")
+
+        # It gets as far as the look-up, which here gives loopback.
+        await bot.says(chat, "files.pythonhosted.org was refused: it is a private")
+
+
 async def test_a_channel_s_list_is_its_own_and_an_edit_needs_no_restart(company, site, bubblewrap):
     company.model.script = fetching(f"http://{site.host}/hello")
     async with company.set_up().serving(**bubblewrap) as bot:
