@@ -33,7 +33,7 @@ from sandbox.backend import (
     Controller,
 )
 from sandbox.folders import guest_ids
-from sandbox.image import ensure_image
+from sandbox.image import ensure_image, fullest
 from sandbox.limits import CPU_PERIOD, HardStops
 from sandbox.settings import SandboxSettings
 
@@ -113,7 +113,8 @@ class Docker:
             mount["BindOptions"] = {"NonRecursive": True}
         tmp_mb, stops = settings.sandbox_tmp_mb, HardStops(settings)
         created = self.api.create_container(
-            self.image,
+            # Asked each time, since the browser can be installed while we run.
+            fullest(self.api, self.image),
             entrypoint=[PYTHON, *PYTHON_ARGUMENTS],
             user=self.user,
             hostname="sandbox",

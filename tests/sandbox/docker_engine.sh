@@ -4,7 +4,7 @@
 #     variables=$(tests/sandbox/docker_engine.sh start DIR) && eval "$variables"
 #     tests/sandbox/docker_engine.sh stop DIR
 #
-# Needs root, and Debian's docker.io and debootstrap. Keep DIR between runs: it holds the images.
+# Needs root, and Debian's docker.io, debootstrap and dpkg-dev. Keep DIR between runs: it holds the images.
 set -euo pipefail
 
 [[ $# == 2 && $1 =~ ^(start|stop)$ ]] || { echo "Usage: $0 start|stop DIR" >&2; exit 2; }
@@ -12,7 +12,9 @@ checkout=$(cd "$(dirname "$0")/../.." && pwd)
 python=${PYTHON:-$checkout/.venv/bin/python}
 lock=$checkout/sandbox/toolbox.lock
 packages=python3,python3-venv,ca-certificates,curl,git
+browser=$(grep -oP -- '--no-install-recommends \K[a-z0-9 -]+[a-z]' "$checkout/sandbox/parts/browser.Dockerfile")
 dir=$(realpath -m "$2")
+root=$dir/debian-$(sha256sum <<<"$packages" | cut -c1-8)
 # A socket's path may be 108 bytes at most, so sockets do not go in DIR.
 run=/run/hartline-docker-$(sha256sum <<<"$dir" | cut -c1-8)
 export DOCKER_HOST=unix://$run/sock
@@ -40,7 +42,6 @@ start_engine() {
 
 # The engine has no network, so the base carries the wheels, and a pip.conf that points at them.
 make_base() {
-    local root=$dir/debian-$(sha256sum <<<"$packages" | cut -c1-8)
     if [[ ! -e $root ]]; then
         rm -rf --one-file-system "$root.partial"
         debootstrap --variant=minbase --include="$packages" bookworm "$root.partial" | tail -1
@@ -72,6 +73,24 @@ print(ensure_image(docker.from_env().api, settings, lambda line: print(line, fil
 PYTHON
 }
 
+# In the same way, apt finds in the image what `hartline sandbox install browser` asks it for.
+add_debs() {
+    local context=$dir/debs
+    rm -rf "$context"
+    mkdir -p "$context/debs/partial" "$context/lists/partial"
+    local apt=(apt-get -qq -o "Dir::State::status=$root/var/lib/dpkg/status" -o "Dir::State::lists=$context/lists"
+        -o "Dir::Etc::SourceList=$root/etc/apt/sources.list" -o Dir::Etc::SourceParts=-
+        -o "Dir::Etc::TrustedParts=$root/etc/apt/trusted.gpg.d" -o "Dir::Cache::archives=$context/debs"
+        -o APT::Sandbox::User=root -o Debug::NoLocking=true)
+    "${apt[@]}" update
+    "${apt[@]}" install -y --download-only --no-install-recommends $browser
+    (cd "$context/debs" && dpkg-scanpackages . >Packages)
+    echo 'deb [trusted=yes] file:/debs ./' >"$context/sources.list"
+    printf 'FROM %s\nCOPY debs /debs\nCOPY sources.list /etc/apt/\n' "$1" >"$context/Dockerfile"
+    tar -C "$context" -c Dockerfile debs sources.list | DOCKER_BUILDKIT=0 docker build --quiet --tag "$2" -
+    rm -rf "$context"
+}
+
 if [[ $1 == stop ]]; then
     running && kill "$(<"$run/pid")"
     for _ in {1..150}; do
@@ -85,5 +104,7 @@ fi
 running || start_engine >&2
 base=hartline-test-base:$(cat "$lock" - <<<"$packages" | sha256sum | cut -c1-16)
 docker image inspect "$base" &>/dev/null || make_base "$base" >&2
-image=$(make_image "$base")
+built=$(make_image "$base")
+image=$built-$(sha256sum <<<"$browser" | cut -c1-8)
+docker image inspect "$image" &>/dev/null || add_debs "$built" "$image" >&2
 echo "export DOCKER_HOST=$DOCKER_HOST HARTLINE_SANDBOX_IMAGE=$image"

@@ -1,0 +1,1 @@
+"""The host's side of the browser, which runs in the thread's sandbox."""
