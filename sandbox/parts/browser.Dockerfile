@@ -5,7 +5,8 @@ ARG BASE
 FROM ${BASE}
 
 USER 0:0
-RUN apt-get update \
-    && apt-get install -y --no-install-recommends chromium-headless-shell fonts-liberation fonts-noto-color-emoji \
+# Playwright's Node.js needs libatomic.
+RUN apt-get update && apt-get install -y \
+    --no-install-recommends chromium-headless-shell fonts-liberation fonts-noto-color-emoji libatomic1 \
     && rm -rf /var/lib/apt/lists/*
 USER 65534:65534

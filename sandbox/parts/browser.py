@@ -88,7 +88,8 @@ async def _install(folder: Path, sandboxes: "Sandboxes", report: Callable[[str],
                 await browser_chromium.libraries(library, trial, report)
         trial = await _run(sandboxes, command("version"))
     if trial.exit_code:
-        raise PartError(f"Chromium does not start in a sandbox:\n{trial.describe()[-1500:]}")
+        said = [line[:300] for line in trial.describe().splitlines() if not line.startswith((" ", "Traceback"))]
+        raise PartError("\n".join(["Chromium does not start in a sandbox:", *said[-8:]]))
 
 
 async def _playwright(folder: Path, sandboxes: "Sandboxes", report: Callable[[str], None]) -> Path:

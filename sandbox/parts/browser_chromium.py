@@ -16,7 +16,8 @@ from sandbox.results import CommandResult
 from sandbox.settings import SandboxSettings
 
 _SHELL = "chromium-headless-shell"
-_PACKAGES = (_SHELL, "fonts-liberation", "fonts-noto-color-emoji")
+_FOR_NODE = "libatomic1"
+_PACKAGES = (_SHELL, "fonts-liberation", "fonts-noto-color-emoji", _FOR_NODE)
 
 
 def is_debian() -> bool:
@@ -47,11 +48,16 @@ async def into_image(settings: SandboxSettings, report: Callable[[str], None]) -
 
 
 async def from_debian(report: Callable[[str], None]) -> None:
-    commands = [["apt-get", "update"], ["apt-get", "install", "-y", "--no-install-recommends", *_PACKAGES]]
-    await _as_root("Chromium", commands, report)
+    await _as_root("Chromium", _apt(*_PACKAGES), report)
 
 
 async def from_playwright(library: Path, target: Path, report: Callable[[str], None]) -> None:
+    try:
+        await step("Playwright's Node.js does not run on this system.", _playwright(library)[0], "--version")
+    except PartError as error:
+        if "libatomic" not in str(error) or not shutil.which("apt-get"):
+            raise
+        await _as_root("a library for Playwright", _apt(_FOR_NODE), report)
     if target.exists():
         return
     report("Downloading Chromium")
@@ -70,6 +76,10 @@ async def libraries(library: Path, trial: CommandResult, report: Callable[[str],
             f"them, and run this again.\n{trial.output.strip()[-500:]}"
         )
     await _as_root("Chromium's libraries", [[*_playwright(library), "install-deps", _SHELL]], report)
+
+
+def _apt(*packages: str) -> list[list[str]]:
+    return [["apt-get", "update"], ["apt-get", "install", "-y", "--no-install-recommends", *packages]]
 
 
 def _playwright(library: Path) -> list[str]:

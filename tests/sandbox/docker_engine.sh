@@ -12,7 +12,7 @@ checkout=$(cd "$(dirname "$0")/../.." && pwd)
 python=${PYTHON:-$checkout/.venv/bin/python}
 lock=$checkout/sandbox/toolbox.lock
 packages=python3,python3-venv,ca-certificates,curl,git
-browser=$(grep -oP -- '--no-install-recommends \K[a-z0-9 -]+[a-z]' "$checkout/sandbox/parts/browser.Dockerfile")
+browser=$(grep -oP -- '--no-install-recommends \K[a-z0-9 -]+\w' "$checkout/sandbox/parts/browser.Dockerfile")
 dir=$(realpath -m "$2")
 root=$dir/debian-$(sha256sum <<<"$packages" | cut -c1-8)
 # A socket's path may be 108 bytes at most, so sockets do not go in DIR.

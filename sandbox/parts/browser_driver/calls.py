@@ -11,8 +11,9 @@ from .tab import Tab
 from .terms import CALL_SECONDS, DOWNLOAD_SECONDS, Order, Problem, Report
 from .window import Window
 
-_WATCH_SECONDS = 5
-_AGAIN = "so its tab was closed. Call browser_open, without a tab, to start again."
+_WATCH_SECONDS = 1
+_STUCK_SECONDS = 15
+_AGAIN = "Call browser_open, without a tab, to start again."
 
 
 class Calls:
@@ -31,6 +32,8 @@ class Calls:
             try:
                 return (report := await self._attempt(tab, order))
             finally:
+                if tab.is_loading and not report.tab:
+                    await tab.stop_loading()
                 tab.end()
                 # Nobody has been told its name.
                 if is_new and not report.tab:
@@ -39,31 +42,38 @@ class Calls:
     async def _attempt(self, tab: Tab, order: Order) -> Report:
         """A page that is stuck never answers Playwright, and some of its calls would wait for ever."""
         seconds = DOWNLOAD_SECONDS if order.action == "download" else CALL_SECONDS
-        work, watch = asyncio.create_task(self._carry_out(tab, order)), asyncio.create_task(_until_stuck(tab))
+        work, watch = asyncio.create_task(self._outcome(tab, order)), asyncio.create_task(_until_stuck(tab))
         try:
             done, _ = await asyncio.wait([work, watch], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         finally:
             work.cancel()
             watch.cancel()
-        said = [f"That took longer than {seconds} s, and was given up."]
-        if work in done:
-            try:
-                return work.result()
-            except Problem as problem:
-                said = list(problem.args)
-            except Error as error:
-                said = ["That did not work.", *_gist(error)]
-        if tab.page.is_closed():
-            said = ["The tab has been closed. Call browser_open, without a tab."]
-        elif watch in done or not await tab.responds():
+        outcome = work.result() if work in done else Problem(f"That took longer than {seconds} s, and was given up.")
+        if isinstance(outcome, Report):
+            return outcome
+        if tab.has_crashed or (watch in done and work not in done):
             how = "crashed, perhaps for want of memory" if tab.has_crashed else "stopped responding"
-            said = [f"The page {how}, {_AGAIN}"]
+            outcome = Problem(f"The page {how}, so its tab was closed. {_AGAIN}")
             await self.window.close(tab)
+        elif tab.page.is_closed():
+            outcome = Problem(f"The tab has been closed. {_AGAIN}")
         report = tab.take_report()
-        report.problem, report.quoted = said[0], [*said[1:], *report.quoted]
+        report.problem, report.quoted = outcome.args[0], [*outcome.args[1:], *report.quoted]
         return report
 
+    async def _outcome(self, tab: Tab, order: Order) -> Report | Problem:
+        try:
+            return await self._carry_out(tab, order)
+        except Problem as problem:
+            return problem
+        except Error as error:
+            # If the cause is that the page is stuck, this leaves it to the watch to say so.
+            await tab.pulse()
+            return Problem("That did not work.", *_gist(error))
+
     async def _carry_out(self, tab: Tab, order: Order) -> Report:
+        if tab.is_loading and order.action != "open":
+            await tab.settle()
         if order.width or order.height:
             await actions.resize(tab, order)
         match order.action:
@@ -104,7 +114,7 @@ class Calls:
                 f"Tab {opener.name} has opened {' and '.join(each.name for each in popups)}, and is still open."
             )
             await tab.settle()
-            tab.status = tab.status or opener.status
+            tab.statuses = opener.statuses | tab.statuses
             own, tab.report = tab.report, opener.take_report()
             tab.report.quoted += own.quoted
             tab.report.failed |= own.failed
@@ -120,15 +130,19 @@ class Calls:
 async def _about(tab: Tab) -> Report:
     title = await tab.page.title()
     report = tab.take_report()
-    report.tab, report.url, report.title, report.status = tab.name, tab.page.url[:4000], title[:300], tab.status
+    report.tab, report.url, report.title = tab.name, tab.page.url[:4000], title[:300]
+    report.status = tab.statuses.get(tab.page.url.partition("#")[0], 0)
     return report
 
 
 async def _until_stuck(tab: Tab) -> None:
-    while True:
+    while not tab.has_crashed:
         await asyncio.sleep(_WATCH_SECONDS)
-        if not tab.is_loading and not await tab.responds() and not tab.is_loading:
-            return
+        try:
+            await asyncio.wait_for(tab.pulse(), _STUCK_SECONDS)
+        except TimeoutError:
+            if not tab.is_loading:
+                return
 
 
 def _gist(error: Error) -> list[str]:

@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
-from playwright.async_api import Dialog, Download, Error, Locator, Page, Request
+from playwright.async_api import Dialog, Download, Error, Locator, Page, Request, Response
 
 from .terms import OUTLINE_CHARACTERS, Order, Problem, Report
 
@@ -12,7 +12,6 @@ LOAD_SECONDS = 30
 _QUIET_SECONDS = 0.25
 _SETTLE_SECONDS = 5
 """Some pages never stop asking for things."""
-_PULSE_SECONDS = 5
 _MOST_LINES = 40
 _LINE_CHARACTERS = 2000
 
@@ -25,7 +24,8 @@ class Tab:
         self.order: Order | None = None
         """The one that is being carried out."""
         self.report = Report()
-        self.status = 0
+        self.statuses: dict[str, int] = {}
+        """By address, those of its latest pages, and of the first in each of its pop-ups."""
         self.has_crashed = False
         self.popups: list[Tab] = []
         self.download: Download | None = None
@@ -46,7 +46,8 @@ class Tab:
 
     def end(self) -> None:
         self.order, self.used_at = None, time.monotonic()
-        self._pending.clear()
+        # A stream that the page keeps open should hold up only the call that began it.
+        self._pending = {request: True for request, is_page in self._pending.items() if is_page}
 
     def take_report(self) -> Report:
         report, self.report = self.report, Report()
@@ -68,6 +69,10 @@ class Tab:
     def began(self, request: Request, *, is_page: bool) -> None:
         self._pending[request] = is_page
         self._stirred.set()
+
+    def answered(self, response: Response) -> None:
+        self.statuses = dict(list(self.statuses.items())[-_MOST_LINES:]) | {response.url: response.status}
+        self.failure = f"HTTP {response.status}" if response.status >= 400 else ""
 
     def finished(self, request: Request) -> None:
         if self._pending.pop(request, None) is not None:
@@ -94,9 +99,11 @@ class Tab:
 
     async def stop_loading(self) -> None:
         """Until then, Chromium answers nothing about the page that is still shown."""
-        session = await self.page.context.new_cdp_session(self.page)
-        await session.send("Page.stopLoading")
-        await session.detach()
+        with suppress(Error):
+            session = await self.page.context.new_cdp_session(self.page)
+            await session.send("Page.stopLoading")
+            await session.detach()
+        self._pending.clear()
 
     async def element(self, ref: str) -> Locator:
         element = self.page.locator(f"aria-ref={ref}")
@@ -116,14 +123,10 @@ class Tab:
             line.replace(" [cursor=pointer]", "") if line.lstrip().startswith(plain) else line for line in lines
         )
 
-    async def responds(self) -> bool:
-        try:
-            await asyncio.wait_for(self.page.evaluate("0"), _PULSE_SECONDS)
-        except TimeoutError:
-            return False
-        except Error:
-            return not self.has_crashed
-        return True
+    async def pulse(self) -> None:
+        """Returns once the page's scripts leave it a moment, or it is gone."""
+        with suppress(Error):
+            await self.page.evaluate("0")
 
     async def answer(self, dialog: Dialog) -> None:
         is_question = dialog.type in ("confirm", "prompt")

@@ -146,8 +146,7 @@ class Window:
             if not is_page and response.status >= 400:
                 tab.failed(response.url, f"HTTP {response.status}")
             elif is_page:
-                tab.status = response.status
-                tab.failure = f"HTTP {response.status}" if response.status >= 400 else ""
+                tab.answered(response)
                 if response.status in _OF_THE_PROXY and response.url.startswith("http:") and not is_own(response.url):
                     tab.unreached(response.url)
 
