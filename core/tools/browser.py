@@ -205,7 +205,7 @@ class BrowserScreenshot(Tool):
     repeatable = True
 
     tab: TabName = None
-    path: str | None = Field(None, pattern=r"(?i)\.png$", description="Such as /mnt/user-data/outputs/home.png.")
+    path: str | None = Field(None, pattern=r"\.png$", description="Such as /mnt/user-data/outputs/home.png.")
     full_page: bool | None = None
     ref: Annotated[Ref, Field(description="Take only this element.")] = None
     width: Pixels = None

@@ -80,7 +80,7 @@ add_debs() {
     mkdir -p "$context/debs/partial" "$context/lists/partial"
     local apt=(apt-get -qq -o "Dir::State::status=$root/var/lib/dpkg/status" -o "Dir::State::lists=$context/lists"
         -o "Dir::Etc::SourceList=$root/etc/apt/sources.list" -o Dir::Etc::SourceParts=-
-        -o "Dir::Etc::TrustedParts=$root/etc/apt/trusted.gpg.d" -o "Dir::Cache::archives=$context/debs"
+        -o "Dir::Etc::TrustedParts=$root/etc/apt/trusted.gpg.d" -o "Dir::Cache=$context" -o Dir::Cache::archives=debs
         -o APT::Sandbox::User=root -o Debug::NoLocking=true)
     "${apt[@]}" update
     "${apt[@]}" install -y --download-only --no-install-recommends $browser

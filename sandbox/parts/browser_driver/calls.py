@@ -13,6 +13,7 @@ from .window import Window
 
 _WATCH_SECONDS = 1
 _STUCK_SECONDS = 15
+_TURN_SECONDS = 15
 _AGAIN = "Call browser_open, without a tab, to start again."
 
 
@@ -26,7 +27,11 @@ class Calls:
             tab = await self.window.new_tab() if is_new else self.window.find(order.tab)
         except Problem as problem:
             return Report(problem.args[0], quoted=list(problem.args[1:]))
-        async with self.window.attended(), tab.lock:
+        try:
+            await asyncio.wait_for(tab.lock.acquire(), _TURN_SECONDS)
+        except TimeoutError:
+            return Report(f"Tab {tab.name} is busy with another agent's call. Open one of your own.")
+        async with self.window.attended():
             tab.begin(order)
             report = Report()
             try:
@@ -35,6 +40,7 @@ class Calls:
                 if tab.is_loading and not report.tab:
                     await tab.stop_loading()
                 tab.end()
+                tab.lock.release()
                 # Nobody has been told its name.
                 if is_new and not report.tab:
                     await self.window.close(tab)

@@ -23,7 +23,7 @@ async def save(tab: Tab, order: Order, folder: Path) -> Path:
     async with _as_attachments(tab, pages_too=bool(order.url)):
         await (actions.navigate if order.url else actions.click)(tab, order)
         deadline = time.monotonic() + _BEGIN_SECONDS
-        while not tab.download and not tab.failure and not tab.page.is_closed() and time.monotonic() < deadline:
+        while not (tab.download or tab.failure or tab.is_gone) and time.monotonic() < deadline:
             await tab.settle()
     if not (download := tab.download):
         if tab.failure:

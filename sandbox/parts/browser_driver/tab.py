@@ -41,6 +41,10 @@ class Tab:
         """Whether a whole page is on its way."""
         return any(self._pending.values())
 
+    @property
+    def is_gone(self) -> bool:
+        return self.has_crashed or self.page.is_closed()
+
     def begin(self, order: Order) -> None:
         self.order, self.popups, self.download, self.failure = order, [], None, ""
 
@@ -82,7 +86,7 @@ class Tab:
         """Wait for the requests that an action has led to."""
         limit = time.monotonic() + LOAD_SECONDS
         deadline = time.monotonic() + _SETTLE_SECONDS
-        while not self.page.is_closed() and not self.has_crashed and time.monotonic() < min(deadline, limit):
+        while not self.is_gone and time.monotonic() < min(deadline, limit):
             if self.is_loading:
                 deadline = time.monotonic() + _SETTLE_SECONDS
             self._stirred.clear()
@@ -91,7 +95,7 @@ class Tab:
             except TimeoutError:
                 if not self._pending:
                     return
-        if self.is_loading and not self.page.is_closed() and not self.has_crashed:
+        if self.is_loading and not self.is_gone:
             await self.stop_loading()
             self.note(f"The page had not come after {LOAD_SECONDS} s, so loading was stopped.")
         elif self._pending:

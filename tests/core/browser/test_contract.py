@@ -161,6 +161,14 @@ async def test_an_allowed_site_is_read_cited_and_downloaded_from_with_its_cookie
     assert cards(desk) == []
 
 
+async def test_https_goes_through_the_proxy_and_its_certificate_is_checked(desk, site, tmp_path):
+    port, _ = await site.secure("shop.test", tmp_path)
+    desk.door.rules = replace(desk.door.rules, listed=Hosts([f"shop.test:{port}"]))
+    with pytest.raises(ToolError, match=r"(?s)certificate is not trusted.*ERR_CERT_AUTHORITY_INVALID"):
+        await desk.open(f"https://shop.test:{port}/")
+    assert not site.requests
+
+
 async def test_only_the_host_of_a_page_or_a_download_is_offered_to_an_admin(desk, site):
     pictures = "".join(f'<img src="http{"s" * (n % 2)}://ads{n}.test/a.png">' for n in range(30))
     crowd = "Promise.allSettled([...Array(30).keys()].map(n => fetch(`https://more${n}.test`)))"
