@@ -22,6 +22,7 @@ _MOST_LINES = 20
 _LEAST_TOKENS = 100
 _SPARE_TOKENS = 250
 """For the closing line, and for what the chain of tools may add."""
+_NO_OUTLINE = "There is no outline: the page is empty, not ready or only a picture. Try a screenshot."
 _LINK = re.compile(r'^ *- /url: "?([^"\s]+)', re.MULTILINE)
 
 
@@ -62,7 +63,7 @@ def _text(bench: Workbench, report: Report, first: str, outline: str, offset: in
     if find:
         outline = _around(outline, find)
     if not outline:
-        return f"{top}\n[{'No line of the outline holds that text' if find else 'The page is empty'}.]"
+        return f"{top}\n[{'No line of the outline holds that text.' if find else _NO_OUTLINE}]"
     if offset >= len(outline):
         raise ToolError(f"That offset is past the end: the outline has {len(outline)} characters.")
     part = fitting(outline[offset:], max(_LEAST_TOKENS, bench.result_tokens - tokens.count(top) - _SPARE_TOKENS))

@@ -110,9 +110,12 @@ class Calls:
 
     async def _outlined(self, tab: Tab) -> Report:
         """Of the tab that a person would now be looking at."""
-        if tab.failure.startswith("net::"):
-            for popup in tab.popups:
+        has_failed = tab.failure.startswith("net::")
+        for popup in tab.popups:
+            # A link to a file leaves one that has no address at all.
+            if has_failed or popup.page.url in ("", ":"):
                 await self.window.close(popup)
+        if has_failed:
             raise actions.not_loaded(tab.failure)
         if popups := [each for each in tab.popups if not each.page.is_closed()]:
             opener, tab = tab, popups[-1]

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 from playwright.async_api import Dialog, Download, Error, Locator, Page, Request, Response
+from playwright.async_api import TimeoutError as TooSlow
 
 from .terms import OUTLINE_CHARACTERS, Order, Problem, Report
 
@@ -93,6 +94,7 @@ class Tab:
             try:
                 await asyncio.wait_for(self._stirred.wait(), _QUIET_SECONDS)
             except TimeoutError:
+                self._pending = {each: is_page for each, is_page in self._pending.items() if not _is_orphan(each)}
                 if not self._pending:
                     return
         if self.is_loading and not self.is_gone:
@@ -117,7 +119,11 @@ class Tab:
         raise Problem(f"The page has no element {ref} now. Call browser_read, and use a ref from that outline.")
 
     async def outline(self) -> str:
-        outline = await self.page.aria_snapshot(mode="ai")
+        outline = ""
+        with suppress(TooSlow):
+            # Playwright would wait for a body, which an SVG never gets.
+            if await self.page.locator("body, frameset").count():
+                outline = await self.page.aria_snapshot(mode="ai")
         if len(outline) > OUTLINE_CHARACTERS:
             self.note(f"The outline is cut off after {OUTLINE_CHARACTERS:,} characters.")
         # Links and buttons are known to be clickable, and the mark is a good part of a page's tokens.
@@ -155,6 +161,14 @@ class Tab:
         with suppress(Error):
             await download.cancel()
             await download.delete()
+
+
+def _is_orphan(request: Request) -> bool:
+    """No end is reported for a request of a pop-up that has been closed."""
+    try:
+        return request.frame.page.is_closed()
+    except Error:
+        return False
 
 
 def _add(lines: list[str], line: str) -> None:

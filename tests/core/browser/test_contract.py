@@ -95,6 +95,11 @@ async def test_frames_history_and_new_tabs(desk):
     with pytest.raises(ToolError, match=rf"(?s)Tab {desk.tab} is not open.*> {first}: {OWN}/form.html"):
         await desk.do("read")
 
+    await desk.do("read", tab=first)
+    pestered = await desk.click("Pester")
+    assert "> A pop-up was closed" in pestered
+    assert "loading was stopped" not in pestered
+
 
 async def test_console_errors_and_failed_requests_are_told_once_as_the_pages_words(desk):
     opened = await desk.open("broken.html")
@@ -130,6 +135,9 @@ async def test_screenshots_of_the_window_the_whole_page_and_one_element(desk):
     assert await colours(sandboxes, whole, (0, 999), (0, 1000)) == [(500, 1500), RED, BLUE]
     element = desk.file(await desk.do("screenshot", ref=desk.ref("Blue")))
     assert await colours(sandboxes, element, (0, 0)) == [(500, 500), BLUE]
+
+    desk.bench.folders.write("site/drawing.svg", b'<svg xmlns="http://www.w3.org/2000/svg"/>')
+    assert "There is no outline" in await desk.open("drawing.svg")
 
 
 async def test_a_file_is_saved_only_when_asked_for_and_never_over_another(desk):
