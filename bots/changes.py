@@ -9,7 +9,10 @@ from bots.sources import SECTIONS, Sources
 from core.models.settings import ModelSettings
 from core.policy.access import allow_setting, guests_setting
 
-FIXED = ("database_url", "sandbox", "sandbox_cgroups", "sandbox_image", "sandbox_base_image", "starter_model")
+FIXED = (
+    *("database_url", "host", "port", "starter_model"),
+    *("sandbox", "sandbox_cgroups", "sandbox_image", "sandbox_base_image"),
+)
 
 
 def hold_back(new: Configuration, old: Configuration, started: Configuration) -> list[str]:

@@ -1,21 +1,29 @@
 """The live configuration, in the forms that the packages below take it."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+
+from yarl import URL
 
 from adapters.terminal.adapter import OPERATOR
 from adapters.terminal.adapter import PLATFORM as TERMINAL
+from bots.home import server_lock
 from bots.live import Live
 from bots.platforms import is_id
 from bots.settings import Configuration, Settings
 from bots.summary import summary
+from core.gateway.leases import is_held
 from core.mcp.servers import McpServers
 from core.models.settings import NO_MODEL, NamedModel
 from core.policy.access import Access
 from core.schedules.draft import Refusal
 from core.schedules.orders import Destination
 from core.wording import one_line
-from sandbox.pool import Sandboxes
+from core.workstation.links import Unavailable
+from sandbox.parts import editor, missing
+from sandbox.pool import NO_SHELL, Sandboxes
 from skills.library import Catalogue, Library
 from storage.database import Work
 from storage.records import Address
@@ -32,6 +40,9 @@ class Setup:
         self.library = Library(config.home)
         self.starter = NamedModel(model=config.settings.starter_model)
         self.sandboxes: Sandboxes | None = None
+        self.has_sandboxes = asyncio.Event()
+        self.http_port: int | None = None
+        self.http_fault = "Links need a server that listens for HTTP. Start `hartline serve`, and ask again."
         self.servers: McpServers | None = None
         self._live = Live(config)
         self._summarised: Configuration | None = None
@@ -85,6 +96,16 @@ class Setup:
             return Destination(Address(TERMINAL, "", "", ""), "no channel: see its history")
         return Destination(Address(platform, "", channel, ""), written, (channel,))
 
+    def link_base(self, *, is_editor: bool) -> URL:
+        config = self.config
+        if config.settings.sandbox == "none" or (self.sandboxes and not self.sandboxes.backend):
+            raise Unavailable(NO_SHELL)
+        if is_editor and not editor.is_in(config.cache / "parts"):
+            raise Unavailable(missing("editor"))
+        if not (port := self.http_port or _servers_port(config)):
+            raise Unavailable(self.http_fault)
+        return URL(config.settings.sandbox_url or f"http://localhost:{port}")
+
     def capacity(self) -> int:
         settings = self.config.settings
         return settings.max_runs if settings.default_model else min(settings.max_runs, STARTER_RUNS)
@@ -93,3 +114,15 @@ class Setup:
         catalogue = await asyncio.to_thread(self.library.refresh, self.config.extensions.disabled_skills)
         self._skills = ", ".join(skill.name for skill in catalogue.skills)
         return catalogue
+
+
+def port_file(config: Configuration) -> Path:
+    return server_lock(config).with_suffix(".port")
+
+
+def _servers_port(config: Configuration) -> int | None:
+    """For a terminal beside a server."""
+    with suppress(OSError, ValueError):
+        if is_held(server_lock(config)):
+            return int(port_file(config).read_text())
+    return None

@@ -15,6 +15,7 @@ from adapters.terminal.adapter import TerminalAdapter
 from adapters.terminal.screen import Screen
 from bots.current import Setup
 from bots.home import server_lock
+from bots.http.server import listening
 from bots.problem import Problem
 from bots.settings import Configuration, check_dangers
 from bots.wiring import open_agent, open_gateway, running
@@ -71,7 +72,7 @@ async def serve_until(config: Configuration, stopping: asyncio.Event, clock: Clo
             log.info("Ready", model=config.settings.default_model or config.settings.starter_model)
             await asyncio.Event().wait()
 
-    async with open_gateway(setup, clock) as gateway, AsyncExitStack() as stack:
+    async with open_gateway(setup, clock) as gateway, listening(setup, gateway.visits), AsyncExitStack() as stack:
         terminal = TerminalAdapter(Screen(console, console, Path()), gateway.blobs.path)
         # They stop in the reverse order: runs first, and the connections only after the last send.
         jobs = [

@@ -60,6 +60,7 @@ async def open_agent(setup: Setup, console: Console, say: Callable[[str], None])
             settings, home=config.home, cache=config.cache, skills=setup.library.mount, report=say
         )
         stack.push_async_callback(sandboxes.close)
+        setup.has_sandboxes.set()
         say(f"Commands run in a {sandboxes.backend} sandbox." if sandboxes.backend else sandboxes.advice)
         if sandboxes.limits:
             log.info("The limits of a sandbox", **sandboxes.limits)

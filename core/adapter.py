@@ -42,13 +42,14 @@ COMMANDS = {
     "model": "Which model answers here, or change to the one that you name",
     "skills": "List my skills, or those that match your words",
     "files": "List this thread's files, or send the one that you name",
+    "code": "Get a private link to this thread's editor, or to the port that you name",
     "retry": "Try the last request again",
     "schedule": "Do something regularly or later, or manage a schedule",
     "schedules": "List the schedules here",
     "usage": "What you have spent, and your budgets",
     "access": "Your role here. An admin can admit someone, or shut them out",
 }
-"""What a platform offers as native commands. Six take words: model, skills, files, schedule, usage and access."""
+"""What a platform offers as native commands. These take words: model, skills, files, code, schedule, usage, access."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from typing import Protocol
 
+from yarl import URL
+
 from core.policy.access import Access
 from core.schedules.orders import Destination
 from core.settings import AgentSettings
@@ -26,5 +28,8 @@ class Current(Protocol):
 
     def destination(self, written: str, owner: str) -> Destination:
         """Where the operator wants that owner's schedule to post, written as PLATFORM:ID. Raises Refusal."""
+
+    def link_base(self, *, is_editor: bool) -> URL:
+        """What sandboxes' host names are put in front of. Raises Unavailable."""
 
     async def skills(self) -> Catalogue: ...

@@ -16,6 +16,8 @@ AuditAction = Literal[
     "commanded",
     "ran",
     "connected",
+    "linked",
+    "opened",
     "refused",
     "proposed",
     "approved",

@@ -156,6 +156,12 @@ class Notes(Queries):
         value: str | None = await self._db.scalar(query)
         return value
 
+    async def set_once(self, platform: str, key: str, value: str) -> str:
+        """Returns the value that stands, which is another if a concurrent transaction came first."""
+        query = self._insert(notes).values(platform=platform, key=key, value=value)
+        query = query.on_conflict_do_update(index_elements=["platform", "key"], set_={"key": key})
+        return str(await self._db.scalar(query.returning(notes.c.value)))
+
     async def set(self, platform: str, key: str, value: str | None) -> None:
         if value is None:
             await self._db.execute(delete(notes).where(notes.c.platform == platform, notes.c.key == key))

@@ -68,6 +68,13 @@ class Inbox(Queries):
         query = query.where(c.sent_at < sent_at + seconds, c.received_at > min(sent_at, self._now) - seconds)
         return await self._db.scalar(query) or 0
 
+    async def person_in(self, conversation_id: int, principal: str) -> Person | None:
+        """The ids by which someone was admitted to that conversation, when they last asked for something there."""
+        c = inbox.c
+        query = select(c.people).where(c.conversation_id == conversation_id, c.principal == principal)
+        people = await self._db.scalar(query.where(c.people.is_not(None)).order_by(c.id.desc()).limit(1))
+        return next((tuple(ids) for ids in people or () if ids[0] == principal), None)
+
     async def people_of(self, run_id: int) -> list[Person]:
         """Everyone who has had a say in the run, even in a message that they have deleted since."""
         return await self._people(inbox.c.run_id == run_id, inbox.c.state != "refused")

@@ -147,7 +147,11 @@ class Outbox(Queries):
         )
 
     async def close(self, row: OutboxRow, state: Literal["dropped", "failed"], error: str | None = None) -> bool:
-        return await self._settle(row, state=_unless_revised(row, state), error=error)
+        """A payload's `if_failed` holds the arguments of an `add`, for a post that must not go to a fallback itself."""
+        is_closed = await self._settle(row, state=_unless_revised(row, state), error=error)
+        if is_closed and state == "failed" and "if_failed" in row.payload:
+            await self.add(**row.payload["if_failed"])
+        return is_closed
 
     async def _settle(self, row: OutboxRow, **values: object) -> bool:
         """False means that the lease was lost, and nothing was written."""

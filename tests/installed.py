@@ -47,6 +47,7 @@ class Installation:
         self.folder = folder
         self.home = folder / "data"
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(OURS)}
+        self.env["HARTLINE_PORT"] = "0"
         self.env |= {"HARTLINE_HOME": str(self.home), "HARTLINE_SANDBOX": "none", "PYTHONPATH": str(GUARD), **env}
         self.processes = []
 

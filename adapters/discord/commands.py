@@ -66,6 +66,10 @@ class Commands:
         async def worded(command: discord.Interaction, words: str = "") -> None:
             self._command(command, self._control(command, words))
 
+        @app_commands.describe(port="The port of a server in the sandbox. Leave it out for the editor")
+        async def ported(command: discord.Interaction, port: str = "") -> None:
+            self._command(command, self._control(command, port))
+
         async def bare(command: discord.Interaction) -> None:
             self._command(command, self._control(command, ""))
 
@@ -73,6 +77,7 @@ class Commands:
         with_arguments = {
             "files": named,
             "model": named,
+            "code": ported,
             "skills": search,
             "schedule": schedule,
             "usage": worded,

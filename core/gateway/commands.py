@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 
 from core.adapter import COMMANDS, Adapter, Receipt
 from core.current import Current
-from core.gateway import hearing, offerings, parts, said
+from core.gateway import hearing, linking, offerings, parts, said
 from core.gateway.said import Said
 from core.gateway.stopping import NOT_A_GUESTS, may_stop, stop
 from core.gateway.thread_files import Offer, offer
@@ -92,9 +92,16 @@ class Commands:
             cleared = own.thread_id if own and command.name == "new" else None
             if target and (command.stops or cleared) and not await may_stop(work, access, who, target.id, cleared):
                 return await _refused(work, adapter, message, own, NOT_A_GUESTS)
+            code = None
+            if target and command.name == "code":
+                code = linking.Request(message, command.argument, target, is_in_thread=own is not None)
+                if refusal := await code.refusal(work, self.current, access):
+                    return await _refused(work, adapter, message, own, refusal)
             if not (place := await hearing.take_command(work, message, own)):
                 return Receipt.DUPLICATE
-            if skills:
+            if code:
+                reply = await code.reply(work, self.current, place.id)
+            elif skills:
                 reply = offerings.about_skills(skills.only(rights.skills), command.argument)
             elif command.name == "model":
                 reply, command = await self._model(work, message, command, own, target, role)
@@ -103,8 +110,8 @@ class Commands:
             else:
                 reply = files.reply if files else await self._reply(work, message, command, own, target)
             there: list[parts.Stored] = [("fetch", asdict(files.fetch))] if files and files.fetch else []
-            if target and not own and command.name in ("status", "files", "retry"):
-                if adapter.limits.private_threads and command.name != "retry":
+            if target and not own and command.name in ("status", "files", "retry", "code"):
+                if adapter.limits.private_threads and command.name in ("status", "files"):
                     there, reply = [*parts.notice(adapter, reply), *there], "I have answered there."
                 reply = f"About your latest thread here:\n{reply}"
             reply += await _keep_the_rest(work, message, command, own)

@@ -30,6 +30,7 @@ from core.schedules.declared import Declarations
 from core.schedules.desk import Desk
 from core.schedules.firing import Clockwork
 from core.schedules.running import Unattended
+from core.workstation.visiting import Visits
 from sandbox.folders import ThreadFolders
 from storage.blobs import Blobs
 from storage.database import Database
@@ -51,6 +52,7 @@ class Gateway:
     ) -> None:
         """`folders` is for commands, which are answered before the agent is ready."""
         self.blobs = Blobs(home / "blobs")
+        self.visits = Visits(database, current)
         self._database = database
         self._home = home
         self._current = current

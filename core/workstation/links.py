@@ -1,0 +1,81 @@
+"""Signed passes to what one thread's sandbox serves. They are stored nowhere, so any process can check any of them."""
+
+import base64
+import hashlib
+import hmac
+import re
+import secrets
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import TypeAdapter
+from yarl import URL
+
+from storage.database import Work
+from storage.records import Person
+
+EDITOR = 0
+"""In place of a port."""
+OURS = "/.hartline/"
+"""On a sandbox's host, nothing under this path reaches the sandbox."""
+LABEL = re.compile(r"(code|[1-9][0-9]{0,4})-[0-9a-f]{20}")
+_KEY = "link key"
+
+Use = Literal["link", "cookie"]
+
+
+class Unavailable(Exception):
+    """No link can work until the operator acts. The message is for the person who asked."""
+
+
+@dataclass(frozen=True)
+class Pass:
+    thread_id: str
+    place: str
+    port: int
+    people: tuple[Person, ...]
+    """One person, by the ids that they had where they asked, and in the thread."""
+    expires_at: int
+
+    @property
+    def principal(self) -> str:
+        return self.people[0][0]
+
+    @property
+    def subject(self) -> str:
+        return "editor" if self.port == EDITOR else f"port {self.port}"
+
+    @property
+    def label(self) -> str:
+        """The first part of its host name. It is one label, since a wildcard certificate covers no more."""
+        return f"{self.port or 'code'}-{hashlib.sha256(self.thread_id.encode()).hexdigest()[:20]}"
+
+
+_FIELDS = TypeAdapter(tuple[str, str, int, tuple[Person, ...], int])
+
+
+async def link(work: Work, base: URL, given: Pass) -> URL:
+    return base.with_host(f"{given.label}.{base.raw_host}").with_path(OURS + await seal(work, given, "link"))
+
+
+async def seal(work: Work, given: Pass, use: Use) -> str:
+    """This may write."""
+    key = await work.notes.get("", _KEY) or await work.notes.set_once("", _KEY, secrets.token_hex(32))
+    fields = given.thread_id, given.place, given.port, given.people, given.expires_at
+    body = base64.urlsafe_b64encode(_FIELDS.dump_json(fields)).decode().rstrip("=")
+    return f"{body}.{_signature(key, use, body)}"
+
+
+async def unseal(work: Work, text: str, use: Use, label: str) -> Pass | None:
+    """None unless we sealed it for that use on that host. It may have expired."""
+    body, _, signature = text.partition(".")
+    if not (text.isascii() and (key := await work.notes.get("", _KEY))):
+        return None
+    if not hmac.compare_digest(signature, _signature(key, use, body)):
+        return None
+    found = Pass(*_FIELDS.validate_json(base64.urlsafe_b64decode(body + "==")))
+    return found if found.label == label else None
+
+
+def _signature(key: str, use: Use, body: str) -> str:
+    return hmac.digest(key.encode(), f"{use} {body}".encode(), "sha256")[:16].hex()
