@@ -46,6 +46,8 @@ _AT_FIRST = {
 _VARIABLES = {
     "EXTENSIONS_GALLERY": "{}",
     "SHELL": "/bin/bash",
+    # Otherwise it takes its variables from a login shell, and an image's /etc/profile resets PATH.
+    "VSCODE_CLI": "1",
     # For Source Control, whose git does not run in a terminal.
     "GIT_CONFIG_COUNT": "1",
     "GIT_CONFIG_KEY_0": "http.proxy",

@@ -1,3 +1,5 @@
+import logging
+
 import pytest
 
 from bots.http import door
@@ -13,6 +15,14 @@ def _quick(monkeypatch):
     for platform in PLATFORMS:
         monkeypatch.setattr(adapter_class(platform), "rates", lambda *_: ())
     monkeypatch.setattr(door, "CHECK_SECONDS", 0.1)
+
+
+@pytest.fixture(autouse=True)
+def _no_faults(caplog):
+    """aiohttp only logs what a handler raises."""
+    yield
+    faults = [each for each in caplog.get_records("call") if each.levelno >= logging.ERROR]
+    assert not [(each.getMessage(), each.exc_info) for each in faults if each.name.startswith(("aiohttp", "asyncio"))]
 
 
 @pytest.fixture

@@ -43,6 +43,7 @@ async def test_requests_bodies_streams_and_websockets_pass_whole(any_studio):
                 closing = await socket.receive()
                 assert (socket.protocol, closing.data, closing.extra) == ("two", 4001, "bye")
 
+            assert await (await visitor.get("/bytes")).text() == "fine"
             assert (await visitor.get("/garbage")).status == 502
             with pytest.raises(aiohttp.ClientError):
                 await visitor.get("/half")

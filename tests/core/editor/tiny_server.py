@@ -18,6 +18,9 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/garbage":
             self.close_connection = True
             return self.wfile.write(b"HTTP/1.1 200 OK\r\nEndless: " + b"x" * 100_000)
+        if self.path == "/bytes":
+            self.close_connection = True
+            return self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Disposition: attachment; filename=caf\xe9\r\n\r\nfine")
         self.send_response(200)
         if self.path in ("/half", "/stream"):
             self.send_header("Transfer-Encoding", "chunked")
