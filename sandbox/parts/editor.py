@@ -16,7 +16,7 @@ from filelock import AsyncFileLock
 from sandbox.backend import PARTS
 from sandbox.environment import ENVIRONMENT, PROXY
 from sandbox.folders import PACKAGES, WORKSPACE
-from sandbox.parts import PartError, editor_packages
+from sandbox.parts import PartError
 from sandbox.results import CommandResult, SandboxError
 from sandbox.session import Session
 
@@ -103,6 +103,9 @@ async def version(sandboxes: "Sandboxes") -> str:
 
 
 async def install(folder: Path, sandboxes: "Sandboxes", report: Callable[[str], None]) -> None:
+    # Every admin command imports this module, and would wait for the downloader's libraries.
+    from sandbox.parts import editor_packages
+
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         async with AsyncFileLock(folder.with_name(f".{_NAME}.lock")):
@@ -117,6 +120,8 @@ async def install(folder: Path, sandboxes: "Sandboxes", report: Callable[[str], 
 
 async def _replace(folder: Path, sandboxes: "Sandboxes", report: Callable[[str], None]) -> None:
     """The folder gets its name only once a sandbox has run what is in it."""
+    from sandbox.parts import editor_packages
+
     # Docker's machine need not be the host's.
     packages = await editor_packages.for_machine((await _run(sandboxes, "uname -m")).output.strip(), report)
     partial = Path(tempfile.mkdtemp(prefix=f".{_NAME}-", dir=folder.parent))
