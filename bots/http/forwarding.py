@@ -97,10 +97,15 @@ class Forwarding:
             max_msg_size=MESSAGE_BYTES,
             compress=False,
         )
-        await outer.prepare(self.request)
-        async with asyncio.TaskGroup() as group:
-            group.create_task(_relay(outer, inner))
-            group.create_task(_relay(inner, outer))
+        try:
+            await outer.prepare(self.request)
+            async with asyncio.TaskGroup() as group:
+                group.create_task(_relay(outer, inner))
+                group.create_task(_relay(inner, outer))
+        finally:
+            # The connection goes first, or the sandbox could hold us here by never agreeing to close.
+            await client.close()
+            await inner.close()
         return outer
 
 

@@ -19,7 +19,7 @@ def _quick(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _no_faults(caplog):
-    """aiohttp only logs what a handler raises."""
+    """aiohttp only logs what a handler raises, or leaves open."""
     yield
     faults = [each for each in caplog.get_records("call") if each.levelno >= logging.ERROR]
     assert not [(each.getMessage(), each.exc_info) for each in faults if each.name.startswith(("aiohttp", "asyncio"))]
