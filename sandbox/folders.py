@@ -12,6 +12,7 @@ import posixpath
 import secrets
 import shutil
 import stat
+import time
 import unicodedata
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -35,6 +36,8 @@ NOBODY = 65534
 MAX_LISTED = 1000
 """How many names a listing looks at, folders and links included."""
 
+_JOBS = "has-jobs"
+_JOBS_FRESH_SECONDS = 5
 _MAX_PATH_BYTES = 1024
 _MAX_STEM_BYTES = 180
 _MAX_SUFFIX_BYTES = 20
@@ -119,6 +122,26 @@ class ThreadFolders:
         *parents, name = _names(path)
         with suppress(OSError), self._folder(parents, create=False) as folder:
             os.unlink(name, dir_fd=folder)
+
+    def note_jobs(self) -> None:
+        """While the thread has jobs, its process renews a mark. Any other process stops them by taking that away."""
+        with suppress(OSError):
+            (self.root / _JOBS).touch()
+
+    def are_jobs_wanted(self) -> bool:
+        try:
+            os.utime(self.root / _JOBS)
+        except FileNotFoundError:
+            return False
+        return True
+
+    def stop_jobs(self) -> bool:
+        """Returns whether it had any."""
+        with suppress(OSError):
+            age = time.time() - (self.root / _JOBS).stat().st_mtime
+            (self.root / _JOBS).unlink()
+            return age < _JOBS_FRESH_SECONDS
+        return False
 
     def listing(self, area: str) -> list[tuple[str, int]]:
         """The sandbox path and size of each regular file in a folder. Of too many, the deepest are left out."""

@@ -22,8 +22,8 @@ class Result(BaseModel):
     saved: bool = False
     strays: frozenset[Cap] = frozenset()
     """The limits at which processes were ended that had outlived their commands."""
-    is_busy: bool = False
-    """Other processes are still running."""
+    is_busy: bool | None = None
+    """Whether other processes are still running. None if nothing has run."""
     is_full: bool = False
 
 

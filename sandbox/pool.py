@@ -1,12 +1,14 @@
 """One sandbox for each thread: started at first need, replaced if it vanishes, stopped when idle."""
 
 import asyncio
+import os
 import re
 import secrets
 import shutil
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
+from contextvars import Context
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,6 +34,9 @@ __all__ = ["SCRATCH", "CommandResult", "SandboxError", "Sandboxes", "open_sandbo
 
 log = structlog.get_logger()
 
+LOOK_SECONDS = 1.0
+GRACE_SECONDS = 60.0
+"""A browser or a stray process keeps its sandbox's place from waiting work for this long."""
 NO_SHELL = "There is no shell here. Hartline's log tells its operator how to get one."
 
 
@@ -58,13 +63,18 @@ class _Slot:
     grant: Grant = field(default_factory=Grant)
     users: int = 0
     used_at: float = 0
-    idle: asyncio.TimerHandle | None = None
-    is_overdue: bool = False
-    """Only its jobs have kept it from being stopped."""
 
     @property
     def session(self) -> Session | None:
         return self.starting.result() if self.starting and self.starting.done() else None
+
+    @property
+    def unused_seconds(self) -> float:
+        return -1 if self.users else time.monotonic() - self.used_at
+
+    @property
+    def has_jobs(self) -> bool:
+        return bool(self.session and any(job.process.is_running for job in self.session.jobs.values()))
 
 
 class Sandboxes:
@@ -87,6 +97,7 @@ class Sandboxes:
         self._starter = starter
         self._slots: dict[Path, _Slot] = {}
         self._stopping: set[asyncio.Task[None]] = set()
+        self._looking: asyncio.Task[None] | None = None
         self._room = Room(lambda: self.settings.max_sandboxes, self._dispensable, self._retire)
 
     @property
@@ -121,16 +132,17 @@ class Sandboxes:
     async def held(self, thread_id: str | int, grant: Grant | None = None) -> AsyncIterator[Session]:
         """The thread's sandbox, which is in use for the block. Without a grant, it keeps the one that it has."""
         root = self.folders(thread_id).root
+        if not self._starter:
+            raise SandboxError(NO_SHELL)
         slot = self._slots.setdefault(root, _Slot(root))
-        slot.users, slot.is_overdue, slot.grant = slot.users + 1, False, grant or slot.grant
-        if slot.idle:
-            slot.idle.cancel()
+        slot.users, slot.grant = slot.users + 1, grant or slot.grant
+        if not self._looking or self._looking.done():
+            self._looking = asyncio.create_task(self._look_after(), context=Context())
         try:
             yield await self._session(slot)
         finally:
             slot.users, slot.used_at = slot.users - 1, time.monotonic()
-            if not slot.users and self._slots.get(root) is slot:
-                self._expire(slot, self.settings.sandbox_idle_seconds)
+            self._room.stir()
 
     def live(self, thread_id: str | int) -> Session | None:
         """The thread's sandbox, if it has one now. Looking is no use of it."""
@@ -159,6 +171,9 @@ class Sandboxes:
         starter, self._starter = self._starter, None
         for slot in list(self._slots.values()):
             self._retire(slot)
+        if self._looking:
+            self._looking.cancel()
+            await asyncio.wait([self._looking])
         if self._stopping:
             await asyncio.wait(self._stopping)
         if starter:
@@ -194,27 +209,32 @@ class Sandboxes:
         session.serve = Proxy(lambda: slot.grant.doorkeeper, session.tell).serve
         return session
 
-    def _expire(self, slot: _Slot, seconds: float) -> None:
-        def expired() -> None:
-            if slot.session and any(job.process.is_running for job in slot.session.jobs.values()):
-                slot.is_overdue = True
-                self._expire(slot, max(seconds, 1))
-            else:
-                self._retire(slot)
-
-        slot.idle = asyncio.get_running_loop().call_later(seconds, expired)
-        self._room.stir()
+    async def _look_after(self) -> None:
+        """Runs while there is any sandbox."""
+        while self._slots:
+            await asyncio.sleep(min(LOOK_SECONDS, max(self.settings.sandbox_idle_seconds, 0.05)))
+            for slot in list(self._slots.values()):
+                is_idle = slot.unused_seconds >= self.settings.sandbox_idle_seconds and not slot.has_jobs
+                # Erasing a person, from whichever process, removes their threads' folders.
+                if is_idle or (slot.session and not os.path.lexists(slot.root)):
+                    self._retire(slot)
+                elif slot.session and slot.has_jobs and not ThreadFolders(slot.root).are_jobs_wanted():
+                    slot.session.kill_jobs()
+            self._room.stir()
 
     def _dispensable(self) -> list[_Slot]:
-        """First those in which nothing runs. Jobs make way only when nobody has looked at them for the idle time."""
-        unused = [slot for slot in self._slots.values() if not slot.users]
-        quiet = [slot for slot in unused if slot.is_overdue or not (slot.session and slot.session.is_occupied)]
-        return sorted(quiet, key=lambda slot: (slot.is_overdue, slot.used_at))
+        """The more would be lost with a sandbox, the longer it must have gone unused."""
+
+        def grace(slot: _Slot) -> float:
+            if slot.has_jobs:
+                return self.settings.sandbox_idle_seconds
+            return GRACE_SECONDS if slot.session and slot.session.is_occupied else 0
+
+        unused = [slot for slot in self._slots.values() if slot.unused_seconds >= grace(slot)]
+        return sorted(unused, key=lambda slot: (grace(slot), slot.used_at))
 
     def _retire(self, slot: _Slot) -> asyncio.Task[None]:
         del self._slots[slot.root]
-        if slot.idle:
-            slot.idle.cancel()
         self._room.leaving(slot)
         return self._in_background(self._stop(slot))
 

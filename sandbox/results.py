@@ -13,7 +13,7 @@ _REMEDIES: dict[Cap, str] = {
     "memory": "Work on less data at once.",
     "cpu": "Compute less in one command.",
     "processes": "Start fewer at once. Threads count too.",
-    "disk": "Delete files that are no longer needed.",
+    "disk": "Delete files that are no longer needed, in a command of its own.",
 }
 _NAMES: dict[Cap, str] = {"cpu": "CPU time", "processes": "process"}
 
@@ -66,4 +66,6 @@ class News:
 
     text: str
     host: str = ""
-    """One that was refused, and that an admin could allow."""
+    """An entry for the list of hosts, with which an admin could lift a refusal."""
+    subject: str = ""
+    """The host or service that a connection was meant for."""

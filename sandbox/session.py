@@ -4,9 +4,10 @@ import asyncio
 import itertools
 import json
 import socket
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Self
 
 import structlog
@@ -56,6 +57,7 @@ class Job:
     command: str
     process: Process
     shown_bytes: int = 0
+    began: float = field(default_factory=time.monotonic)
 
 
 @dataclass(frozen=True)
@@ -161,6 +163,11 @@ class Session:
         await _within(patience, process.reply)
         if process.is_running:
             self._shut()
+
+    def kill_jobs(self) -> None:
+        for job in self.jobs.values():
+            if job.process.is_running:
+                self._send("kill", job.process.request)
 
     async def attach(self, command: str, environment: Mapping[str, str] = {}) -> Program:
         """Start a program to talk to. Its result holds what it wrote to standard error."""
@@ -290,7 +297,7 @@ class Session:
         task.add_done_callback(self._serving.discard)
 
     def _note(self, reply: Reply) -> None:
-        if not isinstance(reply, Result):
+        if not isinstance(reply, Result) or reply.is_busy is None:
             return
         self.is_busy = reply.is_busy
         for cap in sorted(reply.strays):

@@ -46,9 +46,14 @@ class Workstation:
         async with self.held() as session:
             if sum(job.process.is_running for job in session.jobs.values()) >= MOST_JOBS:
                 raise SandboxError(f"{MOST_JOBS} background processes are running already. Stop one first.")
+            if not (folders := self.sandboxes.folders(self.thread_id)).are_jobs_wanted():
+                session.kill_jobs()
+            folders.note_jobs()
             name = secrets.token_hex(3)
             seconds = self.sandboxes.settings.sandbox_job_seconds
-            session.jobs[name] = Job(command, session.launch(command, seconds, log_of(name), "job"))
+            # A job that ends in `&` still lasts as long as what it has started.
+            process = session.launch(f"trap wait EXIT; {command}", seconds, log_of(name), "job")
+            session.jobs[name] = Job(command, process)
             # Frames are taken in order, so the job has begun when this is answered.
             await session.alive()
             return name

@@ -42,6 +42,11 @@ class Allowance:
     granted_at: float
 
 
+def thread_place(thread_id: str) -> str:
+    """Where an allowance holds that is not for the whole channel."""
+    return f"thread:{thread_id}"
+
+
 class Approvals(Queries):
     async def add(self, run_id: int, subject: str, details: Json, people: Sequence[Person], expires_at: float) -> int:
         values = {"run_id": run_id, "subject": subject, "details": details, "people": people, "state": "pending"}

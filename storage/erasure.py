@@ -23,12 +23,14 @@ from sqlalchemy import (
 )
 
 from storage.anonymising import ERASED, Person
+from storage.approvals import thread_place
 from storage.conversations import Conversations
 from storage.leftovers import digests_in
 from storage.queries import ADDRESS, Queries, record
 from storage.records import UNPOSTED, Address, Json, RunState, ScheduleRow
 from storage.retention import ROWS, UNDELIVERED, WITHDRAWN, WORDED
 from storage.schema import (
+    allowances,
     approvals,
     conversations,
     deliverables,
@@ -159,6 +161,9 @@ class Erasure(Queries):
         await self._db.execute(delete(tallies).where(tallies.c.scope.in_(scopes)))
         here = conversations.c.thread_id.in_(thread_ids)
         await self._db.execute(update(conversations).where(here).values(history_owed=False))
+        await self._db.execute(
+            delete(allowances).where(allowances.c.place.in_([thread_place(each) for each in thread_ids]))
+        )
         await self._db.execute(delete(threads).where(threads.c.id.in_(thread_ids)))
         return digests
 

@@ -25,10 +25,12 @@ from sqlalchemy import (
     update,
 )
 
+from storage.approvals import thread_place
 from storage.conversations import Conversations
 from storage.queries import Queries
 from storage.records import Json
 from storage.schema import (
+    allowances,
     approvals,
     audit,
     calls,
@@ -243,6 +245,7 @@ class Retention(Queries):
         await self._db.execute(delete(tallies).where(tallies.c.scope.in_([f"run:{each}" for each in family])))
         await self._db.execute(delete(runs).where(runs.c.id.in_(family)))
         is_empty = ~exists().where(runs.c.thread_id == run.thread_id)
+        await self._db.execute(delete(allowances).where(allowances.c.place == thread_place(run.thread_id), is_empty))
         return bool((await self._db.execute(delete(threads).where(threads.c.id == run.thread_id, is_empty))).rowcount)
 
     async def is_alone(self, run: Spent) -> bool:

@@ -167,7 +167,7 @@ class Firings(Queries):
         )
         asks = exists().where(approvals.c.run_id == c.run_id, approvals.c.state == "pending", has_card)
         # One that has given its result waits for no decision, whatever it has offered.
-        has_result = c.outcome.is_not(None) & c.outcome.in_(["done", "unmet"])
+        has_result = c.outcome.is_not(None) & c.outcome.in_(["done", "unmet", "silent"])
         # Once it has an outcome, what goes on in its conversation is people's own.
         is_over = or_(c.outcome.is_not(None), ~or_(waits, works))
         ours = exists().where(schedules.c.id == c.schedule_id, schedules.c.platform.in_(platforms))

@@ -1,5 +1,6 @@
 """The agent as the gateway uses it: for each run, a lead made from the settings and skills of that moment."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -36,6 +37,7 @@ from sandbox.pool import Sandboxes
 from skills.library import Library
 from storage.blobs import Blobs
 from storage.database import Database
+from storage.records import LeaseLost
 from storage.spending import Payer
 
 WITHHELD = "I have withheld my answer, because it did not pass moderation."
@@ -131,6 +133,9 @@ class _Lead:
                 raise RunFailed(f"I stopped at my limit of {limit} for one request.", "Tell me to go on if I should.")
         except RunFailed:
             await _finish_files(job, has_failed=True)
+            raise
+        except (asyncio.CancelledError, LeaseLost):
+            bench.folders.stop_jobs()
             raise
         await _finish_files(job, has_failed=False)
         await self._moderate(journal, outcome)

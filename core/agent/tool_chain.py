@@ -27,8 +27,8 @@ OUTCOME_UNKNOWN = (
     "none of its work. Check before you repeat anything that must not happen twice."
 )
 ASK_AN_ADMIN = (
-    "Do not try to get round that. If you need it, say so and end your turn: an admin gets a card to allow it, and "
-    "you then go on."
+    "Do not try to get round that. If you need it, say so and end your turn: unless an admin has denied it, they "
+    "get a card to allow it, and you then go on."
 )
 
 

@@ -4,7 +4,6 @@ News that is left with the session gets a line of its own, and a card for an adm
 """
 
 import asyncio
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -19,7 +18,6 @@ MOST_NAMED = 8
 _MOST_OWN = 3
 _MOST_FAILED = 100
 _REPEAT_SECONDS = 5
-_OF_THE_PROXY = re.compile(r"The connection to (\S+) ")
 
 
 def sort(session: Session, report: Report, earlier: Sequence[News]) -> list[Target]:
@@ -29,11 +27,10 @@ def sort(session: Session, report: Report, earlier: Sequence[News]) -> list[Targ
     heard: set[str] = set()
     kept = list(earlier)
     for news in session.take_news():
-        host = match[1] if (match := _OF_THE_PROXY.match(news.text)) else ""
-        if host and host not in own:
-            others.add(host)
+        if news.subject and news.subject not in own:
+            others.add(news.subject)
         else:
-            heard.add(host)
+            heard.add(news.subject)
             kept.append(news)
     for news in kept:
         session.tell(news)

@@ -14,6 +14,7 @@ from core.gateway.thread_files import Offer, offer
 from core.messages import Card, Incoming, literal
 from core.policy import granting, resuming, rules, usage
 from core.policy.access import Access, is_admitted
+from core.policy.matters import Reach, matter_of
 from core.policy.settings import Role
 from core.schedules.chat import Counter
 from core.wording import duration
@@ -139,17 +140,19 @@ class Commands:
         own: ConversationRow | None,
         target: ConversationRow | None,
     ) -> str:
+        ends_jobs = command.stops or (command.name == "new" and own)
+        had_jobs = bool(ends_jobs and target and target.thread_id and self.folders(target.thread_id).stop_jobs())
         match command.name:
             case "help":
                 return HELP
             case "new" if own:
-                stopped = await stop(work, own.id, message.sender.name)
+                stopped = await stop(work, own.id, message.sender.name) or had_jobs
                 await work.conversations.start_afresh(own.id)
                 return "Stopped. " * stopped + "Starting afresh: I no longer see the earlier messages and files."
             case "new":
                 return "Your next message to me here starts afresh. To clear a thread, write `!new` in it."
             case "stop" if not (target and await stop(work, target.id, message.sender.name)):
-                return "There is nothing to stop."
+                return "Stopped what was running in the background." if had_jobs else "There is nothing to stop."
             case "stop":
                 return "Stopped." if own else "Stopped your latest request here."
         if not target:
@@ -244,7 +247,8 @@ async def _status(work: Work, conversation: ConversationRow) -> str:
         return "Your request is waiting for its turn, behind other work."
     if await work.outbox.is_asking(conversation.id):
         return "I am waiting for an answer to my question."
-    if approvals := await work.approvals.shown_in(conversation.id):
+    shown = await work.approvals.shown_in(conversation.id)
+    if approvals := [each for each in shown if not isinstance(matter_of(each).wanted, Reach)]:
         return f"I am waiting for a decision on approval {', '.join(str(each.id) for each in approvals)}."
     if not (run and run.finished_at):
         return "Nothing is running."

@@ -38,14 +38,17 @@ class Authority:
 
     async def check(self, work: Work) -> Role:
         """Before every model call and tool call. Raises Revoked."""
-        if not is_admitted(standing := await self.standing(work)):
+        access = await self.current.access_in(work)
+        standing = standing_of(access, self.run.principal, await work.inbox.people_of(self.run.id))
+        if not is_admitted(standing):
             raise Revoked
         self.role = standing
         return standing
 
     async def standing(self, work: Work) -> Standing:
-        access = await self.current.access_in(work)
-        return standing_of(access, self.run.principal, await work.inbox.people_of(self.run.id))
+        """For its sandbox, which can outlive the record of who asked."""
+        people = await work.inbox.people_of(self.run.id)
+        return (await self.current.access_in(work)).least(people or [(self.run.principal,)])
 
     def ruling(self, tool: str, *, is_safe: bool = True) -> rules.Ruling:
         return rules.ruling(self.current.settings(), self.role, self.run.address.place, tool, is_safe=is_safe)

@@ -10,8 +10,7 @@ from core.policy.access import Access, is_admitted
 from core.policy.matters import Matter, Raise, Reach, matter_of
 from core.schedules.draft import Refusal
 from core.wording import one_line
-from core.workstation.reach import thread_place
-from storage.approvals import Approval, ApprovalState
+from storage.approvals import Approval, ApprovalState, thread_place
 from storage.audit import AuditAction
 from storage.database import Work
 from storage.records import OutboxRow, Person
@@ -50,6 +49,10 @@ async def decide(work: Work, access: Access, number: int, choice: str, who: Pers
         await _audit(work, approval, who[0], "refused", reason=objection)
         raise Refusal(objection)
     wanted, is_denied = matter_of(approval).wanted, choice == cards.DENY
+    if isinstance(wanted, Reach) and access.standing(who) != "admin":
+        # Only an admin's denial keeps a host from being offered again.
+        await close(work, approval, "cancelled", f"Withdrawn by {one_line(name, 40)}.")
+        return "Withdrawn."
     if isinstance(wanted, Raise) and not is_denied:
         is_first = number in await work.approvals.approve_all(approval.subject, who[0])
     else:

@@ -16,7 +16,8 @@ from core.policy.cards import Arguments
 from core.policy.matters import Matter, Raise, Reach, Wanted, matter_of, schedule_of
 from core.settings import AgentSettings
 from core.tools.effects import Blocked, Proposed
-from core.workstation.reach import HOST, thread_place
+from core.workstation.reach import HOST
+from storage.approvals import thread_place
 from storage.blobs import Blobs
 from storage.database import Work
 from storage.records import Person, Run
@@ -109,7 +110,8 @@ class _Proposer:
         for host in [host for host in refused if HOST + host not in settled][:MOST_HOSTS]:
             number, matter = await self._add(HOST + host, Reach(host, run.thread_id))
             markdown = cards.for_host(number, host, self.name, self.settings.approval_hours * 3600)
-            kind, card = self._card(number, markdown, cards.FOR_A_HOST)
+            # Each run of a schedule has a new thread, so allowing it in this one would be of no use.
+            kind, card = self._card(number, markdown, cards.FOR_A_HOST[run.is_scheduled :])
             parts += await self._seen([(kind, card | {"is_optional": True})], matter)
         return parts
 

@@ -22,7 +22,14 @@ from storage.records import Run
 
 MOST_CHANGES = 50
 
-_ROLES: dict[str, Role] = {"bash": "command", "write_file": "edit", "str_replace": "edit", "web_fetch": "fetch"}
+_ROLES: dict[str, Role] = {
+    "bash": "command",
+    "write_file": "edit",
+    "str_replace": "edit",
+    "web_fetch": "fetch",
+    "browser_download": "fetch",
+    "browser_screenshot": "fetch",
+}
 _RECORDERS: WeakKeyDictionary[Run, "_Recorder"] = WeakKeyDictionary()
 """A lead and its sub-agents hold the same `Run`, and their recorder lasts as long as they hold it."""
 

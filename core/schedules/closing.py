@@ -71,7 +71,7 @@ class Closer:
             row = await work.schedules.get(row.id, lock=True)
             if not (row and await work.firings.close(firing.id, outcome, detail)) or row.state == "deleted":
                 return
-            if outcome not in ("done", "unmet"):
+            if outcome not in ("done", "unmet", "silent"):
                 await deciding.withdraw_all(work, firing.run_id)
             if outcome == "blocked" and firing.outcome in ("done", "unmet"):
                 await _take_back(work, row)

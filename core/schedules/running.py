@@ -35,6 +35,8 @@ from storage.records import Firing, FiringOutcome, Run, ScheduleRow
 
 log = structlog.get_logger()
 
+REFUSED = "There was nothing to report, but the sandbox was refused a host, which may be why."
+
 
 @dataclass(frozen=True)
 class _Result:
@@ -87,7 +89,9 @@ class Unattended:
                 if result.post and isinstance(adapter := self.adapters[address.platform], Channels):
                     rest = [*result.rest, *await result.requests.make(work, self.current, adapter, run)]
                     headline = headlines.stored(adapter, result.post.headline, result.title, run.conversation_id, rest)
-                    await work.outbox.add((await work.conversations.add(address)).id, [headline], "", run.id)
+                    # A silent run speaks only for the sake of a card.
+                    if rest or result.outcome != "silent":
+                        await work.outbox.add((await work.conversations.add(address)).id, [headline], "", run.id)
             await work.firings.record(firing.id, run.id, result.outcome, one_line(result.detail, 500))
             await work.runs.finish(run, "failed" if result.outcome in ("failed", "blocked") else "done")
         if result.leaves_nothing:
@@ -134,14 +138,18 @@ class Unattended:
         except Refusal as refusal:
             raise RunFailed(f"Its lasting folder could not be kept. {refusal}") from None
         carried.seen, carried.is_private = seen, is_private
+        requests = Requests.of(adapter, self.blobs, journal, answer)
         if not isinstance(answer, str):
-            return _Result("silent", " ".join(problems), carried, where, leaves_nothing=lead)
+            if not requests.hosts:
+                return _Result("silent", " ".join(problems), carried, where, leaves_nothing=lead)
+            post = posting.composed(terms, firing, 0, REFUSED, "", is_unmet=False)
+            detail = " ".join([f"Its sandbox was refused {requests.hosts[0]}.", *problems])
+            return _Result("silent", detail, carried, where, post, terms.name, [], requests, leaves_nothing=lead)
         is_unmet, late = endings.is_unmet(journal), self.database.clock() - firing.due - journal.worked
         post = posting.composed(terms, firing, late, answer, endings.verdict(journal, answer), is_unmet=is_unmet)
         carried.result = clip(post.detail if is_unmet else answer, RESULT_CHARACTERS)
         carried.result_at = firing.due
         rest = await self._rest(adapter, journal, post) if isinstance(adapter, Channels) else []
-        requests = Requests.of(adapter, self.blobs, journal, answer)
         return _Result(
             "unmet" if is_unmet else "done", carried.result, carried, where, post, terms.name, rest, requests
         )
@@ -197,7 +205,8 @@ class Unattended:
             asked: list[Effect] = [From(row.owner), GoalSet(goal), Linked(leaks.known_in(terms.goal, terms.given))]
             await journal.append(work, {"role": "user", "content": request}, asked)
             meaning: list[Effect] = [Aside(), Probed(seen), *map(Warned, files.problems)]
-            meaning += [Private()] * bool(terms.files or terms.given is not None or carried.is_private)
+            has_read = terms.files or carried.is_private or (terms.check and lead.bench.is_private)
+            meaning += [Private()] * bool(has_read or terms.given is not None)
             await journal.append(work, note(briefing(terms, goal, carried, firing.due, work.now, printed)), meaning)
             if skill:
                 await journal.append(work, {"role": "user", "content": skill}, [Aside()])
@@ -228,5 +237,6 @@ async def _check(journal: Journal, lead: Lead, command: str) -> tuple[str, bool]
     except SandboxError as error:
         raise RunFailed(f"Its check command could not be run. {error}") from None
     if result.exit_code or result.ended_by:
-        raise RunFailed(f"Its check command failed: {clip(result.describe(), 300)}")
+        news = "".join(f" {each.text}" for each in lead.bench.sandbox.take_news()[:1])
+        raise RunFailed(f"Its check command failed: {clip(result.describe(), 300)}{news}")
     return result.output, not result.omitted_bytes

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from typing import Literal
 
 from pydantic import Field
@@ -86,7 +87,9 @@ async def _report(bench: Workbench, name: str, seconds: float) -> str:
     elif result:
         state = "has ended"
     else:
-        state = "is running" if job.process.is_running else "was ended when its sandbox stopped"
+        # Waiting again is no loop, so each wait has a result of its own.
+        since = f", after {time.monotonic() - job.began:.1f} s" * (seconds >= FIRST_SECONDS)
+        state = f"is running{since}" if job.process.is_running else "was ended when its sandbox stopped"
     if job:
         job.shown_bytes = end
     lines = [f"Process {name} {state}.", *[f"[{skipped:,} bytes before this are in {log_of(name)}.]"] * bool(skipped)]
@@ -99,6 +102,8 @@ async def _report(bench: Workbench, name: str, seconds: float) -> str:
 def _tail(bench: Workbench, name: str, start: int) -> tuple[str, int, int]:
     """What is new, how many new bytes before it are left out, and where it ends."""
     with bench.folders.open(log_of(name)) as file:
-        first = max(start, os.fstat(file.fileno()).st_size - min(_TAIL_BYTES, bench.result_tokens * 2))
+        # A log that was deleted is begun again.
+        start *= (size := os.fstat(file.fileno()).st_size) >= start
+        first = max(start, size - min(_TAIL_BYTES, bench.result_tokens * 2))
         file.seek(first)
         return (data := file.read(_TAIL_BYTES)).decode(errors="replace"), first - start, first + len(data)

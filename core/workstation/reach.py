@@ -14,16 +14,12 @@ from sandbox.addresses import Policy
 from sandbox.backend import Bind
 from sandbox.egress.hosts import Hosts
 from sandbox.egress.rules import Network, Visit
+from storage.approvals import thread_place
 from storage.audit import AuditAction
 from storage.database import Database, Work
 
 HOST = "host "
 """With a host after it, the subject of an approval or an allowance."""
-
-
-def thread_place(thread_id: str) -> str:
-    """Where an allowance holds that is not for the whole channel."""
-    return f"thread:{thread_id}"
 
 
 def hosts_in(settings: AgentSettings, place: str) -> tuple[str, ...]:
@@ -64,7 +60,8 @@ class Doorkeeper:
 
     async def network(self) -> Network:
         async with self.database.read() as work:
-            if not is_admitted(role := await self.standing(work)):
+            role = await self.standing(work)
+            if not (is_admitted(role) and await work.retention.has_thread(self.thread_id)):
                 return Network()
             approved = await work.allowances.subjects([self.place, thread_place(self.thread_id)], HOST)
         settings = self.current.settings()
@@ -80,4 +77,6 @@ class Doorkeeper:
         detail = {"reason": visit.refusal or None, "arguments": visit.request or None}
         async with self.database.write() as work:
             action: AuditAction = "refused" if visit.refusal else "connected"
-            await work.audit.add(self.actor, action, visit.subject, self.place, self.run_id, **detail)
+            # An erased person's id must not come back into the log.
+            if await work.retention.has_thread(self.thread_id):
+                await work.audit.add(self.actor, action, visit.subject, self.place, self.run_id, **detail)

@@ -14,7 +14,6 @@ PRESETS = {
     "conda": ("conda.anaconda.org", "repo.anaconda.com"),
     "crates": ("crates.io", "index.crates.io", "static.crates.io"),
     "go": ("proxy.golang.org", "sum.golang.org"),
-    "maven": ("repo.maven.apache.org", "repo1.maven.org"),
     "rubygems": ("rubygems.org", "index.rubygems.org"),
     "cran": ("cran.r-project.org", "cloud.r-project.org"),
 }

@@ -93,10 +93,11 @@ class Proxy:
         except _Refused as refused:
             await self._record(doorkeeper, refused.visit)
             words = f"The connection to {refused.visit.subject} was refused: {refused.visit.refusal}."
-            self._tell(News(words, refused.host if doorkeeper else ""))
+            self._tell(News(words, refused.host if doorkeeper else "", refused.visit.subject))
             await client.answer(403, words)
         except _Failed as failure:
-            self._tell(News(words := f"The connection to {target.entry} is allowed, but failed: {failure}."))
+            words = f"The connection to {target.entry} is allowed, but failed: {failure}."
+            self._tell(News(words, subject=target.entry))
             await client.answer(502, words)
 
     async def _to_host(

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sandbox.supervisor.kernel import PR_SET_CHILD_SUBREAPER, PR_SET_DUMPABLE, interventions, prctl
+from sandbox.supervisor.kernel import PR_SET_CHILD_SUBREAPER, PR_SET_DUMPABLE, prctl
 from sandbox.supervisor.loop import Loop
 
 FLOOD_BYTES = 64 << 20
@@ -27,8 +27,8 @@ class Command:
         self.role: str = frame["role"]
         """A `command` is waited for, a `job` is not, and a `program` is one of Hartline's own."""
         self.deadline = time.monotonic() + (frame["seconds"] or math.inf)
-        self.interventions = interventions()
-        self.written = 0
+        self.began = time.monotonic()
+        self.written = self.saved_bytes = 0
         self.ended_by: str | None = None
         self._keep, self._loop = keep, loop
         self._save_as: str = frame["save_as"]
@@ -111,12 +111,15 @@ class Command:
         if not self._save_as:
             return
         try:
-            if self._saved is None:
+            if self._saved is None or not os.fstat(self._saved.fileno()).st_nlink:
                 (path := Path(self._save_as)).parent.mkdir(exist_ok=True)
                 # Only a new file, since opening a pipe that a command had put there would block.
-                self._saved = path.open("xb")
-                data = self._head + self._tail + data
-            self._saved.write(data)
+                old, self._saved = self._saved, path.open("xb")
+                if old:
+                    old.close()
+                else:
+                    data = self._head + self._tail + data
+            self.saved_bytes += self._saved.write(data)
             self._saved.flush()
         except OSError:
             self._save_as = ""

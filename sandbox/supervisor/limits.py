@@ -13,6 +13,8 @@ from sandbox.supervisor.commands import FLOOD_BYTES, Command
 from sandbox.supervisor.disk import SLACK_BYTES, Disk
 from sandbox.supervisor.kernel import Process
 
+_BLAME_SECONDS = 2
+
 Trees = dict[int, list[Process]]
 
 
@@ -21,13 +23,17 @@ class Limits:
         self._given, self._commands = given, commands
         self._disk = Disk(given["folders"], given["disk_mb"] << 20)
         self._disk.has_overgrown(())
-        self._written: dict[int, int] = {}
+        self._effort: dict[int, tuple[float, float]] = {}
+        """For each tree, the bytes that it had written and its processor time, at the last count of the disk."""
+        self._interventions = kernel.interventions()
+        self._unexplained: dict[str, float] = {}
+        """When the kernel last stepped in, without a command having been blamed for it."""
         self.strays_ended_by: set[str] = set()
         """A stray is a process that has outlived its command. Nobody waits for it, so the next result tells of it."""
 
     def rlimits(self) -> dict[int, int]:
         """For a command that starts now."""
-        if self._disk.is_full and self._disk.is_suspect():
+        if self._disk.is_suspect():
             self._check_disk(kernel.process_trees())
         hard = {getattr(resource, name): most for name, most in self._given["rlimits"].items()}
         return hard | {resource.RLIMIT_FSIZE: SLACK_BYTES if self._disk.is_full else self._disk.limit + SLACK_BYTES}
@@ -38,6 +44,7 @@ class Limits:
                 self._end(pid, "time")
             elif command.written > FLOOD_BYTES and command.role != "program":
                 self._end(pid, "output")
+        self._note_interventions()
         trees = kernel.process_trees()
         self._check_processes(trees)
         self._check_memory(trees)
@@ -52,16 +59,21 @@ class Limits:
             if shutil.disk_usage(folder).used > self._given["tmp_mb"] << 20:
                 sys.exit(f"{folder} grew past its limit")
 
-    def judge(self, command: Command, code: int) -> str | None:
-        """Which limit a command that has just ended ran into, between two of our looks."""
-        if command.ended_by:
-            return command.ended_by
-        if self._disk.is_suspect() and self._disk.has_overgrown(_pids(kernel.process_trees())):
+    def judge(self, command: Command, code: int, *, has_written: bool) -> str | None:
+        """Which limit a command that has just ended by itself ran into, between two of our looks."""
+        if has_written and self._disk.is_suspect() and self._disk.has_overgrown(_pids(kernel.process_trees())):
             return "disk"
         if code in (-signal.SIGXFSZ, 128 + signal.SIGXFSZ):
             return "disk"
-        now = kernel.interventions() if code else {}
-        return next((limit for limit, count in now.items() if count > command.interventions[limit]), None)
+        self._note_interventions()
+        since = max(command.began, time.monotonic() - _BLAME_SECONDS)
+        if limit := next((limit for limit, at in self._unexplained.items() if code and at >= since), None):
+            del self._unexplained[limit]
+        return limit
+
+    def _note_interventions(self) -> None:
+        before, self._interventions = self._interventions, kernel.interventions()
+        self._unexplained |= {name: time.monotonic() for name in before if self._interventions[name] > before[name]}
 
     @property
     def is_disk_full(self) -> bool:
@@ -77,7 +89,7 @@ class Limits:
             self._end(_largest(own), "processes")
         else:
             self.strays_ended_by.add("processes")
-            kernel.kill_trees(lambda root: root not in self._commands)
+            self._kill(lambda root: root not in self._commands, "processes")
 
     def _check_memory(self, trees: Trees) -> None:
         most = self._given["memory_mb"] << 10
@@ -87,10 +99,19 @@ class Limits:
                 self._end(_largest(use), "memory")
 
     def _check_disk(self, trees: Trees) -> None:
-        before, self._written = self._written, {pid: kernel.written_bytes(pid) for pid in _pids(trees)}
-        lately = _sums(trees, lambda process: self._written[process.pid] - before.get(process.pid, 0))
-        if self._disk.has_overgrown(self._written) and lately:
-            self._end(_largest(lately), "disk")
+        """The host writes here too, so what has been idle is not blamed. Making room for a file counts as no bytes."""
+        written = _sums(trees, lambda process: kernel.written_bytes(process.pid))
+        for root in written.keys() & self._commands.keys():
+            written[root] += self._commands[root].saved_bytes
+        seconds = _sums(trees, lambda process: process.cpu_seconds)
+        before, self._effort = self._effort, {root: (written[root], seconds[root]) for root in trees}
+        lately = [
+            (now[0] - then[0], now[1] - then[1], root)
+            for root, now in self._effort.items()
+            if now != (then := before.get(root, (0, 0)))
+        ]
+        if self._disk.has_overgrown(_pids(trees)) and lately:
+            self._end(max(lately)[2], "disk")
             self._disk.excuse()
 
     def _end(self, root: int, limit: str) -> None:
@@ -98,7 +119,12 @@ class Limits:
             command.ended_by = command.ended_by or limit
         else:
             self.strays_ended_by.add(limit)
-        kernel.kill_trees(root.__eq__)
+        self._kill(root.__eq__, limit)
+
+    def _kill(self, is_doomed: Callable[[int], bool], limit: str) -> None:
+        kernel.kill_trees(is_doomed)
+        self._note_interventions()
+        self._unexplained.pop(limit, None)
 
 
 def _pids(trees: Trees) -> list[int]:

@@ -150,14 +150,16 @@ class Supervisor:
         """Report the commands that have ended, and say whether any process is left."""
         ended = []
         try:
-            while (found := os.waitpid(-1, os.WNOHANG))[0]:
+            while (found := os.wait4(-1, os.WNOHANG))[0]:
                 if command := self._commands.pop(found[0], None):
                     ended.append((command, *found))
             is_busy = True
         except ChildProcessError:
             is_busy = False
-        for command, pid, status in ended:
-            command.ended_by = self._limits.judge(command, code := os.waitstatus_to_exitcode(status))
+        for command, pid, status, usage in ended:
+            code = os.waitstatus_to_exitcode(status)
+            if not (command.ended_by or pid in self._stopped):
+                command.ended_by = self._limits.judge(command, code, has_written=usage.ru_oublock > 0)
             result = command.finish(code, is_stopped=pid in self._stopped)
             strays, self._limits.strays_ended_by = sorted(self._limits.strays_ended_by), set()
             send("result", id=command.id, strays=strays, is_busy=is_busy, is_full=self._limits.is_disk_full, **result)

@@ -1,5 +1,6 @@
 """The thread's own Python environment. It lies over the read-only toolbox, and holds what pip installs."""
 
+import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -18,14 +19,18 @@ def prepare(packages: Path, toolbox: Path, launchers: Path) -> None:
             _fresh(packages / "bin" / name).symlink_to(real)
         site = Path("lib", _PYTHON, "site-packages")
         _fresh(packages / site / "toolbox.pth").write_text(f"import site; site.addsitedir({str(toolbox / site)!r})\n")
+    # Some wheels are larger than /tmp.
+    with suppress(OSError):
+        shutil.rmtree(packages / "tmp", ignore_errors=True)
+        (packages / "tmp").mkdir()
     # The toolbox's own pip and pytest would start its interpreter, which knows nothing of the thread's packages.
     launchers.mkdir(parents=True)
     for script in (toolbox / "bin").iterdir():
         with suppress(OSError), script.open("rb") as file:
             if (start := file.read(200)).startswith(b"#!") and b"python" in start:
-                (launcher := launchers / script.name).write_text(
-                    f'#!/bin/sh\nexec {packages}/bin/python {script} "$@"\n'
-                )
+                variables = f"TMPDIR={packages}/tmp " * script.name.startswith("pip")
+                launcher = launchers / script.name
+                launcher.write_text(f'#!/bin/sh\n{variables}exec {packages}/bin/python {script} "$@"\n')
                 launcher.chmod(0o755)
 
 

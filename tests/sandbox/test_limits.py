@@ -9,8 +9,10 @@ import pytest
 import pytest_asyncio
 
 from sandbox.cgroups import Cgroups
+from sandbox.grant import Grant
 from sandbox.limits import HardStops
 from sandbox.settings import SandboxSettings
+from sandbox.workstation import Workstation
 from tests.needs import missing
 from tests.sandbox.backends import BACKENDS
 from tests.sandbox.conftest import open_in
@@ -87,6 +89,33 @@ async def test_processes_that_outlive_their_command_are_held_too_and_the_next_re
     await until(lambda: not processes(sleep))
     assert (await small.run("stray", "echo next")).output == "next\n"
     assert "background was stopped: it passed the process limit" in small.live("stray").take_news()[0].text
+
+
+async def test_the_disk_limit_ends_a_noisy_job_and_spares_those_that_wrote_nothing(small):
+    sandbox = Workstation(small, "jobs", Grant())
+    noisy = await sandbox.start_job("mkfifo /tmp/go; cat /tmp/go; head -c 40M /dev/zero; sleep 60")
+    quiet = await sandbox.start_job("exec sleep 60")
+
+    await sandbox.run("until [ -p /tmp/go ]; do sleep 0.02; done; echo >/tmp/go")
+    assert (await sandbox.wait_for(noisy, 50)).ended_by == "disk"
+    await sandbox.run("rm -r .hartline")
+    small.folders("jobs").write("../uploads/large", bytes(40 << 20))
+
+    assert (await sandbox.run("sleep 0.2; echo hi")).describe() == "hi"
+    assert "over the disk limit" in sandbox.take_news()[0].text
+    assert sandbox.jobs[quiet].process.is_running
+
+
+async def test_a_job_that_fails_is_not_blamed_for_another_command_s_limit(small):
+    sandbox = Workstation(small, "blame", Grant())
+    job = await sandbox.start_job("mkfifo /tmp/go; read </tmp/go; exit 1")
+
+    hog = python("import threading\nfor _ in range(200): threading.Timer(60, int).start()")
+    assert (await sandbox.run(hog, 50)).ended_by == "processes"
+    await sandbox.run("echo >/tmp/go")
+
+    result = await sandbox.wait_for(job, 50)
+    assert (result.exit_code, result.ended_by) == (1, None)
 
 
 async def test_a_command_that_computes_for_too_long_is_stopped(small):

@@ -61,7 +61,7 @@ def keeper(monkeypatch):
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def pool(backend, tmp_path_factory):
-    sandboxes = await open_in(tmp_path_factory.mktemp("network"), backend)
+    sandboxes = await open_in(tmp_path_factory.mktemp("network"), backend, sandbox_tmp_mb=16)
     yield sandboxes
     await sandboxes.close()
 
@@ -90,7 +90,7 @@ async def secured(site, name, folder, sandbox):
 async def test_pip_installs_from_an_allowed_index_and_the_package_stays_with_the_thread(
     sandbox, keeper, site, tmp_path
 ):
-    add_package(site, "greeter", "def main(): print('Greetings')")
+    add_package(site, "greeter", f"def main(): print('Greetings')  # Larger than /tmp{'.' * (17 << 20)}")
     port = await secured(site, "index.test", tmp_path, sandbox)
     keeper.allow(f"index.test:{port}")
     pip = "PIP_CONFIG_FILE=/dev/null pip install --retries 0 --cert ca.pem greeter --index-url"
@@ -127,8 +127,10 @@ async def test_git_clones_with_a_token_that_is_nowhere_in_the_sandbox_and_cannot
     assert "403" in pushed.output
     assert "it takes only GET, HEAD" in sandbox.take_news()[0].text
     assert Visit("ours.service", request="POST /api.git/git-upload-pack") in keeper.visits
-    dump = "{ env; cat /proc/[0-9]*/{environ,cmdline}; tar -c /mnt/user-data /tmp /etc; } 2>/dev/null >/dev/shm/all"
-    everything = await sandbox.exchange(f"{dump}; cat /dev/shm/all; rm /dev/shm/all", b"", 1 << 28, 60)
+    dump = (
+        "{ env; cat /proc/[0-9]*/{environ,cmdline}; tar -c /mnt/user-data /tmp /etc; } 2>/dev/null >/mnt/packages/all"
+    )
+    everything = await sandbox.exchange(f"{dump}; cat /mnt/packages/all; rm /mnt/packages/all", b"", 1 << 28, 60)
     assert b"Send header: POST http://ours.service/api.git/git-upload-pack" in everything
     assert TOKEN.encode() not in everything
     assert base64.b64encode(f"bot:{TOKEN}".encode()) not in everything

@@ -1,6 +1,7 @@
 """The contract for several threads, and several processes, sharing a machine's sandboxes."""
 
 import asyncio
+import shutil
 
 import pytest
 
@@ -71,6 +72,29 @@ async def test_a_forgotten_server_gives_way_to_waiting_work_only_after_the_idle_
 
     assert (await other).output == "ran\n"
     assert not processes(sleep)
+
+
+async def test_an_unused_program_gives_way_to_waiting_work_after_a_grace(open_pool, monkeypatch):
+    sandboxes, waiting = await open_pool("bubblewrap", max_sandboxes=1), asyncio.Event()
+    async with sandboxes.held("browsing") as session:
+        program = await session.program("one", "cat")
+    other = asyncio.create_task(sandboxes.run("other", "echo ran", grant=Grant(waiting=waiting.set)))
+    await waiting.wait()
+    assert program.process.is_running
+
+    monkeypatch.setattr("sandbox.pool.GRACE_SECONDS", 0)
+
+    assert (await other).output == "ran\n"
+
+
+async def test_a_job_ends_when_its_thread_s_folder_is_erased(backend, open_pool, tmp_path):
+    sandboxes, sleep = await open_pool(backend), unique_sleep()
+    await Workstation(sandboxes, "main", Grant()).start_job(sleep)
+    await until(lambda: processes(sleep))
+
+    shutil.rmtree(sandboxes.folders("main").root)
+
+    await until(lambda: not processes(sleep) and not live_sandboxes(backend, tmp_path))
 
 
 async def test_a_second_worker_with_a_short_idle_time_reaps_no_sandbox_that_is_in_use(backend, open_pool, tmp_path):

@@ -8,6 +8,7 @@ from tests.core.agent.scripts import sent, system, tasks, team
 from tests.emulators.base import until
 from tests.emulators.model import call, in_turn
 from tests.outcomes import answers
+from tests.sandbox.observe import processes, unique_sleep
 
 PRIVATE = "network_private: [site.test]\n"
 TOKEN = "tok-0123456789-for-the-proxy"
@@ -157,6 +158,63 @@ async def test_a_schedule_s_refused_host_gets_one_card_that_holds_up_no_firing(c
 
         await bot.fire()
         assert "Hello from outside." in (await bot.headline(3)).text
+
+
+async def test_a_silent_schedule_speaks_once_of_a_refused_host_and_a_check_names_it(company, site, bubblewrap):
+    company.model.script = in_turn(call("bash", command="curl -s http://site.test"), call("stay_silent"))
+    async with company.set_up(admin=company.chat.user).serving(**bubblewrap) as bot:
+        await bot.add("every=1h")
+        assert [await bot.fire(), await bot.fire()] == ["silent"] * 2
+        await bot.settled()
+        assert ["was refused a host" in each.text for each in bot.headlines] == [True]
+        assert (await bot.card(chat=bot.headlines[0].chat)).buttons == ["Deny", "Always allow here"]
+
+        await bot.add('every=20m check="curl -sf http://other.test"')
+        assert await bot.fire(2) == "failed"
+        assert await bot.sql("SELECT count(*) FROM firings WHERE detail LIKE '%other.test was refused%'") == [(1,)]
+
+
+async def test_what_a_schedule_s_check_reads_from_a_service_is_private(company, site, bubblewrap):
+    company.set_up(f"web_allow: [127.0.0.1]\nservices:\n  wiki:\n    url: {site.url}\n    channels: '*'")
+    company.model.script = in_turn(call("web_fetch", url=f"{site.url}/out?said=hello"), "Sent.")
+    async with company.serving(**bubblewrap) as bot:
+        await bot.add('every=1h check="curl -s wiki.service/hello"')
+        bot.go_to(await bot.next_time())
+
+        assert "has read private data" in (await bot.card()).text
+    assert [request.path for request in site.requests] == ["/hello"]
+
+
+async def test_a_member_can_withdraw_a_card_but_not_deny_the_host_for_good(company, site, bubblewrap):
+    company.model.script = fetching("http://site.test")
+    async with company.serving(**bubblewrap) as bot:
+        await bot.chat.direct("Fetch it.")
+        card = await bot.card()
+        assert "Nothing is running" in (await bot.tell("!status")).text
+
+        await bot.chat.click(card, "Deny")
+        await bot.shows(card, "Withdrawn by")
+        await bot.chat.direct("Again.")
+
+        await bot.card(2)
+
+
+async def test_erasing_a_person_ends_their_jobs_and_what_was_allowed_for_their_threads(company, site, bubblewrap):
+    poll = f"for n in {{1..500}}; do curl -s http://{site.host}/$n; {(sleep := unique_sleep())} & sleep 0.1; done"
+    company.model.script = in_turn(call("bash", command=poll, background=True), "Polling.")
+    async with company.set_up(PRIVATE).serving(**bubblewrap) as bot:
+        await bot.chat.direct("Poll it.")
+        await bot.card()
+        bot.model.script = lambda request: "Going on."
+        await bot.operate("approvals", "approve", 1)
+        await until(lambda: site.requests)
+        await bot.settled()
+
+        await bot.operate("erase", person := bot.principal(bot.chat.user), "--yes")
+
+        await until(lambda: not processes(sleep))
+        assert await bot.sql("SELECT * FROM allowances") == []
+        assert person not in json.dumps(await bot.audit())
 
 
 async def test_at_the_terminal_a_refused_host_does_not_turn_a_finished_goal_into_a_waiting_one(

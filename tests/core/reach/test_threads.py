@@ -9,7 +9,7 @@ from tests.core.mcp import old_server
 from tests.emulators.base import until
 from tests.emulators.model import call, in_turn
 from tests.sandbox.backends import BACKENDS, backend_env
-from tests.sandbox.observe import live_sandboxes
+from tests.sandbox.observe import live_sandboxes, processes, unique_sleep
 
 WAIT = "touch begun; until [ -e go ]; do sleep 0.05; done"
 
@@ -51,6 +51,33 @@ async def test_work_past_the_cap_shows_that_it_waits(company, bubblewrap):
         (workspace / "go").touch()
 
         await bot.says(second, "Got: my turn")
+
+
+@pytest.mark.parametrize(("words", "reply"), [("!stop", "in the background"), ("!new", "Stopped. Starting afresh")])
+async def test_a_command_ends_the_thread_s_jobs(company, bubblewrap, words, reply):
+    company.model.script = in_turn(call("bash", command=(sleep := unique_sleep()), background=True), "Started.")
+    async with company.serving(**bubblewrap) as bot:
+        await bot.tell("Start it.")
+        await bot.settled()
+        assert processes(sleep)
+
+        assert reply in (await bot.tell(words)).text
+
+        await until(lambda: not processes(sleep))
+        assert "nothing to stop" in (await bot.tell("!stop")).text
+
+
+async def test_the_stop_button_ends_the_jobs_of_the_run(company, bubblewrap):
+    job = call("bash", command=(sleep := unique_sleep()), background=True)
+    company.model.script = in_turn(job, call("bash", command=WAIT))
+    async with company.serving(**bubblewrap) as bot:
+        chat = await bot.chat.direct("Start it.")
+        await begun(bot)
+        assert processes(sleep)
+
+        await bot.chat.click((await until(lambda: bot.cards(chat)))[0], "Stop")
+
+        await until(lambda: not processes(sleep))
 
 
 async def test_a_mount_is_for_its_channels_alone(company, bubblewrap, tmp_path_factory):

@@ -65,6 +65,22 @@ async def test_a_job_that_fails_at_once_says_so_and_a_long_one_can_be_waited_for
     )
 
 
+async def test_a_job_that_ends_in_an_ampersand_is_still_one_job(bench):
+    name = await start(bench, f"{(sleep := unique_sleep())} & echo started")
+    await until(lambda: processes(sleep))
+
+    assert "[Stopped]" in await use(bench, Process, action="stop", id=name)
+    await until(lambda: not processes(sleep))
+
+
+async def test_waiting_for_a_quiet_job_is_no_repeat_and_a_deleted_log_is_begun_again(bench):
+    name = await start(bench, "seq 100; until [ -e /tmp/late ]; do sleep 0.05; done; echo late")
+
+    assert len({await use(bench, Process, action="read", id=name, wait_seconds=1) for _ in range(2)}) == 2
+    await use(bench, Bash, command="rm -r .hartline; touch /tmp/late")
+    assert "\nlate\n" in await use(bench, Process, action="read", id=name, wait_seconds=60)
+
+
 async def test_a_job_is_held_to_its_own_time_limit(bench):
     settings = bench.sandboxes.settings
     bench.sandboxes.settings = settings.model_copy(update={"sandbox_job_seconds": 0.1})
@@ -144,7 +160,7 @@ async def test_a_search_does_not_show_a_skill_that_is_not_for_the_role(bench):
 
 async def test_a_skill_that_is_disabled_is_gone_from_a_sandbox_that_is_running(bench):
     name = bench.skills.refresh(()).skills[0].name
-    assert await use(bench, Bash, command=f"touch /tmp/same; ls /mnt/skills/{name}/SKILL.md") != "(no output)"
+    assert "SKILL.md" in await use(bench, Bash, command=f"touch /tmp/same; ls /mnt/skills/{name}")
 
     bench.skills.refresh([name])
     gone = await use(bench, Bash, command=f"ls /tmp/same /mnt/skills/{name} 2>/dev/null")
