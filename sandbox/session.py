@@ -56,6 +56,7 @@ class Job:
 
     command: str
     process: Process
+    owner: object
     shown_bytes: int = 0
     began: float = field(default_factory=time.monotonic)
 
@@ -164,9 +165,9 @@ class Session:
         if process.is_running:
             self._shut()
 
-    def kill_jobs(self) -> None:
+    def kill_jobs(self, is_doomed: Callable[[Job], bool] = lambda _: True) -> None:
         for job in self.jobs.values():
-            if job.process.is_running:
+            if job.process.is_running and is_doomed(job):
                 self._send("kill", job.process.request)
 
     async def attach(self, command: str, environment: Mapping[str, str] = {}) -> Program:

@@ -13,6 +13,8 @@ from sandbox.results import CommandResult, News, SandboxError
 from sandbox.session import Job, Session
 
 MOST_JOBS = 16
+_LASTING = "trap '[ $? = 0 ] && for job in $(jobs -p); do wait $job; done' EXIT; "
+"""A job that ends in `&` lasts as long as what it has started. A bare `wait` would hang on `exec > >(tee log)`."""
 
 
 def log_of(job: str) -> str:
@@ -51,9 +53,8 @@ class Workstation:
             folders.note_jobs()
             name = secrets.token_hex(3)
             seconds = self.sandboxes.settings.sandbox_job_seconds
-            # A job that ends in `&` still lasts as long as what it has started.
-            process = session.launch(f"trap wait EXIT; {command}", seconds, log_of(name), "job")
-            session.jobs[name] = Job(command, process)
+            process = session.launch(_LASTING + command, seconds, log_of(name), "job")
+            session.jobs[name] = Job(command, process, self.grant.doorkeeper)
             # Frames are taken in order, so the job has begun when this is answered.
             await session.alive()
             return name
@@ -71,6 +72,11 @@ class Workstation:
     async def stop_job(self, name: str) -> None:
         if (session := self.sandboxes.live(self.thread_id)) and name in session.jobs:
             await session.kill(session.jobs[name].process)
+
+    def kill_own_jobs(self) -> None:
+        """Those that were started under this grant."""
+        if session := self.sandboxes.live(self.thread_id):
+            session.kill_jobs(lambda job: job.owner is self.grant.doorkeeper)
 
     async def exchange(self, command: str, data: bytes, most: int, seconds: float) -> bytes:
         """Give a program of ours its input, and return up to `most` bytes of its output. Raises SandboxError."""

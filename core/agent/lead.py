@@ -135,7 +135,7 @@ class _Lead:
             await _finish_files(job, has_failed=True)
             raise
         except (asyncio.CancelledError, LeaseLost):
-            bench.folders.stop_jobs()
+            bench.sandbox.kill_own_jobs()
             raise
         await _finish_files(job, has_failed=False)
         await self._moderate(journal, outcome)

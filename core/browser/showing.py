@@ -107,4 +107,4 @@ def _links(address: str, text: str) -> tuple[Linked, ...]:
     for link in _LINK.findall(text.replace("\n> ", "\n")):
         with suppress(ValueError):
             links.append(urljoin(address, link))
-    return leaks.linked("\n".join(links))
+    return leaks.linked("\n".join(links), in_sandbox=True)

@@ -141,7 +141,7 @@ class Commands:
         target: ConversationRow | None,
     ) -> str:
         ends_jobs = command.stops or (command.name == "new" and own)
-        had_jobs = bool(ends_jobs and target and target.thread_id and self.folders(target.thread_id).stop_jobs())
+        had_jobs = bool(ends_jobs and target and await self._stop_jobs(work, message, target))
         match command.name:
             case "help":
                 return HELP
@@ -158,6 +158,13 @@ class Commands:
         if not target:
             return NO_THREAD
         return await (_status(work, target) if command.name == "status" else _retry(work, message, target))
+
+    async def _stop_jobs(self, work: Work, message: Incoming, target: ConversationRow) -> bool:
+        """They may be of any run in the thread, so it takes the right to clear that."""
+        access, thread_id = await self.current.access_in(work), target.thread_id
+        if not (thread_id and await may_stop(work, access, said.author(message), target.id, thread_id)):
+            return False
+        return self.folders(thread_id).stop_jobs()
 
     async def _model(
         self,

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from core.adapter import Adapter
+from core.adapter import Adapter, Channels
 from core.agent.context import Agent
 from core.current import Current
 from core.gateway import parts
@@ -76,6 +76,8 @@ class Gateway:
                 await asyncio.wait([heartbeat])
 
     def intake(self, adapter: Adapter) -> Intake:
+        if isinstance(adapter, Channels):
+            self.visits.chats[adapter.platform] = adapter
         return Intake(adapter, self._database, self._current, self._signals, self._signs, self._commands)
 
     async def work(

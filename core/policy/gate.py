@@ -70,7 +70,7 @@ class Gate:
         run = self.authority.run
         await self.authority.check(work)
         ruling = self.authority.ruling(intent.tool, is_safe=intent.is_safe)
-        may_leak = ruling.verdict != "deny" and await self._may_leak(work, intent.address)
+        may_leak = ruling.verdict != "deny" and await self._may_leak(work, intent)
         concerns = [(ruling, intent.tool)] if ruling.verdict == "ask" else []
         if may_leak:
             concerns.append((Ruling("ask", LEAK), f"{intent.tool} {URL(intent.address).raw_host}"))
@@ -79,13 +79,14 @@ class Gate:
                 return replace(concern, reason=LEAK) if may_leak else concern, subject
         return ruling if ruling.verdict == "deny" else Ruling("allow"), intent.tool
 
-    async def _may_leak(self, work: Work, address: str) -> bool:
-        thread_id = self.authority.run.thread_id
+    async def _may_leak(self, work: Work, intent: Intent) -> bool:
+        thread_id, address = self.authority.run.thread_id, intent.address
         if not (
             address and self.authority.current.settings().leak_guard and await work.transcript.is_private(thread_id)
         ):
             return False
-        return leaks.digest(address) not in await leaks.known(work, thread_id)
+        digests = {leaks.digest(address), leaks.digest(address, in_sandbox=intent.in_sandbox)}
+        return digests.isdisjoint(await leaks.known(work, thread_id))
 
     async def _audit(self, work: Work, intent: Intent, refusal: str = "", **more: object) -> None:
         run, detail = self.authority.run, {"arguments": audited(intent.arguments), "role": self.authority.role, **more}

@@ -65,9 +65,7 @@ class _Fetching(Tool):
         return ""
 
     async def intent(self) -> Intent:
-        # A page's scripts can read the fragment, so the guard has to count it.
-        address = "" if is_own(self.address) else self.address.replace("#", "%23")
-        return replace(await super().intent(), address=address)
+        return replace(await super().intent(), address="" if is_own(self.address) else self.address, in_sandbox=True)
 
 
 class BrowserOpen(_Fetching):

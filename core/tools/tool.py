@@ -77,6 +77,8 @@ class Intent:
     """The one that it fetches."""
     is_private: bool = False
     """What it returns is the team's own."""
+    in_sandbox: bool = False
+    """The address is fetched from there, and so only if its host is allowed."""
 
 
 class Invocation(Protocol):

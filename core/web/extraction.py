@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import secrets
 import shlex
 import sys
 from typing import Literal
@@ -17,7 +16,7 @@ from core.web.errors import WebError
 from core.web.readers.extract import TEXT_CHARACTERS, Extract
 from core.wording import duration, one_line
 from sandbox.backend import PYTHON
-from sandbox.folders import NOTES, FolderError
+from sandbox.folders import WORKSPACE, FolderError
 from sandbox.pool import SandboxError
 from sandbox.programs import copy_package
 
@@ -56,28 +55,25 @@ async def extract(bench: Workbench, reader: Literal["page", "pdf"], body: bytes,
 
 async def _in_sandbox(bench: Workbench, body: bytes, *arguments: str) -> bytes:
     # A command's output is clipped, so the reply comes as a file.
-    given, reply = (f"{NOTES}/reading-{secrets.token_hex(8)}" for _ in range(2))
+    given, reply = f"{WORKSPACE}/given", f"{WORKSPACE}/reply"
     steps = [
-        """cd "$(mktemp -d)" && trap 'rm -rf "$PWD"' EXIT""",
         copy_package(_PACKAGE, "readers"),
         f"{PYTHON} -B -m readers {shlex.join(arguments)} < {given} > {reply}",
     ]
 
     def load() -> bytes:
-        with bench.folders.open(reply) as file:
+        with folders.open(reply) as file:
             return file.read(_REPLY_BYTES)
 
-    try:
-        await asyncio.to_thread(bench.folders.write, given, body)
-        result = await bench.sandbox.run(" && ".join(steps), SECONDS)
+    # In the thread's own sandbox, a command could forge the page's links, which are then fetched unasked.
+    async with bench.sandboxes.scratch() as scratch:
+        await asyncio.to_thread((folders := bench.sandboxes.folders(scratch)).write, given, body)
+        result = await bench.sandboxes.run(scratch, " && ".join(steps), SECONDS)
         if result.ended_by:
             raise WebError(f"reading it passed the {result.ended_by} limit")
         if result.exit_code:
             raise SandboxError(result.describe())
         return await asyncio.to_thread(load)
-    finally:
-        for path in (given, reply):
-            await asyncio.to_thread(bench.folders.discard, path)
 
 
 async def _in_child(body: bytes, *arguments: str) -> bytes:

@@ -20,6 +20,7 @@ OURS = "/.hartline/"
 """On a sandbox's host, nothing under this path reaches the sandbox."""
 LABEL = re.compile(r"(code|[1-9][0-9]{0,4})-[0-9a-f]{20}")
 _KEY = "link key"
+_SEALED = re.compile(rf"(?<={re.escape(OURS)})[\w-]{{40,}}\.[0-9a-f]{{32}}")
 
 Use = Literal["link", "cookie"]
 
@@ -56,6 +57,11 @@ _FIELDS = TypeAdapter(tuple[str, str, int, tuple[Person, ...], int])
 
 async def link(work: Work, base: URL, given: Pass) -> URL:
     return base.with_host(f"{given.label}.{base.raw_host}").with_path(OURS + await seal(work, given, "link"))
+
+
+def hidden(text: str) -> str:
+    """A person who replies to a link's message quotes it, and the model must not get a way in."""
+    return _SEALED.sub("***", text)
 
 
 async def seal(work: Work, given: Pass, use: Use) -> str:

@@ -1,9 +1,13 @@
 """A person in a thread's sandbox: whether they may be there, and what it reaches meanwhile."""
 
+import asyncio
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
+from core.adapter import Channels, PlatformError
 from core.current import Current
+from core.messages import Conversation
 from core.policy import rules
 from core.policy.access import Access, Standing, is_admitted
 from core.policy.settings import PolicySettings
@@ -16,6 +20,9 @@ from storage.records import Person
 
 EXPIRED = "it has expired"
 ERASED = "its thread has been erased"
+LEFT = "you may no longer write in its channel"
+MEMBERSHIP_SECONDS = 60
+_LOOKUP_SECONDS = 5
 
 
 def objection(settings: PolicySettings, access: Access, people: Iterable[Person], place: str) -> str:
@@ -33,6 +40,9 @@ def objection(settings: PolicySettings, access: Access, people: Iterable[Person]
 class Visits:
     database: Database
     current: Current
+    chats: dict[str, Channels] = field(default_factory=dict)
+    """By platform, those that this process is connected to."""
+    _lookups: dict[tuple[str, str], tuple[float, asyncio.Task[bool]]] = field(default_factory=dict)
 
     async def find(self, texts: Iterable[str], use: Use, label: str) -> Pass | None:
         """Of those that are genuine and for that host, the one that lasts longest."""
@@ -46,7 +56,27 @@ class Visits:
                 return ERASED
             if work.now >= given.expires_at:
                 return EXPIRED
-            return objection(self.current.settings(), await self.current.access_in(work), given.people, given.place)
+            access = await self.current.access_in(work)
+        reason = objection(self.current.settings(), access, given.people, given.place)
+        return reason or LEFT * await self._has_left(given)
+
+    async def _has_left(self, given: Pass) -> bool:
+        """A pass holds the ids that admitted its owner, and they stay the same when that person is removed."""
+        now, key = self.database.clock(), (given.principal, given.place)
+        for stale in [each for each, (at, _) in self._lookups.items() if now - at > MEMBERSHIP_SECONDS]:
+            del self._lookups[stale]
+        if key not in self._lookups:
+            self._lookups[key] = now, asyncio.create_task(self._look_up(*key))
+        return await asyncio.shield(self._lookups[key][1])
+
+    async def _look_up(self, principal: str, place: str) -> bool:
+        """A platform that does not answer locks nobody out."""
+        (platform, _, channel), person = place.partition(":"), principal.partition(":")[2]
+        with suppress(PlatformError, TimeoutError):
+            if chat := self.chats.get(platform):
+                found = await asyncio.wait_for(chat.place(Conversation(platform, "", channel), person), _LOOKUP_SECONDS)
+                return found is not None and found.is_member is False
+        return False
 
     async def admit(self, link: Pass, browser: str) -> tuple[str, int]:
         """Returns the cookie for a link, and the seconds that it lasts."""

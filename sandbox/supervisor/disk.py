@@ -28,12 +28,12 @@ class Disk:
     def is_full(self) -> bool:
         return self._used > self.limit
 
-    def is_suspect(self) -> bool:
+    def is_suspect(self, written_bytes: int = 0) -> bool:
         """Counting is slow, and asking the file system is not. But that also feels what other threads write or free."""
         if time.monotonic() > self._due:
             return True
         lost = self._free - self._free_now()
-        return abs(lost) > SLACK_BYTES if self.is_full else self._used + lost > self.limit
+        return abs(lost) > SLACK_BYTES if self.is_full else self._used + max(lost, written_bytes) > self.limit
 
     def has_overgrown(self, pids: Iterable[int]) -> bool:
         """Whether it is over the limit, and more so than at the last count."""

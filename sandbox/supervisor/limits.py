@@ -33,7 +33,7 @@ class Limits:
 
     def rlimits(self) -> dict[int, int]:
         """For a command that starts now."""
-        if self._disk.is_suspect():
+        if self._disk.is_full or self._disk.is_suspect():
             self._check_disk(kernel.process_trees())
         hard = {getattr(resource, name): most for name, most in self._given["rlimits"].items()}
         return hard | {resource.RLIMIT_FSIZE: SLACK_BYTES if self._disk.is_full else self._disk.limit + SLACK_BYTES}
@@ -59,9 +59,10 @@ class Limits:
             if shutil.disk_usage(folder).used > self._given["tmp_mb"] << 20:
                 sys.exit(f"{folder} grew past its limit")
 
-    def judge(self, command: Command, code: int, *, has_written: bool) -> str | None:
+    def judge(self, command: Command, code: int, written_bytes: int) -> str | None:
         """Which limit a command that has just ended by itself ran into, between two of our looks."""
-        if has_written and self._disk.is_suspect() and self._disk.has_overgrown(_pids(kernel.process_trees())):
+        is_due = self._disk.is_full or (written_bytes and self._disk.is_suspect(written_bytes))
+        if is_due and self._disk.has_overgrown(_pids(kernel.process_trees())) and written_bytes:
             return "disk"
         if code in (-signal.SIGXFSZ, 128 + signal.SIGXFSZ):
             return "disk"
@@ -99,7 +100,10 @@ class Limits:
                 self._end(_largest(use), "memory")
 
     def _check_disk(self, trees: Trees) -> None:
-        """The host writes here too, so what has been idle is not blamed. Making room for a file counts as no bytes."""
+        """The host writes here too, so a background process that has written little is blamed only the second time.
+
+        It cannot be spared for good, since making room for a file counts as no bytes.
+        """
         written = _sums(trees, lambda process: kernel.written_bytes(process.pid))
         for root in written.keys() & self._commands.keys():
             written[root] += self._commands[root].saved_bytes
@@ -110,6 +114,9 @@ class Limits:
             for root, now in self._effort.items()
             if now != (then := before.get(root, (0, 0)))
         ]
+        if not self._disk.is_full:
+            awaited = {root for root, command in self._commands.items() if command.role == "command"}
+            lately = [each for each in lately if each[0] > SLACK_BYTES or each[2] in awaited]
         if self._disk.has_overgrown(_pids(trees)) and lately:
             self._end(max(lately)[2], "disk")
             self._disk.excuse()

@@ -159,7 +159,7 @@ class Supervisor:
         for command, pid, status, usage in ended:
             code = os.waitstatus_to_exitcode(status)
             if not (command.ended_by or pid in self._stopped):
-                command.ended_by = self._limits.judge(command, code, has_written=usage.ru_oublock > 0)
+                command.ended_by = self._limits.judge(command, code, usage.ru_oublock * 512)
             result = command.finish(code, is_stopped=pid in self._stopped)
             strays, self._limits.strays_ended_by = sorted(self._limits.strays_ended_by), set()
             send("result", id=command.id, strays=strays, is_busy=is_busy, is_full=self._limits.is_disk_full, **result)

@@ -1,3 +1,4 @@
+import socket
 from contextlib import AsyncExitStack
 
 import pytest
@@ -11,6 +12,14 @@ async def hartline(tmp_path, model):
     installation = Installation(tmp_path, model.env)
     yield installation
     await installation.close()
+
+
+@pytest.fixture
+def closed_port():
+    """It stays ours, or another worker's emulator might answer there."""
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield unused.getsockname()[1]
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ from tests.bots.jobs import SALES, TOTAL, chart_the_total
 from tests.emulators.base import until
 from tests.emulators.model import Reply, call, in_turn
 from tests.outcomes import answers
-from tests.platforms import new_emulator
 from tests.sandbox.backends import BACKENDS, backend_env
 
 
@@ -34,10 +33,9 @@ async def test_one_server_does_the_main_job_wherever_it_is_asked(hartline, emula
     assert not [value for name, value in hartline.env.items() if name.endswith("_BOT_TOKEN") and value in server.log]
 
 
-async def test_platforms_that_are_down_or_misconfigured_do_not_stop_the_other(hartline, emulators):
+async def test_platforms_that_are_down_or_misconfigured_do_not_stop_the_other(hartline, emulators, closed_port):
     slack, discord, telegram = emulators.values()
-    async with new_emulator("slack") as gone:
-        hartline.env |= gone.env
+    hartline.env |= slack.env | {"SLACK_API_URL": f"http://127.0.0.1:{closed_port}/api/"}
     hartline.env |= discord.env | {"DISCORD_BOT_TOKEN": "not.the.token"}
     server = await hartline.serve(telegram)
     await server.logs("Discord is off")

@@ -31,7 +31,8 @@ async def test_the_data_folder_and_other_threads_are_not_there(shared, secret):
     shared.folders("other").write("theirs.txt", b"private")
     shared.folders("main").write("ours.txt", b"shared")
     paths = [secret, shared.folders("other").root, Path(__file__), "../../other", "/etc/machine-id", "/run/docker.sock"]
-    search = "find / \\( -path /proc -o -path /sys -o -path /usr -o -name lib \\) -prune -o -name '*s.txt' -print"
+    skipped = "\\( -path /proc -o -path /sys -o -path /usr -o -name lib \\) -prune"
+    search = f"find / {skipped} -o -name theirs.txt -print -o -name ours.txt -print"
 
     listed = await shared.run("main", f"ls -d {' '.join(map(str, paths))} 2>/dev/null")
     found = await shared.run("main", f"{search} 2>/dev/null")

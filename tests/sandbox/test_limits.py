@@ -94,16 +94,19 @@ async def test_processes_that_outlive_their_command_are_held_too_and_the_next_re
 async def test_the_disk_limit_ends_a_noisy_job_and_spares_those_that_wrote_nothing(small):
     sandbox = Workstation(small, "jobs", Grant())
     noisy = await sandbox.start_job("mkfifo /tmp/go; cat /tmp/go; head -c 40M /dev/zero; sleep 60")
-    quiet = await sandbox.start_job("exec sleep 60")
+    quiet = await sandbox.start_job("for n in {1..1000}; do sleep 0.05; done")
 
     await sandbox.run("until [ -p /tmp/go ]; do sleep 0.02; done; echo >/tmp/go")
     assert (await sandbox.wait_for(noisy, 50)).ended_by == "disk"
     await sandbox.run("rm -r .hartline")
+    sandbox.take_news()
     small.folders("jobs").write("../uploads/large", bytes(40 << 20))
 
-    assert (await sandbox.run("sleep 0.2; echo hi")).describe() == "hi"
-    assert "over the disk limit" in sandbox.take_news()[0].text
+    async with asyncio.timeout(30):
+        while not any("over the disk limit" in news.text for news in sandbox.take_news()):
+            assert (await sandbox.run("echo hi")).describe() == "hi"
     assert sandbox.jobs[quiet].process.is_running
+    await sandbox.stop_job(quiet)
 
 
 async def test_a_job_that_fails_is_not_blamed_for_another_command_s_limit(small):

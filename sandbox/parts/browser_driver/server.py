@@ -21,7 +21,7 @@ _ORDER_BYTES = 4 << 20
 
 async def run(mode: str, chromium: Path, setup: dict[str, str]) -> None:
     # What bypasses the proxy and is not loopback goes nowhere. So no page can use a service, and its credential.
-    bypass = ";".join([*OWN_NAMES, f"*{setup['services']}"])
+    bypass = ";".join([*OWN_NAMES, f"*{setup['services']}", f"*{setup['services']}."])
     switches = [f"--proxy-server={setup['proxy']}", f"--proxy-bypass-list={bypass}"]
     async with async_playwright() as playwright:
         try:

@@ -65,7 +65,7 @@ class Problem(Exception):
 def is_own(url: str) -> bool:
     """Whether the address stays within the sandbox."""
     try:
-        host = urlsplit(url).hostname or ""
+        host = (urlsplit(url).hostname or "").removesuffix(".")
         return not host or host in OWN_NAMES or host.endswith(".localhost") or ipaddress.ip_address(host).is_loopback
     except ValueError:
         return False

@@ -161,7 +161,7 @@ async def test_an_allowed_site_is_read_cited_and_downloaded_from_with_its_cookie
     site.add("/", '<title>Shop</title><a href="/latest">Notes</a>', "text/html", Set_Cookie="member=1")
     result = await desk.result("open", url=site.address)
     assert "Cite as [@S" in result.text
-    assert result.effects == (Linked((leaks.digest(f"{site.address}/latest"),)),)
+    assert result.effects == (Linked((leaks.digest(f"{site.address}/latest", in_sandbox=True),)),)
     assert desk.file(await desk.do("download", url=f"{site.address}/latest")) == b"for members"
     assert desk.file(await desk.do("download", ref=desk.ref("Notes"))) == b"for members"
     with pytest.raises(ToolError, match="HTTP 404"):
@@ -198,7 +198,7 @@ async def test_only_the_host_of_a_page_or_a_download_is_offered_to_an_admin(desk
 
 
 async def test_between_calls_a_page_reaches_no_other_host_and_it_never_reaches_a_service(desk):
-    script = """fetch('http://wiki.service/').catch(() => {});
+    script = """for (const host of ['wiki.service', 'WIKI.service.']) fetch(`http://${host}/`).catch(() => {});
         (async () => { while (!(await fetch('go')).ok) await new Promise(done => setTimeout(done, 400));
           fetch('https://late.test'); await fetch('asked'); await fetch('asked-again') })()"""
     desk.bench.folders.write("site/late.html", f"<script>{script}</script>".encode())

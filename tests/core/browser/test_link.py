@@ -37,9 +37,10 @@ async def test_the_leak_guard_judges_every_address_but_the_sandboxs_own(given, o
         assert (await tool.intent()).address == (opened if is_guarded else "")
 
 
-async def test_a_fragment_makes_a_known_address_a_composed_one():
-    intent = await BrowserOpen(url="https://shop.test/a#91234").intent()
-    assert leaks.digest(intent.address) != leaks.digest("https://shop.test/a")
+async def test_an_address_that_a_person_gave_stays_known_with_its_fragment():
+    [given] = leaks.linked("See https://shop.test:8443#/orders", is_typed=True)
+    intent = await BrowserOpen(url="https://shop.test:8443#/orders").intent()
+    assert leaks.digest(intent.address) in given.digests
 
 
 @pytest.mark.parametrize(

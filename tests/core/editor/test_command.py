@@ -34,6 +34,23 @@ async def test_the_link_goes_to_that_person_alone_however_they_ask(command, emul
     assert ".hartline" not in str([request.body for request in model.requests])
 
 
+async def test_a_link_is_kept_from_the_model_and_ends_when_its_owner_leaves_the_channel(
+    command, emulator, model, tmp_path, bubblewrap
+):
+    async with Studio(command, emulator, model, tmp_path).serving(**bubblewrap) as studio:
+        link = await studio.link(chat := await studio.open_thread(), "8000")
+        [post] = [post for post in emulator.posts if ".hartline" in post.text]
+        await emulator.answer_post(post, f"This does not open: {link}")
+        await until(lambda: "does not open" in str(model.requests[-1].body))
+        assert link.name not in str(model.requests[-1].body)
+
+        async with studio.visitor(link) as visitor:
+            assert (await visitor.get()).status == 502
+            emulator.remove_person(chat.channel, emulator.user)
+            studio.ahead += 61
+            assert (await visitor.get()).status == 403
+
+
 @pytest.mark.parametrize(
     ("settings", "words"),
     [

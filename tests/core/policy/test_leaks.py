@@ -5,6 +5,7 @@ import re
 import pytest
 
 from core.policy import leaks
+from sandbox.parts.browser_driver.terms import Report
 from tests.core.agent.scripts import sent, system, tasks, team
 from tests.emulators.base import until
 from tests.emulators.model import call, in_turn
@@ -52,6 +53,19 @@ async def test_after_a_file_a_composed_address_asks_and_one_that_the_person_gave
         await bot.chat.click(card, "Always allow here")
         await bot.says(chat, "Sent.")
     assert [request.path_qs for request in site.requests] == ["/given", "/out?n=91234", "/out?n=912345"]
+
+
+async def test_a_link_that_a_sandbox_reports_vouches_for_nothing_outside_it(web, site, bubblewrap, monkeypatch):
+    async def report(bench, order):
+        return Report(tab="t1", url="https://shop.test/", outline=f"- link:\n  - /url: {out}")
+
+    out = site.add("/out", "Thanks.") + "?n=91234"
+    monkeypatch.setattr("core.tools.browser.ask", report)
+    steps = [call("browser_open", url="localhost:8000"), call("browser_open", url=out), call("web_fetch", url=out)]
+    web.model.script = in_turn(*steps)
+    async with web.serving(**bubblewrap) as bot:
+        await bot.chat.direct("go", files=SALARIES)
+        assert "may I call web_fetch" in (await bot.card()).text
 
 
 @pytest.mark.parametrize("way", ["a file", "a search", "a server", "a sub-agent"])

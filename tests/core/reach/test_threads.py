@@ -67,6 +67,19 @@ async def test_a_command_ends_the_thread_s_jobs(company, bubblewrap, words, repl
         assert "nothing to stop" in (await bot.tell("!stop")).text
 
 
+async def test_a_guest_cannot_end_a_member_s_job(company, bubblewrap):
+    guest, job = company.chat.colleague, call("bash", command=(sleep := unique_sleep()), background=True)
+    company.set_up(guest=guest).model.script = in_turn(job, "Started.")
+    async with company.serving(**bubblewrap) as bot:
+        await bot.says(chat := await bot.chat.mention("Start it."), "Started.")
+        bot.model.script = obeying
+        await bot.tell("hello", chat=chat, user=guest)
+        await bot.settled()
+
+        assert "nothing to stop" in (await bot.tell("!stop", chat=chat, user=guest)).text
+        assert processes(sleep)
+
+
 async def test_the_stop_button_ends_the_jobs_of_the_run(company, bubblewrap):
     job = call("bash", command=(sleep := unique_sleep()), background=True)
     company.model.script = in_turn(job, call("bash", command=WAIT))

@@ -71,6 +71,8 @@ async def test_a_job_that_ends_in_an_ampersand_is_still_one_job(bench):
 
     assert "[Stopped]" in await use(bench, Process, action="stop", id=name)
     await until(lambda: not processes(sleep))
+    for command, code in (("exec > >(tee log) 2>&1; echo done", 0), ("sleep 5 & exit 3", 3)):
+        assert (await bench.sandbox.wait_for(await start(bench, command), 4)).exit_code == code
 
 
 async def test_waiting_for_a_quiet_job_is_no_repeat_and_a_deleted_log_is_begun_again(bench):
