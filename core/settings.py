@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, field_validator
 
+from core.knowledge.search.settings import EmbeddingSettings
 from core.models.settings import ModelSettings
 from core.policy.settings import Names, PolicySettings
 from core.schedules.draft import ScheduleSettings
@@ -66,6 +67,7 @@ class AgentSettings(
     PolicySettings,
     RetentionSettings,
     WorkstationSettings,
+    EmbeddingSettings,
 ):
     """Each run takes these as they are when it starts."""
 

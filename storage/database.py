@@ -23,6 +23,9 @@ from storage.children import Children
 from storage.conversations import Conversations, Notes
 from storage.erasure import Erasure
 from storage.inbox import Inbox
+from storage.knowledge.documents import Documents
+from storage.knowledge.graph import Graph
+from storage.knowledge.search import Search
 from storage.leftovers import Leftovers
 from storage.migrations import migrate
 from storage.outbox import Outbox
@@ -52,9 +55,11 @@ class Work:
         self.audit = Audit(connection, now)
         self.children = Children(connection, now)
         self.conversations = Conversations(connection, now)
+        self.documents = Documents(connection, now)
         self.erasure = Erasure(connection, now)
         self.firings = Firings(connection, now)
         self.grants = Grants(connection, now)
+        self.graph = Graph(connection, now)
         self.identity = Identity(connection, now)
         self.inbox = Inbox(connection, now)
         self.leftovers = Leftovers(connection, now)
@@ -64,6 +69,7 @@ class Work:
         self.retention = Retention(connection, now)
         self.runs = Runs(connection, now)
         self.schedules = Schedules(connection, now)
+        self.search = Search(connection, now)
         self.sources = Sources(connection, now)
         self.spending = Spending(connection, now)
         self.traces = Traces(connection, now)

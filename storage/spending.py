@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import ColumnElement, and_, bindparam, case, func, insert, or_, select, update
 
 from storage.queries import Queries, record
-from storage.records import Amount, Run
+from storage.records import Amount
 from storage.schema import runs, spending, tallies
 
 Grouping = Literal["principal", "place", "model", "schedule_id", "purpose", "run_id"]
@@ -109,10 +109,10 @@ class Spending(Queries):
         ]
 
     async def open(
-        self, run: Run, caller_id: int, payer: Payer, call: Mapping[str, str], guess: Amount, held: Amount
+        self, fence: int | None, caller_id: int, payer: Payer, call: Mapping[str, str], guess: Amount, held: Amount
     ) -> int:
         """`call` has its model, purpose and day. The `guess` stands if the call is never settled."""
-        values = {**vars(payer), **call, **vars(guess), "caller_id": caller_id, "fence": run.fence}
+        values = {**vars(payer), **call, **vars(guess), "caller_id": caller_id, "fence": fence}
         values |= {"held_tokens": held.tokens, "held_cost": held.cost or 0}
         return int((await self._db.execute(insert(spending).returning(spending.c.id), values)).scalar_one())
 

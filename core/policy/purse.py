@@ -100,7 +100,7 @@ class Purse:
             return crowded
         call = {"model": quote.model, "purpose": quote.purpose, "day": f"{day}"}
         made = await work.spending.open(
-            journal.run, journal.id, self.payer, call, quote.guess, quote.most - quote.guess
+            journal.run.fence, journal.id, self.payer, call, quote.guess, quote.most - quote.guess
         )
         await work.spending.count([cap.account for cap in caps], quote.guess)
         return Charge(made, quote.guess, caps)

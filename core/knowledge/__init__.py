@@ -1,0 +1,1 @@
+"""The knowledge bank: reading documents into passages, and finding them again."""

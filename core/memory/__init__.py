@@ -1,0 +1,1 @@
+"""Lasting facts, each known only to the audience that it was told to."""

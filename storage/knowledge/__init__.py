@@ -1,0 +1,1 @@
+"""The knowledge bank: its documents, their passages, and the indexes and the graph that are made from them."""

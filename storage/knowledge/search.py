@@ -1,0 +1,7 @@
+"""Finding passages."""
+
+from storage.queries import Queries
+
+
+class Search(Queries):
+    pass

@@ -1,0 +1,8 @@
+"""The knowledge bank's graph."""
+
+revision = "0010"
+down_revision = "0009"
+
+
+def upgrade() -> None:
+    pass
