@@ -68,7 +68,8 @@ class Setup:
         if settings.default_model:
             return settings
         starter = self.starter.model_copy(update={"description": "It is small, and often wrong."})
-        return settings.model_copy(update={"models": {STARTER: starter}, "summary_model": NO_MODEL})
+        unfit = {"summary_model": NO_MODEL, "memory_model": settings.memory_model or NO_MODEL}
+        return settings.model_copy(update={"models": {STARTER: starter}, **unfit})
 
     def access(self) -> Access:
         """Whoever can open the data folder is the operator."""

@@ -106,6 +106,8 @@ def _contents(found: Survey) -> Iterator[str]:
         (found.threads, f"{_counted(len(found.threads), 'thread')}, with all transcripts, traces and files"),
         (found.runs, _counted(found.runs, "run") + stopped),
         (found.schedules, f"{_counted(len(found.schedules), 'schedule')}, with history and files"),
+        (found.facts, f"{_counted(found.facts, 'fact')} in memory, theirs or told by them"),
+        (found.documents, f"{_counted(found.documents, 'private document')} in the knowledge bank"),
         (records.approvals, _counted(records.approvals, "approval")),
         (records.pairing, "their request to be let in"),
         (records.role not in (None, "revoked"), f"their role, {records.role}"),

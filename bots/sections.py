@@ -24,12 +24,16 @@ from core.wording import one_line
 
 SUBAGENT_TOOLS = (
     *("bash", "read_file", "write_file", "str_replace", "view_image", "web_search", "web_fetch", "note_findings"),
-    *("process", "ls", "glob", "grep"),
+    *("process", "ls", "glob", "grep", "search_knowledge", "knowledge_graph"),
     *("browser_open", "browser_read", "browser_click", "browser_type", "browser_download", "browser_screenshot"),
     *("present_files", "tool_search", "use_tool"),
 )
 """Named here because importing the tools takes seconds."""
-TOOLS = (*SUBAGENT_TOOLS[:-1], "task", "schedule", "set_goal", "write_todos", "ask_clarification", "stay_silent")
+TOOLS = (
+    *SUBAGENT_TOOLS[:-1],
+    *("task", "schedule", "set_goal", "write_todos", "ask_clarification", "stay_silent"),
+    *("remember", "forget", "add_knowledge"),
+)
 
 _AS_OTHERS_NAME_IT = {
     "api_base": "`base_url`",
@@ -180,6 +184,8 @@ def _uses(settings: AgentSettings, sources: Sources) -> Iterator[tuple[str, str]
         yield sources.place("HARTLINE_FALLBACK_MODELS"), name
     if settings.summary_model and settings.summary_model != NO_MODEL:
         yield sources.place("HARTLINE_SUMMARY_MODEL"), settings.summary_model
+    if settings.memory_model and settings.memory_model != NO_MODEL:
+        yield sources.place("HARTLINE_MEMORY_MODEL"), settings.memory_model
     if settings.moderation_judge:
         yield sources.place("HARTLINE_MODERATION_JUDGE"), settings.moderation_judge
     for name, kind in settings.subagents.items():

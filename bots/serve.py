@@ -85,6 +85,7 @@ async def serve_until(config: Configuration, stopping: asyncio.Event, clock: Clo
                 gateway.work([*adapters, terminal], lambda: asyncio.shield(agent), setup.capacity),
                 gateway.keep_schedules([*adapters, terminal]),
                 gateway.keep_policy([*adapters, terminal]),
+                gateway.keep_learning([*adapters, terminal]),
                 _wait(stopping),
             )
         ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, Protocol, runtime_checkable
 
-from core.messages import Attachment, Click, Conversation, Document, Incoming, Outgoing, Text
+from core.messages import Attachment, Click, Conversation, Document, Incoming, Outgoing, Readers, Text
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ COMMANDS = {
     "status": "What I am doing here",
     "model": "Which model answers here, or change to the one that you name",
     "skills": "List my skills, or those that match your words",
+    "memory": "What I remember here, or the facts that have your words",
+    "forget": "Remove a fact from my memory, by its number or its words",
     "files": "List this thread's files, or send the one that you name",
     "code": "Get a private link to this thread's editor, or to the port that you name",
     "retry": "Try the last request again",
@@ -49,7 +51,7 @@ COMMANDS = {
     "usage": "What you have spent, and your budgets",
     "access": "Your role here. An admin can admit someone, or shut them out",
 }
-"""What a platform offers as native commands. These take words: model, skills, files, code, schedule, usage, access."""
+"""What a platform offers as native commands. All but help, new, stop, status, retry and schedules take words."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Place:
     """Their IANA time zone, if the platform says."""
     is_outsider: bool = False
     """As for a Sender."""
+    readers: Readers | None = None
+    """With that person as the sender."""
 
 
 class Receipt(Enum):

@@ -60,6 +60,16 @@ class Quote:
 
 
 @dataclass(frozen=True)
+class Readers:
+    """Who can read a place. It decides what the bot may recall there."""
+
+    who: Literal["sender", "colleagues", "anyone", "outsiders"]
+    """One person alone; only people of the organisation that installed the bot; whoever has joined; or others too."""
+    apart: str = ""
+    """The id of a thread that some who can read its channel cannot."""
+
+
+@dataclass(frozen=True)
 class Incoming:
     """One message that a person wrote."""
 
@@ -88,6 +98,8 @@ class Incoming:
     """It was written in a thread that was there before it."""
     linger: float = 0.0
     """More of the same act may follow, as in an album or a split paste. No run reads it for this many seconds."""
+    readers: Readers | None = None
+    """None where the adapter cannot tell."""
 
     @property
     def is_direct(self) -> bool:

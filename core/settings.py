@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, field_validator
 
 from core.knowledge.search.settings import EmbeddingSettings
+from core.memory.settings import MemorySettings
 from core.models.settings import ModelSettings
 from core.policy.settings import Names, PolicySettings
 from core.schedules.draft import ScheduleSettings
@@ -40,6 +41,7 @@ class ChannelSettings(BaseModel):
 
     instructions: str = Field("", description="Standing instructions for this channel, after those for everyone.")
     network_allow: HostList = Field((), description="Hosts that its sandboxes may connect to, besides everyone's.")
+    team_memory: bool | None = Field(None, description="Whether all who can read it may know what the team knows.")
 
     @field_validator("instructions", mode="before")
     @classmethod
@@ -67,6 +69,7 @@ class AgentSettings(
     PolicySettings,
     RetentionSettings,
     WorkstationSettings,
+    MemorySettings,
     EmbeddingSettings,
 ):
     """Each run takes these as they are when it starts."""

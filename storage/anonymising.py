@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Table, Text, and_, cast, delete, func, or_, select, update
 
+from storage.knowledge.schema import documents
 from storage.queries import Queries
 from storage.schema import allowances, approvals, audit, grants, inbox, notes, outbox, pairings, runs, spending, tallies
 
@@ -140,6 +141,7 @@ _NAMING = (
     grants.c.granted_by,
     allowances.c.granted_by,
     allowances.c.approver,
+    documents.c.added_by,
     spending.c.principal,
     # On some platforms a private chat has its person's id.
     spending.c.place,

@@ -26,6 +26,10 @@ AuditAction = Literal[
     "unchecked",
     "granted",
     "changed",
+    "remembered",
+    "forgot",
+    "added",
+    "removed",
     "erased",
 ]
 

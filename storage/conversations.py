@@ -2,13 +2,15 @@
 
 import uuid
 from collections.abc import Collection
+from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, delete, insert, or_, select, update
 
+from storage.knowledge.schema import documents
 from storage.queries import ADDRESS, Queries, record
-from storage.records import Address, ConversationRow
-from storage.schema import conversations, inbox, links, notes, outbox, runs, schedules, threads
+from storage.records import Address, ConversationRow, Readership
+from storage.schema import conversations, facts, inbox, links, notes, outbox, runs, schedules, threads
 
 _BUSY = or_(
     conversations.c.id.in_(select(inbox.c.conversation_id).where(inbox.c.state == "pending")),
@@ -92,6 +94,11 @@ class Conversations(Queries):
         s = schedules.c
         posting = update(schedules).where(s.platform == channel.platform, s.channel == channel.channel)
         await self._db.execute(posting.values(channel=new))
+        before, after = channel.place, channel._replace(channel=new).place
+        await self._db.execute(update(facts).where(facts.c.place == before).values(place=after))
+        for table in (facts, documents):
+            scoped = update(table).where(table.c.scope == f"channel:{before}")
+            await self._db.execute(scoped.values(scope=f"channel:{after}"))
 
     async def settle(self, conversation_id: int, address: Address) -> int:
         """Give a conversation its address. If another has taken that, returns the other, with this one's thread."""
@@ -109,8 +116,13 @@ class Conversations(Queries):
         query = select(conversations.c.id).where(conversations.c.id.in_(conversation_ids), _BUSY)
         return set(await self._db.scalars(query))
 
-    async def touch(self, conversation_id: int) -> None:
-        await self._set(conversation_id, active_at=self._now)
+    async def touch(self, conversation_id: int, readers: Readership | None = None) -> None:
+        """A request has come. One that does not tell who can read the conversation leaves that as it was."""
+        told = {"readers": asdict(readers)} if readers else {}
+        await self._set(conversation_id, active_at=self._now, learn_at=self._now, **told)
+
+    async def set_readers(self, conversation_id: int, readers: Readership | None) -> None:
+        await self._set(conversation_id, readers=readers and asdict(readers))
 
     async def link(self, conversation_id: int, message_id: str) -> None:
         query = self._insert(links).values(conversation_id=conversation_id, message_id=message_id)

@@ -27,6 +27,7 @@ from storage.knowledge.documents import Documents
 from storage.knowledge.graph import Graph
 from storage.knowledge.search import Search
 from storage.leftovers import Leftovers
+from storage.memory import Facts, Lessons
 from storage.migrations import migrate
 from storage.outbox import Outbox
 from storage.records import StorageUnavailable
@@ -57,12 +58,14 @@ class Work:
         self.conversations = Conversations(connection, now)
         self.documents = Documents(connection, now)
         self.erasure = Erasure(connection, now)
+        self.facts = Facts(connection, now)
         self.firings = Firings(connection, now)
         self.grants = Grants(connection, now)
         self.graph = Graph(connection, now)
         self.identity = Identity(connection, now)
         self.inbox = Inbox(connection, now)
         self.leftovers = Leftovers(connection, now)
+        self.lessons = Lessons(connection, now)
         self.notes = Notes(connection, now)
         self.outbox = Outbox(connection, now)
         self.pairings = Pairings(connection, now)

@@ -25,6 +25,7 @@ from sqlalchemy import (
 from storage.anonymising import ERASED, Person
 from storage.approvals import thread_place
 from storage.conversations import Conversations
+from storage.knowledge.schema import documents
 from storage.leftovers import digests_in
 from storage.queries import ADDRESS, Queries, record
 from storage.records import UNPOSTED, Address, Json, RunState, ScheduleRow
@@ -34,6 +35,7 @@ from storage.schema import (
     approvals,
     conversations,
     deliverables,
+    facts,
     firings,
     inbox,
     links,
@@ -218,6 +220,16 @@ class Erasure(Queries):
         await self._db.execute(update(conversations).where(unused).values(channel=nowhere, active_at=None))
         return digests
 
+    async def count_known(self, person: Person) -> tuple[int, int]:
+        """Their facts, wherever they said them, and the documents that only they can find."""
+        counts = (select(func.count()).where(which).scalar_subquery() for which in _known(person))
+        known, private = (await self._db.execute(select(*counts))).one()
+        return known, private
+
+    async def drop_known(self, person: Person) -> None:
+        for table, which in zip((facts, documents), _known(person), strict=True):
+            await self._db.execute(delete(table).where(which))
+
     async def drop_schedules(self, rows: Sequence[ScheduleRow]) -> set[str]:
         for row in rows:
             await self._db.execute(delete(firings).where(firings.c.schedule_id == row.id))
@@ -230,6 +242,11 @@ class Erasure(Queries):
 
 def _theirs(person: Person) -> ColumnElement[bool]:
     return inbox.c.principal == person.principal
+
+
+def _known(person: Person) -> tuple[ColumnElement[bool], ColumnElement[bool]]:
+    scope = f"person:{person.principal}"
+    return or_(facts.c.scope == scope, facts.c.author == person.principal), documents.c.scope == scope
 
 
 def _others(person: Person) -> ColumnElement[bool]:

@@ -158,6 +158,18 @@ class Inbox(Queries):
     async def requests_of(self, run_id: int) -> list[InboxRow]:
         return await self._rows(select(inbox).where(inbox.c.run_id == run_id, _ASKED).order_by(inbox.c.id))
 
+    async def requests_in(self, run_ids: Collection[int]) -> list[InboxRow]:
+        return await self._rows(select(inbox).where(inbox.c.run_id.in_(run_ids), _ASKED).order_by(inbox.c.id))
+
+    async def after(self, conversation_id: int, row_id: int, most: int) -> list[InboxRow]:
+        query = select(inbox).where(inbox.c.conversation_id == conversation_id, inbox.c.id > row_id)
+        return await self._rows(query.order_by(inbox.c.id).limit(most))
+
+    async def have_written(self, principals: Collection[str], platform: str, channel: str) -> bool:
+        c = conversations.c
+        there = exists().where(c.id == inbox.c.conversation_id, c.platform == platform, c.channel == channel)
+        return bool(await self._db.scalar(select(exists().where(inbox.c.principal.in_(principals), there))))
+
     async def last_requests(self, conversation_id: int) -> list[InboxRow]:
         """Those that were stopped before a run took them, if they are the newest, or else those of the last run."""
         c = inbox.c

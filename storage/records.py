@@ -46,6 +46,20 @@ class Scope:
 
 
 @dataclass(frozen=True)
+class Readership:
+    """Who can read a conversation, as of its newest request."""
+
+    who: Literal["sender", "colleagues", "anyone", "outsiders"]
+    ids: tuple[str, ...] = ()
+    """Those by which anyone there may have a role, as PLATFORM:ID."""
+    apart: str = ""
+
+    @classmethod
+    def of(cls, stored: Json | None) -> "Readership | None":
+        return cls(stored["who"], tuple(stored["ids"]), stored["apart"]) if stored else None
+
+
+@dataclass(frozen=True)
 class ConversationRow:
     id: int
     address: Address

@@ -51,6 +51,11 @@ conversations = Table(
     Column("history_owed", Boolean, nullable=False, server_default=false()),
     Column("aside", Boolean, nullable=False, server_default=false()),
     Column("model", Text),
+    Column("readers", JSON(none_as_null=True)),
+    # When it was last written in, until it has been read for facts.
+    Column("learn_at", Double, index=True),
+    Column("learned_through", Id, nullable=False, server_default="0"),
+    Column("learn_failures", Integer, nullable=False, server_default="0"),
     UniqueConstraint("platform", "account", "channel", "thread"),
     Index(None, "platform", "account", "active_at"),
 )
@@ -342,6 +347,24 @@ allowances = Table(
     Column("granted_by", Text, nullable=False),
     Column("granted_at", Double, nullable=False),
     UniqueConstraint("place", "subject"),
+    sqlite_autoincrement=True,
+)
+
+facts = Table(
+    "facts",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("scope", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("author", Text, nullable=False, index=True),
+    Column("author_name", Text, nullable=False),
+    Column("place", Text, nullable=False),
+    Column("message_id", Id, index=True),
+    Column("said_at", Double, nullable=False),
+    Index(None, "scope", "key"),
     sqlite_autoincrement=True,
 )
 

@@ -66,6 +66,10 @@ class Commands:
         async def worded(command: discord.Interaction, words: str = "") -> None:
             self._command(command, self._control(command, words))
 
+        @app_commands.describe(words="A fact's number, or some of its words")
+        async def remembered(command: discord.Interaction, words: str = "") -> None:
+            self._command(command, self._control(command, words))
+
         @app_commands.describe(port="The port of a server in the sandbox. Leave it out for the editor")
         async def ported(command: discord.Interaction, port: str = "") -> None:
             self._command(command, self._control(command, port))
@@ -77,6 +81,8 @@ class Commands:
         with_arguments = {
             "files": named,
             "model": named,
+            "memory": remembered,
+            "forget": remembered,
             "code": ported,
             "skills": search,
             "schedule": schedule,

@@ -13,7 +13,7 @@ from adapters.discord.notes import Notes
 from adapters.discord.readable import Reader, words_of
 from adapters.discord.threads import Opening, Threads, thread_name
 from core.adapter import Receipt
-from core.messages import Conversation, Incoming, Quote, Sender, Text
+from core.messages import Conversation, Incoming, Quote, Readers, Sender, Text
 
 Channel = discord.abc.GuildChannel | discord.abc.PrivateChannel | discord.Thread
 WRITTEN = (
@@ -191,7 +191,14 @@ def places_of(channel: Channel) -> tuple[str, ...]:
     return (str(channel.id),)
 
 
+def readers_of(channel: Channel) -> Readers:
+    if isinstance(channel, discord.Thread) and channel.is_private():
+        return Readers("anyone", apart=str(channel.id))
+    return Readers("sender" if isinstance(channel, discord.DMChannel) else "anyone")
+
+
 def _placed(incoming: Incoming, channel: Channel, id: int) -> Incoming:
+    incoming = replace(incoming, readers=readers_of(channel))
     if isinstance(channel, discord.abc.GuildChannel):
         return replace(incoming, origin=replace(incoming.conversation, thread=""))
     # A forum post's first message has the thread's own id.

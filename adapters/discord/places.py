@@ -8,12 +8,12 @@ import aiohttp
 import discord
 from discord.http import Route
 
-from adapters.discord.incoming import Channel, places_of
+from adapters.discord.incoming import Channel, places_of, readers_of
 from adapters.discord.readable import UNKNOWN_CHANNEL
 from adapters.discord.rest import Refused, Rest
 from adapters.discord.threads import Threads
 from core.adapter import GiveUp, OutcomeUnknown, Place, RetryAfter
-from core.messages import Conversation
+from core.messages import Conversation, Readers
 
 LOOKUP_SECONDS = 15
 CANNOT_POST = "The bot cannot post in the channel. Give it View Channel and Send Messages."
@@ -29,14 +29,18 @@ class Places:
             if channel is None:
                 return None
             if not isinstance(channel, discord.abc.GuildChannel | discord.Thread):
-                return Place(self._conversation(channel), "a direct message", places_of(channel), True)
+                is_theirs = str(getattr(getattr(channel, "recipient", None), "id", None)) == person
+                readers = Readers("sender" if is_theirs else "outsiders")
+                return Place(self._conversation(channel), "a direct message", places_of(channel), True, readers=readers)
             if not channel.guild.me:
                 raise RetryAfter("Discord has not listed that server yet.")
             if not isinstance(channel, discord.abc.Messageable) or not _may_post(channel, channel.guild.me):
                 raise GiveUp(CANNOT_POST)
             # One that is named has been found among that person's own.
             is_member = (bool(named) or await _is_member(channel, person)) if person else None
-        return Place(self._conversation(channel), f"#{channel.name}", places_of(channel), is_member)
+        return Place(
+            self._conversation(channel), f"#{channel.name}", places_of(channel), is_member, readers=readers_of(channel)
+        )
 
     async def direct(self, person: str) -> Conversation:
         try:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from adapters.slack.api import Api
 from adapters.slack.names import Names
 from adapters.slack.payloads import WRITTEN, Attached, Channel, Named, Post, SharedFile
-from adapters.slack.standing import standing_of
+from adapters.slack.standing import readers_of, standing_of
 from adapters.slack.words import boxed, calls_anyone, mentions, readable, unlabelled_ids, without_mention, written
 from core.messages import Attachment, Conversation, Incoming, Quote, Sender
 
@@ -103,6 +103,7 @@ class Reader:
             to_others=calls_anyone(markup),
             midway=post.is_reply and not channel.is_direct,
             linger=linger,
+            readers=readers_of(channel, standing),
         )
 
 

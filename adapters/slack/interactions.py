@@ -17,7 +17,7 @@ from adapters.slack.inert import inert_text
 from adapters.slack.names import Names
 from adapters.slack.payloads import BlockActions, Channel, Command
 from adapters.slack.render import escape
-from adapters.slack.standing import Standing, standing_in
+from adapters.slack.standing import Standing, channel_now, readers_of, standing_in
 from adapters.slack.words import readable, unlabelled_ids
 from core.adapter import COMMANDS, GiveUp, Inbox, PlatformError, RetryAfter
 from core.messages import Click, Conversation, Incoming, Outgoing, Sender, Text
@@ -57,6 +57,9 @@ class Interactions:
         is_request = is_direct and argument and (name in ("new", "retry", "schedule") or name not in COMMANDS)
         if not is_request:
             self._keep(message_id, URL(command.response_url.get_secret_value()))
+        # A command does not say whether its channel is shared.
+        is_asked = name in ("memory", "forget") and not is_direct
+        channel = await channel_now(self._api, command.channel_id) if is_asked else Channel(id=command.channel_id)
         await self._inbox.accept(
             Incoming(
                 key=f"{command.channel_id}:{message_id}",
@@ -68,6 +71,7 @@ class Interactions:
                 addressed=True,
                 places=standing.places,
                 origin=None if is_direct else conversation,
+                readers=readers_of(channel, standing) if is_asked or is_direct else None,
             )
         )
 

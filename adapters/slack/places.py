@@ -5,9 +5,9 @@ from adapters.slack.errors import attempting
 from adapters.slack.incoming import PLATFORM
 from adapters.slack.names import PRIVATE
 from adapters.slack.payloads import Channel, Named
-from adapters.slack.standing import standing_of
+from adapters.slack.standing import Standing, readers_of, standing_of
 from core.adapter import GiveUp, Place
-from core.messages import Conversation
+from core.messages import Conversation, Readers
 
 
 class _Person(Named):
@@ -19,6 +19,8 @@ class _Details(Channel):
     is_archived: bool = False
     is_member: bool = True
     is_mpim: bool = False
+    user: str | None = None
+    """Whose direct message it is."""
 
 
 async def place(api: Api, near: Conversation, person: str, named: str) -> Place | None:
@@ -33,12 +35,19 @@ async def place(api: Api, near: Conversation, person: str, named: str) -> Place 
     top = Conversation(PLATFORM, api.bot.team_id, channel.id)
     name = "a direct message" if channel.is_direct or channel.is_mpim else f"#{channel.name or channel.id}"
     if not person:
-        return Place(top, name)
+        standing = Standing((channel.id, api.bot.team_id))
+        return Place(top, name, standing.places, readers=_readers(channel, standing, person))
     with attempting("a person's details"):
         who = _Person.model_validate((await api.client.users_info(user=person))["user"])
     standing = standing_of(api.bot, channel, who)
     is_member = not who.deleted and (channel.is_direct or person in await api.members(channel.id))
-    return Place(top, name, standing.places, is_member, who.tz or "", standing.is_outsider)
+    return Place(
+        top, name, standing.places, is_member, who.tz or "", standing.is_outsider, _readers(channel, standing, person)
+    )
+
+
+def _readers(channel: _Details, standing: Standing, person: str) -> Readers:
+    return Readers("outsiders") if channel.is_direct and channel.user != person else readers_of(channel, standing)
 
 
 async def _find(api: Api, named: str) -> str | None:

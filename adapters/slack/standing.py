@@ -15,6 +15,7 @@ from adapters.slack.errors import attempting
 from adapters.slack.names import LOOKUP_SECONDS
 from adapters.slack.payloads import Channel, Identity, Named
 from core.adapter import PlatformError
+from core.messages import Readers
 
 log = structlog.get_logger()
 
@@ -46,15 +47,21 @@ def standing_of(
     return Standing((channel.id, known[0] if known else bot.team_id))
 
 
+def readers_of(channel: Channel, standing: Standing) -> Readers:
+    if channel.is_direct:
+        return Readers("sender")
+    return Readers("colleagues" if channel.is_ext_shared is False and not standing.is_outsider else "outsiders")
+
+
 async def standing_in(
     api: Api, channel_id: str, person: Named, *, user_team: str | None = None, team: str | None = None
 ) -> Standing:
     """For a command or a click, which does not say whether its channel is shared. That is asked only if it decides."""
-    channel = Channel(id=channel_id) if person.workspace or user_team else await _channel(api, channel_id)
+    channel = Channel(id=channel_id) if person.workspace or user_team else await channel_now(api, channel_id)
     return standing_of(api.bot, channel, person, user_team=user_team, team=team)
 
 
-async def _channel(api: Api, channel_id: str) -> Channel:
+async def channel_now(api: Api, channel_id: str) -> Channel:
     """Never cached, since a channel can be shared at any moment."""
     try:
         with attempting("a channel's details"):

@@ -9,7 +9,7 @@ from adapters.telegram.moves import Moves
 from adapters.telegram.reading import PLATFORM, TOPIC
 from adapters.telegram.sending import topic_of
 from core.adapter import GiveUp, Place
-from core.messages import Conversation
+from core.messages import Conversation, Readers
 
 _GROUP = re.compile(r"-[0-9]{1,20}|@\w{3,32}", re.ASCII)
 
@@ -20,12 +20,15 @@ async def place(bot: Bot, me: User, moves: Moves, near: Conversation, person: st
     topic = None if named else topic_of(near)
     top = Conversation(PLATFORM, str(me.id), str(chat.id), f"{TOPIC}{topic}" if topic else "")
     if chat.type == Chat.PRIVATE:
-        return Place(top, "a direct message", (top.channel,), person == top.channel if person else None)
+        readers = Readers("sender" if person == top.channel else "outsiders")
+        return Place(
+            top, "a direct message", (top.channel,), person == top.channel if person else None, readers=readers
+        )
     if await _may_post(bot, chat, me.id) is False:
         raise GiveUp("The bot is not in the chat, or may not post there.")
     is_member = await _may_post(bot, chat, int(person)) if person.isdecimal() else None
     ids = await moves.places(Chat(chat.id, chat.type))
-    return Place(top, f"“{chat.title}”" + ", in one topic" * bool(topic), ids, is_member)
+    return Place(top, f"“{chat.title}”" + ", in one topic" * bool(topic), ids, is_member, readers=Readers("anyone"))
 
 
 def under(top: Conversation, message_id: str) -> Conversation:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from telegram import Chat, Message, User
 
 from adapters.telegram.content import author_of, command_of, described, files_of, mentions, sender_of, words_of
-from core.messages import Conversation, Incoming, Quote
+from core.messages import Conversation, Incoming, Quote, Readers
 
 PLATFORM = "telegram"
 TOPIC = "topic:"
@@ -55,6 +55,7 @@ def read(message: Message, bot: User) -> Incoming | None:
         quotes=tuple(_quotes(message, whole_parent=not (chained and to_bot))),
         to_others=to_another or not all(mentions(message, bot)),
         midway=not private and bool(parent or message.is_topic_message),
+        readers=Readers("sender" if private else "anyone"),
     )
 
 

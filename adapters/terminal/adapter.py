@@ -19,6 +19,7 @@ from core.messages import (
     Incoming,
     Outgoing,
     Preview,
+    Readers,
     Sender,
     Text,
     literal,
@@ -30,7 +31,8 @@ OPERATOR = f"{PLATFORM}:local"
 
 def typed(conversation: Conversation, text: str, attachments: Sequence[Attachment]) -> Incoming:
     key = secrets.token_hex(8)
-    return Incoming(key, conversation, key, _sender(), text, time.time(), True, attachments=tuple(attachments))
+    files, readers = tuple(attachments), Readers("sender")
+    return Incoming(key, conversation, key, _sender(), text, time.time(), True, attachments=files, readers=readers)
 
 
 def clicked(action: str) -> Click:

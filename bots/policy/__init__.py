@@ -31,6 +31,10 @@ class Action(StrEnum):
     UNCHECKED = "unchecked"
     GRANTED = "granted"
     CHANGED = "changed"
+    REMEMBERED = "remembered"
+    FORGOT = "forgot"
+    ADDED = "added"
+    REMOVED = "removed"
     ERASED = "erased"
 
 

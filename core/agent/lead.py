@@ -19,6 +19,7 @@ from core.attachments.receiving import Receiver
 from core.attachments.speech import Transcriber
 from core.current import Current
 from core.inspection.covers import covers
+from core.memory.recollection import Recollection
 from core.policy.authority import Authority
 from core.policy.gate import Gate
 from core.policy.matters import schedule_of
@@ -76,7 +77,7 @@ class Harness:
         bench = replace(
             bench, schedules=None if payer.schedule_id else schedules, may_use_skill=authority.may_use_skill
         )
-        bench = _with_reach(bench, authority, journal.database)
+        bench = replace(_with_reach(bench, authority, journal.database), memory=Recollection(journal, authority))
         skills = (await self._current.skills()).only(rights.skills)
         outfitter = Outfitter(shared, bench, skills, self._remote, run.address)
         outfit = await outfitter.lead(settings.chosen(run.model), is_scheduled=run.is_scheduled)

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 
 import structlog
 
-from core.agent import compaction, loops, sight, tracing
+from core.agent import compaction, loops, recalling, sight, tracing
 from core.agent.chain import Next, chain
 from core.agent.compaction import View
 from core.agent.failures import RunFailed
 from core.agent.job import Job, note
 from core.agent.journal import well_formed
+from core.agent.recalling import Recalled
 from core.agent.retrying import with_retries
 from core.agent.tracing import Traced
 from core.models import tokens
@@ -40,6 +41,7 @@ class Request:
     """Messages for this call alone, after the history."""
     written: str = ""
     """The start of the reply, from a call that was cut off."""
+    recalled: Recalled | None = None
     view: View = View([])  # noqa: RUF009
 
 
@@ -125,6 +127,11 @@ async def fall_back(request: Request, proceed: Proceed) -> Answer:
     raise RunFailed(f"{failures[listed[0]]} Every fallback model failed too.")
 
 
+async def recall(request: Request, proceed: Proceed) -> Answer:
+    await recalling.withhold_passages(request.job)
+    return await proceed(replace(request, recalled=await recalling.recalled(request.job, request.model)))
+
+
 async def do_without_refused_images(request: Request, proceed: Proceed) -> Answer:
     """Servers refuse an image with any status at all, and it would be in every later request of the thread."""
     job = request.job
@@ -203,9 +210,13 @@ async def compact_on_overflow(request: Request, proceed: Proceed) -> Answer:
 
 
 async def _view(request: Request, *, count: bool = False) -> View:
-    job, model = request.job, request.model
+    reserved, recalled = _ADVICE_TOKENS + sum(map(tokens.of_message, request.extra)), request.recalled
+    view = await _history(request.job, request.model, reserved + (recalled.tokens if recalled else 0), count=count)
+    return await recalled.added_to(view) if recalled else view
+
+
+async def _history(job: Job, model: Model, reserved: int, *, count: bool) -> View:
     window = job.shared.windows.of(model)
-    reserved = _ADVICE_TOKENS + sum(map(tokens.of_message, request.extra))
     if not (images := sight.viewed(job.journal)):
         return await compaction.fitted(job, model, reserved, count=count)
     refused = window.refused.get(job.bench.thread_id, frozenset())
@@ -241,7 +252,8 @@ async def _ask(request: Request) -> Answer:
     job, model, view, journal = request.job, request.model, request.view, request.job.journal
     summary_id = journal.summary.id if journal.summary else None
     through_id = max([summary_id or 0, *(entry.id for entry in journal.entries[-1:])])
-    given = ModelInput("reply", model.name, job.prompt.digest, summary_id, through_id, request.extra)
+    extra = (request.recalled.traced, *request.extra) if request.recalled else request.extra
+    given = ModelInput("reply", model.name, job.prompt.digest, summary_id, through_id, extra)
     messages = [*view.messages, *request.extra]
 
     def write(text: str) -> None:
@@ -262,6 +274,7 @@ CHAIN = (
     stop_loops,
     record_reply,
     fall_back,
+    recall,
     do_without_refused_images,
     continue_when_cut_off,
     compact_on_overflow,

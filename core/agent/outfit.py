@@ -15,6 +15,7 @@ from core.tools.finding import Glob, Grep, Ls
 from core.tools.findings import NoteFindings
 from core.tools.goal import SetGoal
 from core.tools.images import ViewImage
+from core.tools.memory import Forget, Remember
 from core.tools.remote import RemoteTools
 from core.tools.schedule import Schedule
 from core.tools.shell import Bash, Process
@@ -28,6 +29,7 @@ from storage.records import Address
 
 _WORK: tuple[type[Form], ...] = (Bash, ReadFile, WriteFile, StrReplace, ViewImage, WebSearch, WebFetch, NoteFindings)
 _OCCASIONAL: tuple[type[Form], ...] = (Process, Ls, Glob, Grep)
+_RARE: tuple[type[Form], ...] = (Forget,)
 ROOMY_TOKENS = 32_000
 """With a smaller window, the occasional tools are not listed. A call by name still works."""
 
@@ -55,7 +57,7 @@ class Outfitter:
         settings = self.shared.settings
         own: list[type[Form]] = [SetGoal, PresentFiles, WriteTodos, StaySilent]
         if not is_scheduled:
-            own.append(AskClarification)
+            own += [AskClarification, Remember, Forget]
         if self.bench.schedules:
             own.append(Schedule)
         if settings.max_subagents:
@@ -85,6 +87,8 @@ class Outfitter:
         browser = [tool for tool in BROWSER_TOOLS if has_sandbox and allows(tool.name)]
         unlisted = [*occasional * (model.window < ROOMY_TOKENS), *browser]
         work += [tool for tool in occasional if tool not in unlisted]
+        unlisted += [tool for tool in own if tool in _RARE]
+        own = [tool for tool in own if tool not in _RARE]
         skills = self.skills.skills if ReadFile in work and offers(ReadFile.name) else ()
         index = skill_index(skills, model.window)
         # A kind that lists only tools of ours has no use for the servers.

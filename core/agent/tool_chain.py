@@ -14,7 +14,7 @@ from core.policy import secrets
 from core.provenance.recording import recorded
 from core.tools.dispatch import Mistake
 from core.tools.effects import Blocked, Effect, Planned, Private
-from core.tools.tool import Invocation, ToolError, ToolResult
+from core.tools.tool import Invocation, Tool, ToolError, ToolResult
 from sandbox.folders import FolderError
 from sandbox.pool import SandboxError
 from skills.library import SkillError
@@ -50,6 +50,8 @@ async def pass_the_gate_once(request: Request, proceed: Proceed) -> ToolResult:
     is_repeatable, intent = request.invocation.repeatable, None
     try:
         intent = await request.invocation.intent()
+        if isinstance(request.invocation, Tool):
+            intent = replace(intent, concern=await request.invocation.concern(job.bench))
     except ToolError as error:
         request = replace(request, invocation=Mistake(str(error)))
     async with journal.transaction() as work:

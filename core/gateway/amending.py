@@ -41,13 +41,14 @@ def _edited(row: InboxRow, message: Incoming) -> Said:
 
 
 async def withdraw(work: Work, platform: str, account: str, key: str, conversation_id: int) -> None:
-    """Forget the message, and stop a run that has nothing else to answer. A transcript that has read it keeps it."""
+    """Forget the message and its facts, and stop a run that has nothing else to answer. A transcript keeps it."""
     await work.conversations.lock(conversation_id)
     run = await work.runs.latest(conversation_id, lock=True)
     rows = await work.inbox.family(platform, account, key, lock=True)
     for row in rows:
         if row.state not in ("obeyed", "refused"):
             await work.inbox.rewrite(row, "withdrawn", {})
+    await work.facts.remove_said_in([row.id for row in rows])
     for run_id in {row.run_id for row in rows if row.run_id}:
         if not await work.inbox.requests_of(run_id):
             await deciding.withdraw_all(work, run_id)

@@ -11,6 +11,7 @@ from core.gateway import hearing, linking, offerings, parts, said
 from core.gateway.said import Said
 from core.gateway.stopping import NOT_A_GUESTS, may_stop, stop
 from core.gateway.thread_files import Offer, offer
+from core.memory import chat as remembering
 from core.messages import Card, Incoming, literal
 from core.policy import granting, resuming, rules, usage
 from core.policy.access import Access, is_admitted
@@ -106,6 +107,8 @@ class Commands:
                 reply = offerings.about_skills(skills.only(rights.skills), command.argument)
             elif command.name == "model":
                 reply, command = await self._model(work, message, command, own, target, role)
+            elif command.name in ("memory", "forget"):
+                reply = await remembering.reply(work, self.current, message, role, command.name, command.argument)
             elif command.name in ("usage", "access"):
                 reply = await self._policy(work, message, command, access)
             else:
@@ -239,7 +242,7 @@ async def _keep_the_rest(work: Work, message: Incoming, command: Command, own: C
         await work.conversations.set_aside(conversation.id)
     rest = replace(message, key=f"{message.key}#rest", text=text, sent_at=work.now)
     await said.store(work, rest, conversation.id, "pending", Said.of(rest), message.key)
-    await work.conversations.touch(conversation.id)
+    await work.conversations.touch(conversation.id, said.readership(message))
     return ""
 
 

@@ -21,6 +21,7 @@ from core.gateway.signs import Signs
 from core.gateway.stopping import stop
 from core.gateway.thread_files import Fetcher
 from core.gateway.worker import Worker
+from core.memory.learning import Learner
 from core.messages import Conversation
 from core.policy.retention import Pruner
 from core.policy.warden import Warden
@@ -122,6 +123,10 @@ class Gateway:
             group.create_task(warden.keep_watch(), name="warden")
             group.create_task(warden.keep_record(), name="settings")
             group.create_task(Pruner(self._database, self._home, self._current.settings).keep(), name="pruner")
+
+    async def keep_learning(self, adapters: Sequence[Adapter]) -> None:
+        """Learn from those platforms' conversations as they go quiet, until it is cancelled."""
+        await Learner(self._database, self._current, [adapter.platform for adapter in adapters]).keep()
 
     async def deliver(
         self,

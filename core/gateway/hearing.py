@@ -27,7 +27,9 @@ async def take_command(
     if not await store(work, message, place.id, "obeyed", None):
         return None
     who, (name, *words) = principal(place.address.platform, message.sender), message.text.split(maxsplit=1)
-    detail = {"words": one_line("".join(words), 200) or None, "reason": refusal or None}
+    # The words of what is to be forgotten are not kept here either.
+    kept = "" if name[1:].lower() in ("memory", "forget") else one_line("".join(words), 200)
+    detail = {"words": kept or None, "reason": refusal or None}
     await work.audit.add(who, "refused" if refusal else "commanded", name, place.address.place, None, **detail)
     if own and message.message_id:
         await work.conversations.link(own.id, message.message_id)

@@ -120,7 +120,7 @@ class Intake:
             await work.conversations.link(conversation.id, message.message_id)
         if not request:
             return Receipt.IGNORED
-        await work.conversations.touch(conversation.id)
+        await work.conversations.touch(conversation.id, said.readership(message))
         if turns_left == 1:
             await work.outbox.add(conversation.id, parts.notice(self._adapter, LAST_BOT_TURN), message.message_id)
         return Receipt.ACCEPTED

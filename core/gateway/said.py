@@ -9,11 +9,11 @@ from pydantic import TypeAdapter
 
 from core.gateway import parts
 from core.messages import Attachment, Incoming, Quote, Sender
-from core.policy import access
+from core.policy import access, audience
 from core.wording import clip, one_line
 from core.workstation import links
 from storage.database import Work
-from storage.records import InboxRow, InboxState, Json, Person
+from storage.records import InboxRow, InboxState, Json, Person, Readership
 
 QUOTE_CHARACTERS = 8000
 
@@ -73,6 +73,10 @@ def principal(platform: str, sender: Sender) -> str:
 
 def author(message: Incoming) -> Person:
     return access.person(message.conversation.platform, message.sender, message.places)
+
+
+def readership(message: Incoming) -> Readership | None:
+    return audience.readership(message.conversation.platform, message.readers, message.places)
 
 
 async def store(

@@ -13,7 +13,9 @@ from core.tools import effects
 from core.tools.effects import AGENT, Checked, From, Summarised
 from storage.records import Entry, Json
 
-_OWN_WORDS = {"task", "set_goal", "write_file", "str_replace", "present_files", "write_todos", "note_findings"}
+_OWN_WORDS = {
+    *("task", "set_goal", "write_file", "str_replace", "present_files", "write_todos", "note_findings", "remember"),
+}
 """Tools whose results hold nothing from outside."""
 _MENTIONS_ONLY = {"web_search", "web_fetch"}
 """An address in their results has been seen, not read."""

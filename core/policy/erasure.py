@@ -35,13 +35,17 @@ class Survey:
     schedules: Sequence[ScheduleRow]
     records: Records
     is_named_elsewhere: bool
+    facts: int
+    documents: int
 
     @property
     def is_empty(self) -> bool:
         """A revoked role is no data to erase: it has to stay."""
         records = self.records
         counted = (records.pairing, records.role not in (None, "revoked"), records.approvals, records.spending)
-        return not any((self.messages, self.threads, self.schedules, self.is_named_elsewhere, records.audit, *counted))
+        known = (self.facts, self.documents)
+        named = (self.is_named_elsewhere, records.audit)
+        return not any((self.messages, self.threads, self.schedules, *known, *named, *counted))
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,7 @@ async def survey(database: Database, person: Person) -> Survey:
             await work.erasure.schedules(person),
             await work.identity.records(person),
             await work.identity.is_known(person),
+            *await work.erasure.count_known(person),
         )
 
 
@@ -107,6 +112,7 @@ class Eraser:
             await _release(work, await work.erasure.drop_notices(person, lambda payload: _shows(payload, schedules)))
             await _release(work, await work.erasure.drop_messages(person))
             await _release(work, await work.erasure.drop_schedules(schedules))
+            await work.erasure.drop_known(person)
             await work.identity.remove(person)
             await work.identity.remove_from_notes(person)
             counts = {"messages": found.messages, "threads": len(found.threads), "schedules": len(schedules)}

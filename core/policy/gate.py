@@ -72,6 +72,9 @@ class Gate:
         ruling = self.authority.ruling(intent.tool, is_safe=intent.is_safe)
         may_leak = ruling.verdict != "deny" and await self._may_leak(work, intent)
         concerns = [(ruling, intent.tool)] if ruling.verdict == "ask" else []
+        # A rule that allows the tool has a reason, and settles it.
+        if intent.concern and ruling == Ruling("allow"):
+            concerns.append((Ruling("ask", intent.concern), intent.tool))
         if may_leak:
             concerns.append((Ruling("ask", LEAK), f"{intent.tool} {URL(intent.address).raw_host}"))
         for concern, subject in concerns:
@@ -89,7 +92,8 @@ class Gate:
         return digests.isdisjoint(await leaks.known(work, thread_id))
 
     async def _audit(self, work: Work, intent: Intent, refusal: str = "", **more: object) -> None:
-        run, detail = self.authority.run, {"arguments": audited(intent.arguments), "role": self.authority.role, **more}
+        arguments = audited(intent.arguments) if intent.is_audited else None
+        run, detail = self.authority.run, {"arguments": arguments, "role": self.authority.role, **more}
         if refusal:
             detail["reason"] = refusal
         place = run.address.place

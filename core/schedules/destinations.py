@@ -76,4 +76,4 @@ async def _patiently(adapter: Channels, address: Address, person: str) -> Place 
 
 
 def _at(place: Place) -> Destination:
-    return Destination(parts.address(place.top), place.name, place.ids, place.zone, place.is_outsider)
+    return Destination(parts.address(place.top), place.name, place.ids, place.zone, place.is_outsider, place.readers)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from core.messages import Sender
+from core.messages import Readers, Sender
 from core.policy import access
 from core.schedules.draft import Draft
 from core.schedules.terms import Given
@@ -21,6 +21,7 @@ class Destination:
     zone: str = ""
     """The owner's, if the platform says."""
     is_outsider: bool = False
+    readers: Readers | None = None
 
     def person(self, owner: str) -> Person:
         platform, _, name = owner.partition(":")

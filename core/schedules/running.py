@@ -16,7 +16,8 @@ from core.agent.journal import Journal, Result
 from core.current import Current
 from core.gateway import endings, headlines, parts, said
 from core.gateway.signals import Signals
-from core.policy import leaks
+from core.messages import Readers
+from core.policy import audience, leaks
 from core.policy.budgets import OverBudget
 from core.policy.proposing import Requests
 from core.schedules import destinations, posting
@@ -111,11 +112,18 @@ class Unattended:
             async with journal.transaction() as work:
                 await work.audit.add(row.owner, "refused", f"schedule {row.id}", row.address.place, reason=str(refusal))
             return _Result("blocked", str(refusal))
-        async with journal.transaction() as work:
+        # Without a channel, the result is only in the history that the operator reads.
+        readers = where.readers if isinstance(adapter, Channels) else Readers("sender")
+        async with self.database.write() as work:
+            readership = audience.readership(adapter.platform, readers, where.places)
+            await work.conversations.set_readers(journal.run.conversation_id, readership)
+            await work.runs.hold(journal.run)
             await work.inbox.set_people(await work.inbox.requests_of(journal.id), [where.person(row.owner)])
         lead = await (await self.agent()).lead(journal, self.blobs, adapter.limits.upload_bytes)
         await journal.load()
-        carried = _carried(row)
+        carried, is_personal = _carried(row), readers == Readers("sender")
+        if carried.is_personal and not is_personal:
+            carried.result = ""
         if not journal.entries:
             if not (firing.asked_by or terms.may_start(self.database.clock() - firing.due)):
                 return _Result("missed", TOO_LATE)
@@ -137,7 +145,7 @@ class Unattended:
             carried.folder = await asyncio.to_thread(Belongings(self.blobs, lead.bench.folders).gather)
         except Refusal as refusal:
             raise RunFailed(f"Its lasting folder could not be kept. {refusal}") from None
-        carried.seen, carried.is_private = seen, is_private
+        carried.seen, carried.is_private, carried.is_personal = seen, is_private, is_personal
         requests = Requests.of(adapter, self.blobs, journal, answer)
         if not isinstance(answer, str):
             if not requests.hosts:

@@ -77,6 +77,14 @@ class Private:
 
 
 @dataclass(frozen=True)
+class Consulted:
+    """The message holds passages from these scopes of the knowledge bank."""
+
+    scopes: tuple[str, ...]
+    kind: Literal["consulted"] = "consulted"
+
+
+@dataclass(frozen=True)
 class Linked:
     """The message gives these addresses, which the model had no part in."""
 
@@ -209,6 +217,7 @@ Effect = (
     | Approved
     | Resumed
     | Private
+    | Consulted
     | Linked
     | Planned
     | Presented

@@ -23,8 +23,8 @@ Item = TypeVar("Item", bound=Described)
 
 def ranked(items: Sequence[Item], query: str) -> list[Item]:
     """Those that share a word with the query, the best first. Rare words count for more, and so do those of a name."""
-    wanted = _stems(query[:1000])
-    found = [(item, wanted & _stems(item.name), wanted & _stems(item.description[:4000])) for item in items]
+    wanted = stems(query[:1000])
+    found = [(item, wanted & stems(item.name), wanted & stems(item.description[:4000])) for item in items]
     spread = {stem: sum(stem in name or stem in text for _, name, text in found) for stem in wanted}
 
     def score(item: Item, name: set[str], text: set[str]) -> float:
@@ -35,6 +35,6 @@ def ranked(items: Sequence[Item], query: str) -> list[Item]:
     return [item for item, name, text in sorted(found, key=lambda each: -score(*each)) if name or text]
 
 
-def _stems(text: str) -> set[str]:
+def stems(text: str) -> set[str]:
     """The first letters stand for a word, so that "charts" finds "charting", in any language."""
     return {(word.removesuffix("s") or word)[:_STEM] for word in map(str.casefold, _WORDS.findall(text))}

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from pydantic import BaseModel
 
@@ -18,6 +18,9 @@ from sandbox.workstation import Workstation
 from skills.library import Library
 from storage.blobs import Blobs
 from storage.records import Deliverable, Json
+
+if TYPE_CHECKING:
+    from core.memory.recollection import Recollection
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Workbench:
     grant: Grant = field(default_factory=Grant)
     is_private: bool = False
     """Its sandbox can read the team's own data, in a mount or from a service."""
+    memory: "Recollection | None" = None
 
     @property
     def sandbox(self) -> Workstation:
@@ -79,6 +83,10 @@ class Intent:
     """What it returns is the team's own."""
     in_sandbox: bool = False
     """The address is fetched from there, and so only if its host is allowed."""
+    concern: str = ""
+    """Why this one call should be approved, though the tool is safe. A clause."""
+    is_audited: bool = True
+    """Whether the audit log gets its arguments."""
 
 
 class Invocation(Protocol):
@@ -109,6 +117,9 @@ class Tool(Form):
     repeatable: ClassVar[bool] = False
 
     def describe(self) -> str:
+        return ""
+
+    async def concern(self, bench: Workbench) -> str:
         return ""
 
     @abstractmethod

@@ -1,0 +1,86 @@
+"""Adding facts and forgetting them, whoever asks. Each change is audited without its words."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from core.memory import words
+from core.policy import secrets
+from core.web.marking import cleaned
+from storage.database import Work
+from storage.memory import Fact, Kind, NewFact, Source
+
+FACT_CHARACTERS = 500
+MOST_FACTS = 1000
+"""In one scope."""
+
+
+class NotKept(Exception):
+    """The message is a sentence that says why."""
+
+
+@dataclass(frozen=True)
+class Kept:
+    fact: Fact
+    is_new: bool
+    replaced: Sequence[Fact] = ()
+
+
+def drafted(scope: str, text: str, kind: Kind, source: Source) -> NewFact:
+    """Raises NotKept."""
+    if len(text) > 4 * FACT_CHARACTERS or len(line := " ".join(cleaned(text).split())) > FACT_CHARACTERS:
+        raise NotKept(f"A fact has at most {FACT_CHARACTERS} characters. Longer texts belong in the knowledge bank.")
+    if not line:
+        raise NotKept("A fact cannot be empty.")
+    line = secrets.scrubbed(line)
+    return NewFact(scope, line, words.key_of(line), kind, source)
+
+
+def said_by(fact: NewFact, author: str, name: str, place: str, message_id: int) -> NewFact:
+    return replace(fact, author=author, author_name=name, place=place, message_id=message_id)
+
+
+async def keep(
+    work: Work,
+    fact: NewFact,
+    actor: str,
+    *,
+    replaces: Collection[int] = (),
+    wider: Collection[str] = (),
+    said_at: float | None = None,
+) -> Kept:
+    """Unless its scope or a `wider` one has it. It replaces only facts of its own scope. Raises NotKept.
+
+    What is said in private must not change what others are told, so there it merely outranks a wider fact.
+    """
+    await work.facts.lock()
+    same = await work.facts.same([fact.scope, *wider], fact.key)
+    older = [each for each in await work.facts.numbered(replaces) if each.scope == fact.scope and each != same]
+    if not (same or older) and await work.facts.count(fact.scope) >= MOST_FACTS:
+        if not (spare := await work.facts.oldest_learned(fact.scope)):
+            raise NotKept(f"The scope {fact.scope} has its limit of {MOST_FACTS:,} facts. Forget some first.")
+        await _remove(work, [spare], "")
+    await _remove(work, older, actor)
+    if same:
+        return Kept(same, False, older)
+    kept = await work.facts.add(fact, said_at)
+    await work.audit.add(actor, "remembered", f"fact {kept.id}", fact.place, scope=fact.scope, source=fact.source)
+    return Kept(kept, True, older)
+
+
+async def forget(work: Work, facts: Sequence[Fact], actor: str, place: str = "") -> None:
+    """What was written before now, where they were said or in that channel, is not learned again."""
+    await work.lessons.pass_over([place, *(fact.place for fact in facts)])
+    await work.facts.lock()
+    await _remove(work, facts, actor)
+
+
+async def _remove(work: Work, facts: Sequence[Fact], actor: str) -> None:
+    if facts:
+        await work.facts.remove([fact.id for fact in facts])
+    for fact in facts:
+        await work.audit.add(actor, "forgot", f"fact {fact.id}", fact.place, scope=fact.scope)
+
+
+def day_of(fact: Fact) -> str:
+    return f"{datetime.fromtimestamp(fact.said_at, UTC):%Y-%m-%d}"

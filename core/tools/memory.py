@@ -1,0 +1,66 @@
+"""The lead's tools for lasting facts."""
+
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import Field
+
+from core.memory.keeping import NotKept
+from core.tools.talk import Words
+from core.tools.tool import Intent, Tool, ToolError, ToolResult, Workbench
+
+
+class Remember(Tool):
+    """Keep a lasting fact or preference that a person has told you, as one sentence in their words, with their name
+    for "I". It is known wherever they said it.
+    """
+
+    name = "remember"
+    repeatable = True
+
+    fact: Words
+    preference: bool | None = Field(None, description="It says how to work or answer.")
+    scope: Literal["person", "channel", "team"] | None = Field(None, description="Only if they ask.")
+    replaces: list[int] | None = Field(None, max_length=10, description="Facts that it contradicts.")
+
+    def describe(self) -> str:
+        return "Remembering that"
+
+    async def intent(self) -> Intent:
+        # The audit log would keep what `forget` removes.
+        return replace(await super().intent(), is_audited=False)
+
+    async def concern(self, bench: Workbench) -> str:
+        assert bench.memory, "Only a run that has memory is offered the tool."
+        return await bench.memory.concern(self.fact, self.scope)
+
+    async def run(self, bench: Workbench) -> ToolResult:
+        assert bench.memory
+        kind: Literal["fact", "preference"] = "preference" if self.preference else "fact"
+        try:
+            return ToolResult(await bench.memory.remember(self.fact, kind, self.scope, self.replaces or ()))
+        except NotKept as refusal:
+            raise ToolError(f"Nothing was remembered. {refusal}") from None
+
+
+class Forget(Tool):
+    """Remove facts from memory for good, when a person asks you to forget them."""
+
+    name = "forget"
+    repeatable = True
+
+    ids: list[int] = Field(min_length=1, max_length=10)
+
+    def describe(self) -> str:
+        return "Forgetting that"
+
+    async def concern(self, bench: Workbench) -> str:
+        assert bench.memory, "Only a run that has memory is offered the tool."
+        return await bench.memory.concern_of_forgetting(self.ids)
+
+    async def run(self, bench: Workbench) -> ToolResult:
+        assert bench.memory
+        try:
+            return ToolResult(await bench.memory.forget(self.ids))
+        except NotKept as refusal:
+            raise ToolError(f"Nothing was forgotten. {refusal}") from None
