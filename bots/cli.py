@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bots import policy, runs, sandbox, schedules, skills
+from bots import memory, policy, runs, sandbox, schedules, skills
 from bots.problem import Problem
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(policy.access, name="access")
 app.add_typer(policy.approvals, name="approvals")
+app.add_typer(memory.app, name="memory")
 app.add_typer(runs.app, name="runs")
 app.add_typer(sandbox.app, name="sandbox")
 app.add_typer(schedules.app, name="schedules")
@@ -98,7 +99,7 @@ def erase(
     yes: Annotated[bool, typer.Option("--yes", help="Erase without asking.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
 ) -> None:
-    """Erase a person's messages, threads, files and schedules."""
+    """Erase a person's messages, threads, files, schedules and facts."""
     from bots import erasing
 
     raise typer.Exit(erasing.erase(person, yes=yes, as_json=as_json))

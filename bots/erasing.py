@@ -154,6 +154,8 @@ def _described(config: settings.Configuration, person: Person, found: Survey, ou
         "runs": found.runs,
         "unfinished": found.unfinished,
         "schedules": len(found.schedules),
+        "facts": found.facts,
+        "documents": found.documents,
         "approvals": records.approvals,
         "pairing": records.pairing,
         "role": records.role,

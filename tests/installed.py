@@ -47,7 +47,8 @@ class Installation:
         self.folder = folder
         self.home = folder / "data"
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(OURS)}
-        self.env["HARTLINE_PORT"] = "0"
+        # On a slow machine, a long test would otherwise see a call to learn from its first thread.
+        self.env |= {"HARTLINE_PORT": "0", "HARTLINE_MEMORY_QUIET_SECONDS": "3600"}
         self.env |= {"HARTLINE_HOME": str(self.home), "HARTLINE_SANDBOX": "none", "PYTHONPATH": str(GUARD), **env}
         self.processes = []
 

@@ -13,8 +13,8 @@ from core.tools.effects import Linked
 from core.tools.tool import ToolError, ToolResult, Workbench
 from core.web import guard
 from core.web.errors import WebError
-from core.web.marking import NOTICE, cleaned, fitting, marked
-from core.wording import one_line
+from core.web.marking import NOTICE, fitting, marked
+from core.wording import cleaned, one_line
 from sandbox.folders import NOTES, FolderError
 from sandbox.parts.browser_driver.terms import OUTLINE_CHARACTERS, Report, is_own
 

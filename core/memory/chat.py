@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 from core.current import Current
 from core.gateway import parts, said
-from core.memory import keeping, words
+from core.memory import keeping
 from core.messages import Incoming, literal
 from core.policy.access import Standing
 from core.policy.audience import TEAM, Audience, audience_of
-from core.tools.ranking import stems
 from core.wording import one_line
 from storage.database import Work
 from storage.memory import Fact
@@ -39,7 +38,7 @@ async def reply(work: Work, current: Current, message: Incoming, role: Standing,
         if missing := numbers - {fact.id for fact in facts}:
             return f"No fact that is known here has the number {min(missing)}, so nothing was forgotten."
         chosen = [fact for fact in facts if fact.id in numbers]
-    elif len(chosen := _matching(facts, argument)) > 1:
+    elif len(chosen := keeping.matching(facts, argument)) > 1:
         return "\n\n".join(["Several facts have those words. Give the numbers:", *_sections(audience, chosen)])
     if not chosen:
         return "I know no such fact here, so nothing was forgotten. `!memory` shows what I know."
@@ -48,18 +47,11 @@ async def reply(work: Work, current: Current, message: Incoming, role: Standing,
 
 
 def _known(audience: Audience, facts: Sequence[Fact], argument: str) -> str:
-    shown = _matching(facts, argument) if argument else facts
+    shown = keeping.matching(facts, argument) if argument else facts
     nothing = "I know nothing with those words here." if facts else "I remember nothing here yet. Tell me what to keep."
     lines = [*_sections(audience, shown), HOW_TO_FORGET] if shown else [nothing]
     not_team = [literal(f"What the team knows is not used here. {audience.not_team}")] * bool(audience.not_team)
     return "\n\n".join([*lines, *not_team])
-
-
-def _matching(facts: Sequence[Fact], argument: str) -> list[Fact]:
-    """A fact that is given whole is meant, though longer ones have its words too."""
-    wanted, key = words.telling(argument) or stems(argument), words.key_of(argument)
-    whole = [fact for fact in facts if fact.key == key]
-    return whole or [fact for fact in facts if wanted and wanted <= stems(fact.text)]
 
 
 def _sections(audience: Audience, facts: Sequence[Fact]) -> list[str]:

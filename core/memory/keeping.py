@@ -6,7 +6,9 @@ from datetime import UTC, datetime
 
 from core.memory import words
 from core.policy import secrets
-from core.web.marking import cleaned
+from core.schedules.draft import Refusal
+from core.tools.ranking import stems
+from core.wording import cleaned
 from storage.database import Work
 from storage.memory import Fact, Kind, NewFact, Source
 
@@ -15,7 +17,7 @@ MOST_FACTS = 1000
 """In one scope."""
 
 
-class NotKept(Exception):
+class NotKept(Refusal):
     """The message is a sentence that says why."""
 
 
@@ -48,6 +50,7 @@ async def keep(
     replaces: Collection[int] = (),
     wider: Collection[str] = (),
     said_at: float | None = None,
+    may_evict: bool = True,
 ) -> Kept:
     """Unless its scope or a `wider` one has it. It replaces only facts of its own scope. Raises NotKept.
 
@@ -56,16 +59,29 @@ async def keep(
     await work.facts.lock()
     same = await work.facts.same([fact.scope, *wider], fact.key)
     older = [each for each in await work.facts.numbered(replaces) if each.scope == fact.scope and each != same]
-    if not (same or older) and await work.facts.count(fact.scope) >= MOST_FACTS:
-        if not (spare := await work.facts.oldest_learned(fact.scope)):
-            raise NotKept(f"The scope {fact.scope} has its limit of {MOST_FACTS:,} facts. Forget some first.")
-        await _remove(work, [spare], "")
+    if not (same or older):
+        await make_room(work, fact.scope, may_evict=may_evict)
     await _remove(work, older, actor)
     if same:
         return Kept(same, False, older)
     kept = await work.facts.add(fact, said_at)
     await work.audit.add(actor, "remembered", f"fact {kept.id}", fact.place, scope=fact.scope, source=fact.source)
     return Kept(kept, True, older)
+
+
+async def make_room(work: Work, scope: str, *, may_evict: bool = False) -> None:
+    """Only a fact that nobody asked to have remembered gives way. Raises NotKept."""
+    if await work.facts.count(scope) >= MOST_FACTS:
+        if not (may_evict and (spare := await work.facts.oldest_learned(scope))):
+            raise NotKept(f"The scope {scope} has its limit of {MOST_FACTS:,} facts. Forget some first.")
+        await _remove(work, [spare], "")
+
+
+def matching(facts: Sequence[Fact], text: str) -> list[Fact]:
+    """Those that have all its words. A fact that is given whole is meant, though longer ones have them too."""
+    wanted, key = words.telling(text) or stems(text), words.key_of(text)
+    whole = [fact for fact in facts if fact.key == key]
+    return whole or [fact for fact in facts if wanted and wanted <= stems(fact.text)]
 
 
 async def forget(work: Work, facts: Sequence[Fact], actor: str, place: str = "") -> None:

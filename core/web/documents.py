@@ -16,12 +16,12 @@ from core.attachments.sandboxed import read_in_sandbox
 from core.attachments.scripts.report import Refused, counted
 from core.sources.ledger import Kind, Reading
 from core.tools.tool import Workbench
-from core.web import bibliography, guard, marking, scholar
+from core.web import bibliography, guard, scholar
 from core.web.download import Download, download
 from core.web.errors import WebError
 from core.web.extraction import extract
 from core.web.readers.extract import TEXT_CHARACTERS, Extract
-from core.wording import one_line, size
+from core.wording import cleaned, one_line, size
 from sandbox.folders import WORKSPACE
 
 DOWNLOADS = f"{WORKSPACE}/downloads"
@@ -165,7 +165,7 @@ def _reading(got: Download, title: str, kind: Kind) -> Reading:
 
 def _with_text(document: Document, text: str) -> Document:
     cut = f" Only its first {TEXT_CHARACTERS:,} characters can be shown." if len(text) > TEXT_CHARACTERS else ""
-    return replace(document, text=marking.cleaned(text[:TEXT_CHARACTERS]).strip(), about=(document.about + cut).strip())
+    return replace(document, text=cleaned(text[:TEXT_CHARACTERS]).strip(), about=(document.about + cut).strip())
 
 
 def _encoding(got: Download) -> str:

@@ -6,8 +6,8 @@ from core.models import tokens
 from core.sources.ledger import Reading
 from core.web.catalogues import Paper
 from core.web.hits import MOST_HITS, Hit
-from core.web.marking import cleaned, fitting, marked
-from core.wording import one_line
+from core.web.marking import fitting, marked
+from core.wording import cleaned, one_line
 
 SNIPPET_TOKENS = (30, 120)
 ABSTRACT_TOKENS = (110, 450)

@@ -11,6 +11,8 @@ from tests.outcomes import answers
 class Team(Bot):
     def __init__(self, *arguments):
         super().__init__(*arguments)
+        # Each jump of the clock would add a call, to learn from the threads that it has made quiet.
+        self.env["HARTLINE_MEMORY_MODEL"] = "none"
         self.ahead = 0.0
         self.clock = lambda: time.time() + self.ahead
 

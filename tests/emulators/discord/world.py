@@ -13,7 +13,7 @@ from tests.emulators.discord.bodies import VOICE_MESSAGE
 from tests.emulators.markup.discord import show
 
 EPOCH = 1_420_070_400_000
-TEXT, DIRECT, VOICE, THREAD, FORUM = 0, 1, 2, 11, 15
+TEXT, DIRECT, VOICE, THREAD, PRIVATE_THREAD, FORUM = 0, 1, 2, 11, 12, 15
 DEFAULT, PINNED, REPLY, COMMAND, THREAD_STARTER = 0, 6, 19, 20, 21
 LINK_LIFE = 24 * 3600
 SNAPSHOT = ("type", "content", "embeds", "attachments", "components", "flags", "mentions", "mention_roles")
@@ -226,7 +226,7 @@ class World:
         if channel.type == DIRECT:
             return data | {"recipients": [self.user_json(channel.owner)]}
         data |= {"guild_id": self.guild, "name": channel.name}
-        if channel.type != THREAD:
+        if channel.type not in (THREAD, PRIVATE_THREAD):
             denials = [(self.role, 0, channel.denied), *((id, 1, Permission.VIEW_CHANNEL) for id in channel.barred)]
             overwrites = [{"id": id, "type": kind, "allow": "0", "deny": str(int(deny))} for id, kind, deny in denials]
             voice = {"bitrate": 64000, "user_limit": 0} if channel.type == VOICE else {}
@@ -261,7 +261,7 @@ class World:
                 {"id": self.team_role, "name": "on-call", "permissions": "0", "position": 2},
             ],
             "members": [self.member_json(self.bot) | {"user": self.user_json(self.bot)}],
-            "channels": [self.channel_json(c) for c in channels if c.type not in (DIRECT, THREAD)],
+            "channels": [self.channel_json(c) for c in channels if c.type not in (DIRECT, THREAD, PRIVATE_THREAD)],
             "threads": [self.channel_json(c) for c in channels if c.parent and c.permissions and not c.archived],
         }
 

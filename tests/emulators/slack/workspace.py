@@ -52,7 +52,7 @@ class Channel:
 
     def json(self):
         if self.type == "im":
-            return {"id": self.id, "is_im": True, "is_org_shared": False} | (
+            return {"id": self.id, "is_im": True, "user": f"U{self.id[1:]}", "is_org_shared": False} | (
                 {"is_ext_shared": True} if self.shared else {}
             )
         return {
