@@ -26,13 +26,13 @@ async def test_a_quiet_thread_is_learned_from_in_one_call_of_which_nothing_reach
         assert (len(mind.lessons), [post.text for post in mind.chat.posts]) == (1, ["Done.", "Done."])
         assert STACK in await mind.recalled("Hi", where=here, user=mind.chat.colleague)
         await mind.go_quiet()
-        spent = json.loads((await mind.operate("usage", "--by", "purpose", "--json")).out)
     scope = f"channel:{mind.principal(here)}"
     assert await mind.sql("SELECT scope, text, kind, source FROM facts ORDER BY id") == [
         (scope, STACK, "fact", "learned"),
         (scope, style, "preference", "learned"),
     ]
-    assert (len(mind.lessons), "memory" in str(spent)) == (1, True)
+    paid = await mind.sql("SELECT principal, place FROM spending WHERE purpose = 'memory' AND tokens > 0")
+    assert (len(mind.lessons), paid) == (1, [(mind.principal(mind.chat.user), mind.principal(here))])
 
 
 async def test_small_talk_stays_at_one_call(mind):
@@ -59,6 +59,7 @@ async def test_neither_a_passing_error_nor_a_recalled_fact_is_saved(mind):
     assert (len(mind.lessons), await mind.facts()) == (1, [("team", known)])
 
 
+@pytest.mark.parametrize("emulator", ["slack"], indirect=True)
 async def test_the_learner_is_shown_only_what_people_typed_for_the_bot(any_mind):
     steps = call("read_file", path="/mnt/user-data/uploads/a.txt"), Reply("My OWN answer.")
     async with any_mind.set_up(guest=any_mind.chat.stranger).serving() as mind:

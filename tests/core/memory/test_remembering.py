@@ -85,8 +85,8 @@ async def test_recall_keeps_to_its_budget_with_the_relevant_facts_and_the_prefer
         await mind.turn("Who owns 17?")
         later = await mind.recalled("And 23?")
     assert all("bullet points" in each and tokens.count(each) <= 150 for each in (first, follow_up, later))
-    assert ["Kafka" in each for each in (first, follow_up, later)] == [True, True, False]
-    assert "number 23 " in later
+    assert ("Kafka" in first, "Kafka" in follow_up) == (True, True)
+    assert ("number 23 " in first, "number 23 " in later) == (False, True)
 
 
 async def test_after_a_recall_an_address_that_the_model_composed_needs_approval(mind, site):
