@@ -11,10 +11,14 @@ COPIED_CELLS = 50_000
 """markitdown takes about a second for each 10,000."""
 
 
-def read(path: Path) -> Report:
+def true_suffix(path: Path) -> str:
     with path.open("rb") as file:
         zipped = file.read(2) == b"PK"
-    suffix = _zipped_format(path) if zipped else _old_format(path)
+    return _zipped_format(path) if zipped else _old_format(path)
+
+
+def read(path: Path) -> Report:
+    suffix = true_suffix(path)
     from .copies import markdown, with_copy
 
     if suffix in NAMES:

@@ -1,1 +1,1 @@
-"""From files to chunks. These run away from the gateway, so they import each other only relatively."""
+"""From files to chunks. These run away from the gateway: the host imports only chunk, bounds, formats and layouts."""

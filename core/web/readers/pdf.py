@@ -22,18 +22,27 @@ def read(body: bytes) -> Extract:
     extract, first_line = Extract(pages=len(document)), ""
     for number, page in enumerate(document, 1):
         with closing(page):
-            text = _BREAK.sub(lambda mark: "-" if mark[1] else "", page.get_textpage().get_text_bounded()).strip()
+            text = text_of(page)
         extract.blank_pages += not text
         extract.text += f"## Page {number}\n\n{text}\n\n" if text else ""
         first_line = first_line or text.partition("\n")[0]
         if len(extract.text) > TEXT_CHARACTERS:
             break
-    about = document.get_metadata_dict()
-    extract.title = about["Title"] if about["Title"].strip() and not _NO_TITLE.search(about["Title"]) else first_line
-    extract.authors = _names(about["Author"])
-    # Only the year: a file is seldom made on the day that it is published.
-    extract.date = about["CreationDate"].removeprefix("D:")[:4]
+    title, extract.authors, extract.date = described(document)
+    extract.title = title or first_line
     return extract
+
+
+def text_of(page: pdfium.PdfPage) -> str:
+    return _BREAK.sub(lambda mark: "-" if mark[1] else "", page.get_textpage().get_text_bounded()).strip()
+
+
+def described(document: pdfium.PdfDocument) -> tuple[str, list[str], str]:
+    """The title, authors and date that it states."""
+    about = document.get_metadata_dict()
+    title = about["Title"] if about["Title"].strip() and not _NO_TITLE.search(about["Title"]) else ""
+    # Only the year: a file is seldom made on the day that it is published.
+    return title, _names(about["Author"]), about["CreationDate"].removeprefix("D:")[:4]
 
 
 def _names(text: str) -> list[str]:
