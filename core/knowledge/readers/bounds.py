@@ -16,15 +16,17 @@ LINE_BYTES = 4 << 20
 ALL_BYTES = 4 << 30
 """Of all of a file's chunks as JSON."""
 
-_CONTROLS = re.compile(r"[\0-\x08\x0e-\x1f\x7f\ufeff]")
+_CONTROLS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\0-\x08\x0e-\x1f\x7f\xad\u200b\ufeff]")
+_SPACES = re.compile(r"[\xa0\u202f]")
 _SURROGATES = re.compile(r"[\ud800-\udfff]")
 _BREAKS = re.compile(r"\r\n?|[\x0b\x0c]")
 _DATE = re.compile(r"[0-9]{4}(-(0[1-9]|1[0-2])(-(0[1-9]|[12][0-9]|3[01]))?)?")
 
 
 def storable(text: str) -> str:
-    """PostgreSQL refuses NUL and lone surrogates, and a terminal would obey an escape."""
-    return unicodedata.normalize("NFC", _SURROGATES.sub("\ufffd", _CONTROLS.sub("", _BREAKS.sub("\n", text))))
+    """PostgreSQL refuses NUL and lone surrogates, and a terminal would obey an escape. Unseen marks foil a search."""
+    text = _SPACES.sub(" ", _CONTROLS.sub("", _BREAKS.sub("\n", text)))
+    return unicodedata.normalize("NFC", _SURROGATES.sub("\ufffd", text))
 
 
 def label(text: str, limit: int = NAME_CHARACTERS) -> str:
@@ -35,7 +37,7 @@ def label(text: str, limit: int = NAME_CHARACTERS) -> str:
 def bounded(chunk: Chunk) -> Chunk:
     replies = ((label(who), label(whom)) for who, whom in chunk.replies)
     return Chunk(
-        text=storable(chunk.text[:TEXT_CHARACTERS]).lstrip("\n").rstrip(),
+        text="\n".join(map(str.rstrip, storable(chunk.text[:TEXT_CHARACTERS]).split("\n"))).strip("\n"),
         title=label(chunk.title),
         heading=label(chunk.heading, HEADING_CHARACTERS),
         page=chunk.page if chunk.page and 0 < chunk.page < 2**31 else None,

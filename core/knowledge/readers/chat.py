@@ -26,8 +26,14 @@ class Message:
     address: str = ""
 
 
-def moment(seconds: float | str | None) -> str:
-    return f"{datetime.fromtimestamp(float(seconds), UTC):%Y-%m-%d %H:%M} UTC" if seconds else ""
+def moment(time: float | str | None) -> str:
+    """Raises ValueError unless it is nothing, Unix time or an ISO date."""
+    if not time:
+        return ""
+    if isinstance(time, str) and "-" in time:
+        found = datetime.fromisoformat(time.removesuffix("UTC").strip())
+        time = found.replace(tzinfo=found.tzinfo or UTC).timestamp()
+    return f"{datetime.fromtimestamp(float(time), UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def by_day(messages: Iterable[Message], shared: Chunk) -> Iterator[Chunk]:

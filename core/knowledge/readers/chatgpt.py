@@ -57,7 +57,7 @@ def _branch(record: dict[str, Any]) -> list[dict[str, Any]]:
         leaves = [key for key in reversed(nodes) if key not in parents]
         key = max(leaves, key=lambda key: float((nodes[key].get("message") or {}).get("create_time") or 0))
     branch = {}
-    while key:
+    while key in nodes:
         if key in branch:
             raise ValueError("a loop")
         branch[key] = nodes[key].get("message")

@@ -1,13 +1,13 @@
 """One file's reading: what the host asks for, and what it is told besides the chunks."""
 
 import codecs
-import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from core.attachments.scripts.report import Refused, counted
 
+from .bounds import storable
 from .chunk import Chunk
 from .formats import named_format
 
@@ -64,7 +64,7 @@ class Job:
             self.remarks.append(remark.strip())
         if "\ufffd" in text:
             self.remarks.append("Some characters are damaged, and appear as \ufffd.")
-        return unicodedata.normalize("NFC", text)
+        return storable(text)
 
     @property
     def stated_encoding(self) -> str:

@@ -11,14 +11,15 @@ Service = Literal["ChatGPT", "Reddit", "Slack", "Telegram"]
 
 PEEK_BYTES = 1 << 16
 SIGNS = {
-    "ChatGPT": rb'"mapping"\s*:\s*\{[\s\S]*"(?:author|children)"|"current_node"\s*:',
-    "Telegram": rb'"(?:personal_information|date_unixtime|text_entities|from_id)"\s*:|"about"\s*:\s*"[^"]*Telegram',
+    "ChatGPT": rb'"mapping"\s*:\s*\{[\s\S]{0,2000}"(?:author|children)"|"current_node"\s*:',
+    "Telegram": rb'"(?:personal_information|date_unixtime|text_entities|from_id)"\s*:'
+    rb'|"about"\s*:\s*"[^"]{0,500}Telegram',
 }
 SLACK_LISTS = ("channels.json", "groups.json", "dms.json", "mpims.json", "users.json", "org_users.json")
 SLACK_DAY = re.compile(r"[^/]+/\d{4}-\d\d-\d\d\.json")
 TELEGRAM_AS_HTML = "it is a Telegram account exported as HTML. Export it again as “Machine-readable JSON”"
 _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
-_REDDIT_TABLES = ("posts.csv", "comments.csv", "messages.csv", "messages_archive.csv", "chat_history.csv")
+_REDDIT_TABLE = re.compile(r"(posts|comments|messages|messages_archive|chat_history)(_\d+)?\.csv")
 _TELEGRAM_FOLDERS = {
     *("chats", "contacts", "files", "photos", "profile_pictures", "round_video_messages", "stickers", "stories"),
     *("video_files", "voice_messages"),
@@ -38,18 +39,25 @@ def export_in(
     names: Collection[str], below: Callable[[], Collection[str]], peek: Callable[[str], bytes]
 ) -> Export | None:
     """`names` are the files at the top, and `below` gives those one folder down."""
+
+    def shows(sign: bytes, name: str) -> bool:
+        # Without its zeros, UTF-16 reads as ASCII.
+        return bool(re.search(sign, peek(name).replace(b"\0", b"")))
+
     lists = [name for name in SLACK_LISTS if name in names]
     days = sorted(filter(SLACK_DAY.fullmatch, below())) if lists else []
-    if days and (("channels.json" in lists and len(lists) > 1) or any(b'"ts"' in peek(day) for day in days[:5])):
-        return Export("Slack", [*lists, *days], lambda _: True)
+    if days and (("channels.json" in lists and len(lists) > 1) or any(shows(b'"ts"', day) for day in days[:5])):
+        # An organisation's export has a whole export for each of its workspaces in that folder.
+        is_channel = any(day.startswith("teams/") for day in days)
+        return Export("Slack", [*lists, *days], lambda name: name != "teams" or is_channel)
     parts = sorted(filter(_CONVERSATIONS.fullmatch, names))
-    is_whole = "chat.html" in names or "user.json" in names
-    if any(re.search(SIGNS["ChatGPT"], peek(part)) for part in parts[:5]) or (parts and "chat.html" in names):
+    is_whole = any(name in names for name in ("chat.html", "user.json", "export_manifest.json"))
+    if any(shows(SIGNS["ChatGPT"], part) for part in parts[:5]) or (parts and "chat.html" in names):
         return Export("ChatGPT", parts, lambda name: is_whole or name in parts)
-    if "result.json" in names and re.search(SIGNS["Telegram"], peek("result.json")):
+    if "result.json" in names and shows(SIGNS["Telegram"], "result.json"):
         return Export("Telegram", ["result.json"], lambda name: name == "result.json" or name in _TELEGRAM_FOLDERS)
-    tables = [name for name in _REDDIT_TABLES if name in names]
-    if any(re.search(rb"permalink.+(subreddit|thread_id)", peek(name)[:1000].replace(b"\0", b"")) for name in tables):
+    tables = sorted(filter(_REDDIT_TABLE.fullmatch, names))
+    if any(shows(rb"(?is)\A.{0,500}permalink.{1,100}(subreddit|thread_id)", name) for name in tables):
         account = ["statistics.csv"] if "statistics.csv" in names else []
         return Export("Reddit", [*account, *tables], lambda name: name.endswith(".csv"))
     return None

@@ -23,11 +23,12 @@ _NO_TAG = re.compile(r"[\d/_-]+|(?=.*\d)(?:[0-9a-f]{3}|[0-9a-f]{6}|[0-9a-f]{8})"
 
 def read(job: Job) -> Iterator[Chunk]:
     stated, body = take_front_matter(job.text(), job.remarks)
-    found = list(blocks(body))
+    found = [block for block in blocks(body) if block.text] or [Block("")]
+    found[0] = replace(found[0], text=stated.text + found[0].text)
     first = next((block for block in found if block.level), None)
     shared = job.document("markdown", stated.title or (first.heading if first and first.level == 1 else ""))
     shared = replace(shared, authors=stated.authors, date=stated.date, tags=stated.tags)
-    return pack([Block(stated.text), *found], replace(shared, address=job.url or stated.address))
+    return pack(found, replace(shared, address=job.url or stated.address))
 
 
 def blocks(text: str) -> Iterator[Block]:

@@ -7,7 +7,7 @@ import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -122,13 +122,12 @@ def _posts(
 
 
 def _when(job: Job, written: str) -> str:
-    try:
-        found = datetime.fromisoformat(written.removesuffix("UTC").strip())
-    except ValueError:
-        if written:
-            job.remarks.append("Some dates are not as Reddit writes them, and were not used. Use the original file.")
-        return ""
-    return moment(found.replace(tzinfo=found.tzinfo or UTC).timestamp())
+    # A bare number would be a spreadsheet's count of days.
+    with suppress(ValueError):
+        if not written or "-" in written:
+            return moment(written)
+    job.remarks.append("Some dates are not as Reddit writes them, and were not used. Use the original file.")
+    return ""
 
 
 def _address(permalink: str) -> str:

@@ -8,14 +8,13 @@ from .formats import suffix_of
 from .job import Job
 from .packing import Block, pack, plain, split
 
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _RST_HEADING = re.compile(
-    r"""(?:\A|(?<=\n\n))(?P<over>[=\-~^"#*+`]{3,}\n)?(?P<name> *\w.*)\n([=\-~^"#*+`])\3{2,} *$""", re.M
+    r"""(?:\A|(?<=\n\n))(?P<over>[=\-~^"#*+`]{3,} *\n)?(?P<name> *\w.*)\n([=\-~^"#*+`])\3{2,} *$""", re.M
 )
 
 
 def read(job: Job) -> Iterator[Chunk]:
-    text = _COLOURS.sub("", job.text())
+    text = job.text()
     if suffix_of(job.name) != ".rst":
         return pack(paragraphs(text), job.document("text"))
     first = _RST_HEADING.search(text)

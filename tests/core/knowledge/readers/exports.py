@@ -106,9 +106,11 @@ ACCOUNT = {
 POST = "https://www.reddit.com/r/devops/comments/p1/backups/"
 REDDIT = {
     "posts.csv": "id,permalink,date,ip,subreddit,gildings,title,url,body\n"
-    f'p1,{POST},2024-03-09 12:00:00 UTC,192.0.2.1,devops,0,Backups,{POST},"Nightly, to the café.\n\nSay ""restore""."\n',
+    f"p1,{POST},2024-03-09 12:00:00 UTC,192.0.2.1,devops,0,Backups,{POST},"
+    '"Nightly, to the café.\n\nSay ""restore""."\n',
     "comments.csv": "id,permalink,date,ip,subreddit,gildings,link,parent,body,media\n"
-    f"c1,{POST}c1/,2024-03-10 08:00:00 UTC,,devops,0,{POST},,It worked,\n"
+    f"c1,{POST}c1/,2024-03-10 08:00:00 UTC,,devops,0,{POST},,It worked,\n",
+    "comments_1.csv": "id,permalink,date,ip,subreddit,gildings,link,parent,body,media\n"
     "c2,/r/python/comments/p2/typing_tips/c2/,2024-04-01 08:00:00 UTC,,python,0,,,Use mypy in Zürich,\n"
     "c3,/r/python/comments/p2/typing_tips/c3/,2024-04-02 08:00:00 UTC,,python,0,,,[deleted],\n",
     "messages.csv": "id,permalink,thread_id,date,ip,from,to,subject,body\n"

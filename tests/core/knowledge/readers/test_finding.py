@@ -62,13 +62,14 @@ def test_what_is_passed_over_is_named_with_its_reason(tmp_path):
 
 def test_an_unpacked_export_is_one_item_and_its_media_are_no_documents(tmp_path):
     write(tmp_path / "slack", exports.SLACK | {"__uploads/F1/salaries.csv": "a,b"})
+    write(tmp_path / "slack/teams/sales", exports.SLACK)
     write(tmp_path / "chatgpt", exports.CHATGPT)
     write(tmp_path / "reddit", exports.REDDIT)
     write(tmp_path / "telegram", {"result.json": exports.GROUP, "files/a.txt": "Text", "mine.md": "Text"})
     write(tmp_path / "web", {"export_results.html": "<p>", "chats/chat_1/messages.html": "<p>"})
     read, skipped = walk(tmp_path)
 
-    assert read == ["chatgpt", "reddit", "slack", "telegram", "telegram/mine.md"]
+    assert read == ["chatgpt", "reddit", "slack", "slack/teams/sales", "telegram", "telegram/mine.md"]
     assert {"slack/__uploads", "reddit/ip_logs.csv", "telegram/files", "chatgpt/user.json"} <= skipped.keys()
     assert skipped["web"].is_problem
 

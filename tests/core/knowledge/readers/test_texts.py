@@ -46,7 +46,7 @@ SALES = 'region,amount,note\nZürich,1200.50,"first, ""best"""\nLyon,007,\n'
 async def test_markdown_keeps_its_front_matter_headings_links_and_tags(place, child_reader, sandbox_reader, tmp_path):
     desk = Desk(child_reader if place == "child_reader" else sandbox_reader, tmp_path)
     read = await desk.file("runbook.md", NOTE)
-    first, second = read.chunks[-2:]
+    first, second = read.chunks
 
     assert (read.title, read.format, read.remarks) == ("Runbook", "markdown", ())
     assert (first.heading, second.heading) == ("Deploys > Rolling back", "Deploys > Contacts")
@@ -143,7 +143,7 @@ async def test_other_kinds_of_text(bare):
     manual = await bare.file("a.rst", "=====\nGuide\n=====\n\nHello\n\nSetup\n-----\n\nRun it\n")
     assert [chunk.heading for chunk in manual.chunks] == ["Guide", "Guide > Setup"]
     assert (await bare.file("a.py", "# no heading\ndef f():\n    pass\n")).text == "# no heading\ndef f():\n    pass"
-    assert (await bare.file("a.log", "\x1b[31mfailed\x1b[0m")).text == "failed"
+    assert (await bare.file("a.log", "\x1b[31mIt\xa0fai\xadled\x1b[0m \ntwice")).text == "It failed\ntwice"
     assert (await bare.file("a.json", '{"a": {"b": "\\u00e9", "c": 1.10}}')).text == "a.b: é\na.c: 1.10"
 
 
