@@ -10,6 +10,7 @@ run: export RUN_GOAL := $(call given,GOAL)
 run: export RUN_FILE := $(call given,FILE)
 
 .PHONY: run install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
+.PHONY: bench-relevance bench-search
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -22,7 +23,7 @@ install: .venv/installed
 	@echo "Installing Hartline into .venv"
 	@test -x $(BIN)/uv || PYTHON="$(PYTHON)" sh deploy/make-venv.sh
 	@$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock \
-		--editable '.[starter,dev]'
+		--editable '.[starter,embeddings,dev]'
 	@touch $@
 
 voice: install
@@ -54,6 +55,12 @@ bench-schedules: install
 
 bench-sandbox: install
 	$(BIN)/python -m tests.benchmarks.sandboxes
+
+bench-relevance: install
+	$(BIN)/python -m tests.benchmarks.relevance $(FOLDER)
+
+bench-search: install
+	$(BIN)/python -m tests.benchmarks.large_bank $(ARGS)
 
 lock:
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

@@ -134,6 +134,12 @@ def _check_together(settings: Settings, sources: Sources) -> None:
                 raise Problem(
                     f"{sources.place(name)} is set, but {missing} is not. Set it, for example to openai/NAME."
                 )
+    for name in ("HARTLINE_EMBEDDING_BASE_URL", "HARTLINE_EMBEDDING_API_KEY"):
+        if sources.get(name) and not settings.is_embedding_hosted and settings.embedding_model != "none":
+            raise Problem(
+                f"{sources.place(name)} is set, but the embedding model is a local one. "
+                "Set HARTLINE_EMBEDDING_MODEL, for example to openai/NAME."
+            )
     for rivals in (("transcription_model", "whisper_model"), ("moderation_model", "moderation_judge")):
         if all(getattr(settings, name) for name in rivals):
             one, other = (sources.place(f"HARTLINE_{name.upper()}") for name in rivals)

@@ -9,14 +9,17 @@ from sqlalchemy import text
 
 from storage.blobs import Blobs, TooLarge
 from storage.database import open_database
+from storage.knowledge.search_schema import UNDECLARED
 from storage.records import StorageUnavailable
 from storage.schema import metadata
 from tests.sql import connection
 
 
 async def test_the_migrations_build_the_schema_that_the_code_uses(database, database_url, tmp_path):
+    declared = {"include_name": lambda name, *_: not (name or "").startswith(UNDECLARED)}
     async with connection(database_url, tmp_path) as sql:
-        assert await sql.run_sync(lambda sync: compare_metadata(MigrationContext.configure(sync), metadata)) == []
+        context = await sql.run_sync(lambda sync: MigrationContext.configure(sync, opts=declared))
+        assert await sql.run_sync(lambda _: compare_metadata(context, metadata)) == []
 
 
 async def test_two_that_start_on_an_empty_database_both_open_it(database_url, tmp_path):
