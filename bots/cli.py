@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bots import memory, policy, runs, sandbox, schedules, skills
+from bots import knowledge, memory, policy, runs, sandbox, schedules, skills
 from bots.problem import Problem
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(policy.access, name="access")
 app.add_typer(policy.approvals, name="approvals")
+app.add_typer(knowledge.app, name="knowledge")
 app.add_typer(memory.app, name="memory")
 app.add_typer(runs.app, name="runs")
 app.add_typer(sandbox.app, name="sandbox")

@@ -32,7 +32,7 @@ SUBAGENT_TOOLS = (
 TOOLS = (
     *SUBAGENT_TOOLS[:-1],
     *("task", "schedule", "set_goal", "write_todos", "ask_clarification", "stay_silent"),
-    *("remember", "forget", "add_knowledge"),
+    *("remember", "forget", "add_knowledge", "remove_knowledge"),
 )
 
 _AS_OTHERS_NAME_IT = {

@@ -22,6 +22,7 @@ from bots.wiring import open_agent, open_gateway, running
 from core.adapter import Adapter
 from core.agent.context import Agent
 from core.gateway.gateway import Gateway
+from core.knowledge.bank import Bank
 from storage.database import Clock
 
 log = structlog.get_logger()
@@ -66,8 +67,8 @@ async def serve_until(config: Configuration, stopping: asyncio.Event, clock: Clo
     console, setup = Console(stderr=True), Setup(config)
     agent: asyncio.Future[Agent] = asyncio.Future()
 
-    async def prepare() -> None:
-        async with open_agent(setup, console, log.info) as ready:
+    async def prepare(bank: Bank) -> None:
+        async with open_agent(setup, bank, console, log.info) as ready:
             agent.set_result(ready)
             log.info("Ready", model=config.settings.default_model or config.settings.starter_model)
             await asyncio.Event().wait()
@@ -80,12 +81,13 @@ async def serve_until(config: Configuration, stopping: asyncio.Event, clock: Clo
             for job in (
                 _listen(gateway, adapters, config.has_token),
                 setup.watch(),
-                prepare(),
+                prepare(gateway.bank),
                 gateway.deliver(adapters),
                 gateway.work([*adapters, terminal], lambda: asyncio.shield(agent), setup.capacity),
                 gateway.keep_schedules([*adapters, terminal]),
                 gateway.keep_policy([*adapters, terminal]),
                 gateway.keep_learning([*adapters, terminal]),
+                gateway.bank.keep(),
                 _wait(stopping),
             )
         ]

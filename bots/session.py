@@ -133,13 +133,14 @@ class Session:
         def say(line: str) -> None:
             self._console.print(line, style="dim", markup=False, highlight=False)
 
-        agent = await self.jobs.enter_async_context(open_agent(self._setup, self._console, say))
+        agent = await self.jobs.enter_async_context(open_agent(self._setup, self._gateway.bank, self._console, say))
 
         async def ready() -> Agent:
             return agent
 
         work = self._gateway.work([self._adapter], ready, lambda: 1, account=self._conversation.account, grace=0)
         self._tasks.append(await self.jobs.enter_async_context(running(work)))
+        self._tasks.append(await self.jobs.enter_async_context(running(self._gateway.bank.keep(unasked=False))))
         self._works_itself = True
 
 

@@ -19,6 +19,7 @@ from core.agent.context import Agent
 from core.attachments import whisper
 from core.attachments.speech import Transcriber
 from core.gateway.gateway import Gateway
+from core.knowledge.bank import Bank
 from core.mcp.servers import McpServers
 from core.models.settings import NamedModel
 from core.settings import SpeechSettings
@@ -39,13 +40,13 @@ async def open_gateway(setup: Setup, clock: Clock = time.time) -> AsyncIterator[
     config = setup.config
     folders = Sandboxes(config.settings, config.home.resolve()).folders
     async with open_storage(config, clock) as database:
-        gateway = Gateway(database, config.home, setup, folders)
+        gateway = Gateway(database, config.home, setup, folders, Bank(database, setup, config.cache))
         async with gateway.alive():
             yield gateway
 
 
 @asynccontextmanager
-async def open_agent(setup: Setup, console: Console, say: Callable[[str], None]) -> AsyncIterator[Agent]:
+async def open_agent(setup: Setup, bank: Bank, console: Console, say: Callable[[str], None]) -> AsyncIterator[Agent]:
     """Everything that is slow to start: the sandbox's toolbox, the starter model, and the model library."""
     config = setup.config
     settings = config.settings
@@ -68,7 +69,7 @@ async def open_agent(setup: Setup, console: Console, say: Callable[[str], None])
             say(f"Voice notes cannot be transcribed: {whisper.MISSING_EXTRA}.")
         if not settings.default_model:
             setup.starter = await stack.enter_async_context(_starter(config, console))
-        yield await asyncio.to_thread(_harness, setup, config.cache, sandboxes, servers)
+        yield await asyncio.to_thread(_harness, setup, config.cache, sandboxes, servers, bank)
 
 
 @asynccontextmanager
@@ -88,7 +89,7 @@ async def _starter(config: Configuration, console: Console) -> AsyncIterator[Nam
         raise Problem(str(error)) from None
 
 
-def _harness(setup: Setup, cache: Path, sandboxes: Sandboxes, servers: McpServers) -> Agent:
+def _harness(setup: Setup, cache: Path, sandboxes: Sandboxes, servers: McpServers, bank: Bank) -> Agent:
     # These imports take seconds, so they happen in a thread, while messages are already being accepted.
     from core.agent.lead import Harness
     from core.attachments.hosted_speech import HostedTranscriber
@@ -100,7 +101,7 @@ def _harness(setup: Setup, cache: Path, sandboxes: Sandboxes, servers: McpServer
             return HostedTranscriber(settings)
         return local(settings.whisper_model, cache) if settings.whisper_model else None
 
-    return Harness(setup, sandboxes, setup.library, servers, transcriber)
+    return Harness(setup, sandboxes, setup.library, servers, bank, transcriber)
 
 
 @asynccontextmanager

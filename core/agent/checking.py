@@ -134,7 +134,7 @@ async def _examine(job: Job, goal: Goal, this: _Round, answer: str, wanted: Sequ
         written = [piece for piece in named or files if piece.found.kind != "image"]
         is_owed = len(named) < len(goal.files)
         subjects = written if is_owed or any(piece.is_prose for piece in written) else [*written, said]
-        facts = [fact.text for fact in job.bench.memory.recalled] if job.bench.memory else []
+        facts = [fact.text for fact in job.bench.consulting.memory.recalled]
         known = evidence.gather("\n".join([job.prompt.system, *facts]), entries, this.outputs)
         borne_out, this.figures = figures.check(this.pieces, known.numbers)
         this.results += [

@@ -19,6 +19,9 @@ from core.attachments.receiving import Receiver
 from core.attachments.speech import Transcriber
 from core.current import Current
 from core.inspection.covers import covers
+from core.knowledge.bank import Bank
+from core.knowledge.consulting import Consulting
+from core.memory.likeness import Meanings
 from core.memory.recollection import Recollection
 from core.policy.authority import Authority
 from core.policy.gate import Gate
@@ -52,12 +55,15 @@ class Harness:
         sandboxes: Sandboxes,
         library: Library,
         remote: RemoteTools,
+        bank: Bank,
         transcriber: Callable[[SpeechSettings], Transcriber | None],
     ) -> None:
         self._current = current
         self._sandboxes = sandboxes
         self._library = library
         self._remote = remote
+        self._bank = bank
+        self._meanings = Meanings(bank.embedders)
         self._transcriber = transcriber
         self._windows = Windows()
         self._lines = Lines()
@@ -77,13 +83,16 @@ class Harness:
         bench = replace(
             bench, schedules=None if payer.schedule_id else schedules, may_use_skill=authority.may_use_skill
         )
-        bench = replace(_with_reach(bench, authority, journal.database), memory=Recollection(journal, authority))
+        paying = self._bank.paying(payer)
+        memory = Recollection(journal, authority, partial(self._meanings.likeness, paying))
+        bench = replace(bench, knowledge=Consulting(self._bank, memory, paying))
+        bench = _with_reach(bench, authority, journal.database)
         skills = (await self._current.skills()).only(rights.skills)
         outfitter = Outfitter(shared, bench, skills, self._remote, run.address)
         outfit = await outfitter.lead(settings.chosen(run.model), is_scheduled=run.is_scheduled)
         if (transcriber := self._transcriber(settings)) and settings.transcription_model:
-            paying = partial(shared.purse.paying, journal)
-            transcriber = PaidTranscriber(transcriber, settings.transcription_model, paying)
+            reserving = partial(shared.purse.paying, journal)
+            transcriber = PaidTranscriber(transcriber, settings.transcription_model, reserving)
         receiver = Receiver(Preparer(outfit.sees, transcriber), outfit.room * 4 // 3)
         return _Lead(outfitter, outfit, receiver, Moderator(shared, journal))
 

@@ -15,6 +15,8 @@ from core.tools.finding import Glob, Grep, Ls
 from core.tools.findings import NoteFindings
 from core.tools.goal import SetGoal
 from core.tools.images import ViewImage
+from core.tools.knowledge import KnowledgeGraph, SearchKnowledge
+from core.tools.shelving import AddKnowledge, RemoveKnowledge
 from core.tools.memory import Forget, Remember
 from core.tools.remote import RemoteTools
 from core.tools.schedule import Schedule
@@ -27,9 +29,10 @@ from core.tools.web_search import WebSearch
 from skills.library import Catalogue
 from storage.records import Address
 
-_WORK: tuple[type[Form], ...] = (Bash, ReadFile, WriteFile, StrReplace, ViewImage, WebSearch, WebFetch, NoteFindings)
+_WORK: tuple[type[Form], ...] = (Bash, ReadFile, WriteFile, StrReplace, ViewImage, WebSearch, WebFetch, NoteFindings, SearchKnowledge, KnowledgeGraph)
 _OCCASIONAL: tuple[type[Form], ...] = (Process, Ls, Glob, Grep)
-_RARE: tuple[type[Form], ...] = (Forget,)
+_RARE: tuple[type[Form], ...] = (Forget, AddKnowledge, RemoveKnowledge, KnowledgeGraph)
+"""These are never listed."""
 ROOMY_TOKENS = 32_000
 """With a smaller window, the occasional tools are not listed. A call by name still works."""
 
@@ -57,7 +60,7 @@ class Outfitter:
         settings = self.shared.settings
         own: list[type[Form]] = [SetGoal, PresentFiles, WriteTodos, StaySilent]
         if not is_scheduled:
-            own += [AskClarification, Remember, Forget]
+            own += [AskClarification, Remember, Forget, AddKnowledge, RemoveKnowledge]
         if self.bench.schedules:
             own.append(Schedule)
         if settings.max_subagents:
@@ -87,8 +90,7 @@ class Outfitter:
         browser = [tool for tool in BROWSER_TOOLS if has_sandbox and allows(tool.name)]
         unlisted = [*occasional * (model.window < ROOMY_TOKENS), *browser]
         work += [tool for tool in occasional if tool not in unlisted]
-        unlisted += [tool for tool in own if tool in _RARE]
-        own = [tool for tool in own if tool not in _RARE]
+        unlisted += [tool for tool in (*work, *own) if tool in _RARE]
         skills = self.skills.skills if ReadFile in work and offers(ReadFile.name) else ()
         index = skill_index(skills, model.window)
         # A kind that lists only tools of ours has no use for the servers.
@@ -96,7 +98,7 @@ class Outfitter:
         remote = self.remote if self.remote.overview and not ours.issuperset(allowed) else None
         searchable = bool(remote) or not index.is_whole
         tools = Dispatcher(
-            [*work, *own],
+            [tool for tool in (*work, *own) if tool not in _RARE],
             skills,
             remote,
             allows,

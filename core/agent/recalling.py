@@ -42,7 +42,7 @@ class Recalled:
 
 
 async def recalled(job: Job, model: Model) -> Recalled | None:
-    if not (job.bench.memory and job.journal.is_lead):
+    if not job.journal.is_lead:
         return None
     room = job.shared.windows.of(model).steady_room(job.prompt.text)
     if not (budget := min(job.shared.settings.memory_tokens, room // ROOM_SHARE)):
@@ -50,7 +50,7 @@ async def recalled(job: Job, model: Model) -> Recalled | None:
     # A follow-up often names its subject only in the request before it.
     requests = [entry.message["content"].partition("\n")[2] for entry in job.journal.entries if _has(entry, From.kind)]
     query = "\n".join(text[:QUERY_CHARACTERS] for text in reversed(requests[-2:]))[:QUERY_CHARACTERS]
-    if not (facts := await job.bench.memory.recall(query, budget)):
+    if not (facts := await job.bench.consulting.memory.recall(query, budget)):
         return None
     return Recalled(note("\n".join([HEADING, *map(line_of, facts)])), tuple(fact.id for fact in facts))
 
@@ -59,10 +59,7 @@ async def withhold_passages(job: Job) -> None:
     """Those that were found for a narrower audience than the thread has now."""
     journal = job.journal
     found = [(at, entry) for at, entry in enumerate(journal.entries) if _has(entry, Consulted.kind)]
-    if not (found and job.bench.memory):
-        return
-    async with journal.database.read() as work:
-        allowed = set((await job.bench.memory.audience(work)).scopes)
+    allowed = set((await job.bench.consulting.audience()).scopes) if found else set()
     for at, entry in found:
         if not allowed.issuperset(scope for effect in entry.effects for scope in effect.get("scopes", ())):
             journal.entries[at] = replace(entry, message={**entry.message, "content": WITHHELD})

@@ -21,6 +21,7 @@ from core.gateway.signs import Signs
 from core.gateway.stopping import stop
 from core.gateway.thread_files import Fetcher
 from core.gateway.worker import Worker
+from core.knowledge.bank import Bank
 from core.memory.learning import Learner
 from core.messages import Conversation
 from core.policy.retention import Pruner
@@ -49,10 +50,11 @@ class Gateway:
     """
 
     def __init__(
-        self, database: Database, home: Path, current: Current, folders: Callable[[str], ThreadFolders]
+        self, database: Database, home: Path, current: Current, folders: Callable[[str], ThreadFolders], bank: Bank
     ) -> None:
         """`folders` is for commands, which are answered before the agent is ready."""
         self.blobs = Blobs(home / "blobs")
+        self.bank = bank
         self.visits = Visits(database, current)
         self._database = database
         self._home = home

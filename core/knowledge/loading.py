@@ -47,6 +47,7 @@ async def load(
     async with database.write() as work:
         if not await work.documents.publish(document, count):
             raise Overtaken
+        await work.audit.add(label.by, "added", f"document {document.id}", scope=label.scope, passages=count)
     await clear(database)
     return count
 

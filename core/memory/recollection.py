@@ -64,7 +64,7 @@ class Recollection:
         if reach == "team" and self.authority.role == "guest":
             raise NotKept("A guest cannot add to what the team knows.")
         if reach == "person" and not audience.person:
-            return of_person((await self._newest(work)).principal), audience
+            return of_person((await self.newest(work)).principal), audience
         return TEAM if reach == "team" else audience.own, audience
 
     async def concern(self, text: str, reach: Reach | None) -> str:
@@ -99,7 +99,7 @@ class Recollection:
         """Returns words for the model. Raises NotKept."""
         place = self.journal.run.address.place
         async with self.journal.transaction() as work:
-            (scope, audience), row = await self.scope(work, reach), await self._newest(work)
+            (scope, audience), row = await self.scope(work, reach), await self.newest(work)
             known, own = await _known(work, audience), (await self._words(work))[0]
             fact = keeping.drafted(scope, text, kind, "told")
             wider = audience.scopes[1:] if scope == audience.own else ()
@@ -133,15 +133,15 @@ class Recollection:
             facts = [fact for fact in await _known(work, await self.audience(work)) if fact.id in ids]
             if not facts:
                 return "No fact that is known here has such a number."
-            actor = (await self._newest(work)).principal
+            actor = (await self.newest(work)).principal
             await keeping.forget(work, facts, actor, self.journal.run.address.place)
         return f"Forgot {', '.join(str(fact.id) for fact in facts)}."
 
-    async def _newest(self, work: Work) -> InboxRow:
+    async def newest(self, work: Work) -> InboxRow:
         """The request that is being answered. After an approval, that is the one which led to it."""
         rows = await work.inbox.requests_in({self.journal.id, *(entry.run_id for entry in self.journal.entries)})
         if not (typed := [row for row in rows if not said.load(row).approval]) or typed[-1].from_bot:
-            raise NotKept("Only a person can have something remembered or forgotten.")
+            raise NotKept("Only a person can ask for that.")
         return typed[-1]
 
 

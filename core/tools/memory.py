@@ -31,14 +31,12 @@ class Remember(Tool):
         return replace(await super().intent(), is_audited=False)
 
     async def concern(self, bench: Workbench) -> str:
-        assert bench.memory, "Only a run that has memory is offered the tool."
-        return await bench.memory.concern(self.fact, self.scope)
+        return await bench.consulting.memory.concern(self.fact, self.scope)
 
     async def run(self, bench: Workbench) -> ToolResult:
-        assert bench.memory
         kind: Literal["fact", "preference"] = "preference" if self.preference else "fact"
         try:
-            return ToolResult(await bench.memory.remember(self.fact, kind, self.scope, self.replaces or ()))
+            return ToolResult(await bench.consulting.memory.remember(self.fact, kind, self.scope, self.replaces or ()))
         except NotKept as refusal:
             raise ToolError(f"Nothing was remembered. {refusal}") from None
 
@@ -55,12 +53,10 @@ class Forget(Tool):
         return "Forgetting that"
 
     async def concern(self, bench: Workbench) -> str:
-        assert bench.memory, "Only a run that has memory is offered the tool."
-        return await bench.memory.concern_of_forgetting(self.ids)
+        return await bench.consulting.memory.concern_of_forgetting(self.ids)
 
     async def run(self, bench: Workbench) -> ToolResult:
-        assert bench.memory
         try:
-            return ToolResult(await bench.memory.forget(self.ids))
+            return ToolResult(await bench.consulting.memory.forget(self.ids))
         except NotKept as refusal:
             raise ToolError(f"Nothing was forgotten. {refusal}") from None

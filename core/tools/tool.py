@@ -20,7 +20,7 @@ from storage.blobs import Blobs
 from storage.records import Deliverable, Json
 
 if TYPE_CHECKING:
-    from core.memory.recollection import Recollection
+    from core.knowledge.consulting import Consulting
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,16 @@ class Workbench:
     grant: Grant = field(default_factory=Grant)
     is_private: bool = False
     """Its sandbox can read the team's own data, in a mount or from a service."""
-    memory: "Recollection | None" = None
+    knowledge: "Consulting | None" = None
 
     @property
     def sandbox(self) -> Workstation:
         return Workstation(self.sandboxes, self.thread_id, self.grant)
+
+    @property
+    def consulting(self) -> "Consulting":
+        assert self.knowledge, "Only a run is offered the tools of memory and knowledge."
+        return self.knowledge
 
     @property
     def folders(self) -> ThreadFolders:
