@@ -25,6 +25,7 @@ from storage.erasure import Erasure
 from storage.inbox import Inbox
 from storage.knowledge.documents import Documents
 from storage.knowledge.graph import Graph
+from storage.knowledge.relating import Relating
 from storage.knowledge.search import Search
 from storage.leftovers import Leftovers
 from storage.migrations import migrate
@@ -66,6 +67,7 @@ class Work:
         self.notes = Notes(connection, now)
         self.outbox = Outbox(connection, now)
         self.pairings = Pairings(connection, now)
+        self.relating = Relating(connection, now)
         self.retention = Retention(connection, now)
         self.runs = Runs(connection, now)
         self.schedules = Schedules(connection, now)

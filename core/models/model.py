@@ -103,6 +103,10 @@ class Model:
         guess, most = Usage(min(sent, self.window), 0), Usage(min(2 * sent, self.window), longest)
         return Amount(guess.amount.tokens, self._cost(guess, None)), Amount(most.amount.tokens, self._cost(most, None))
 
+    def price(self, usage: Usage) -> float | None:
+        """Of one such call, in dollars. None where no price is known."""
+        return self._cost(usage, None)
+
     async def _open(self, messages: Sequence[Json], tools: Sequence[Json]) -> Any:
         """A request that is refused for its form costs nothing, and goes again in the form that the server asks for."""
         to = history.Recipient(self._identity, replace(self._quirks), self._claude)

@@ -1,0 +1,1 @@
+"""`hartline knowledge`."""
