@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, bindparam, case, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, and_, bindparam, case, func, insert, or_, select, true, update
 
 from storage.queries import Queries, record
 from storage.records import Amount
@@ -12,8 +12,6 @@ from storage.schema import runs, spending, tallies
 
 Grouping = Literal["principal", "place", "model", "schedule_id", "purpose", "run_id"]
 
-NO_RUN = 0
-"""The run of a call that has none."""
 _ADVISORY_LOCK = 0x48415255
 _callers = runs.alias()
 _SHARED = {
@@ -147,7 +145,8 @@ class Spending(Queries):
         unpriced = func.sum(case((c.cost.is_(None), c.tokens), else_=0))
         query = select(c[by], func.count(), tokens, cost, unpriced, func.min(c.principal))
         query = query.where(c.day.between(first, last), c[by].is_not(None), c.tokens + func.coalesce(c.cost, 0) > 0)
-        query = query.where(c.run_id != NO_RUN) if by == "run_id" else query.where(c.place != "") if by == "place" else query
+        # An errand has no run, and may have no channel.
+        query = query.where({"run_id": c.run_id > 0, "place": c.place != ""}.get(by, true()))
         query = query.where(c.principal == principal) if principal else query
         query = query.group_by(c[by]).order_by(func.coalesce(cost, 0).desc(), tokens.desc(), c[by]).limit(limit)
         return [

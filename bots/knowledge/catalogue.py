@@ -59,7 +59,9 @@ def remove(sources: Sequence[str], scopes: list[str] | None) -> None:
         known, meant = await _documents(bank, given), dict[int, Document]()
         for source in sources:
             if not (found := _meant(known, source)):
-                raise Problem(f"No document is “{one_line(source)}”, so nothing was removed. See: hartline knowledge list")
+                raise Problem(
+                    f"No document is “{one_line(source)}”, so nothing was removed. See: hartline knowledge list"
+                )
             meant |= {each.id: each for each in found}
         await adding.remove(bank.database, list(meant.values()), OPERATOR)
         return list(meant.values())

@@ -60,7 +60,11 @@ class _Meter:
         columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
         is_plain = not self.console.is_terminal
         self.bar = Progress(*columns, TimeRemainingColumn(), console=self.console, transient=True, disable=is_plain)
-        self._task, self._total, self._shown_at = self.bar.add_task("Looking for files", total=None), -1, time.monotonic()
+        self._task, self._total, self._shown_at = (
+            self.bar.add_task("Looking for files", total=None),
+            -1,
+            time.monotonic(),
+        )
 
     def show(self, doing: str, done: int, total: int) -> None:
         if total != self._total:
@@ -121,7 +125,9 @@ async def _read(order: Order, bank: Bank, setup: Setup, meter: _Meter, report: _
 
             meter.show(f"Reading {name}", number, len(wanted))
             one = replace(adder, advance=advance)
-            record(await (one.page(reader, each, setup.settings()) if isinstance(each, str) else one.file(reader, each)))
+            record(
+                await (one.page(reader, each, setup.settings()) if isinstance(each, str) else one.file(reader, each))
+            )
 
 
 def _paths(order: Order) -> list[Path]:

@@ -16,11 +16,11 @@ from core.tools.findings import NoteFindings
 from core.tools.goal import SetGoal
 from core.tools.images import ViewImage
 from core.tools.knowledge import KnowledgeGraph, SearchKnowledge
-from core.tools.shelving import AddKnowledge, RemoveKnowledge
 from core.tools.memory import Forget, Remember
 from core.tools.remote import RemoteTools
 from core.tools.schedule import Schedule
 from core.tools.shell import Bash, Process
+from core.tools.shelving import AddKnowledge, RemoveKnowledge
 from core.tools.subagent import HandBack, Task
 from core.tools.talk import AskClarification, StaySilent, WriteTodos
 from core.tools.tool import Form, Workbench
@@ -29,7 +29,18 @@ from core.tools.web_search import WebSearch
 from skills.library import Catalogue
 from storage.records import Address
 
-_WORK: tuple[type[Form], ...] = (Bash, ReadFile, WriteFile, StrReplace, ViewImage, WebSearch, WebFetch, NoteFindings, SearchKnowledge, KnowledgeGraph)
+_WORK: tuple[type[Form], ...] = (
+    Bash,
+    ReadFile,
+    WriteFile,
+    StrReplace,
+    ViewImage,
+    WebSearch,
+    WebFetch,
+    NoteFindings,
+    SearchKnowledge,
+    KnowledgeGraph,
+)
 _OCCASIONAL: tuple[type[Form], ...] = (Process, Ls, Glob, Grep)
 _RARE: tuple[type[Form], ...] = (Forget, AddKnowledge, RemoveKnowledge, KnowledgeGraph)
 """These are never listed."""

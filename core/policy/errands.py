@@ -12,11 +12,13 @@ from core.policy.budgets import OverBudget
 from core.policy.purse import Bill, Paying, Quote
 from storage.database import Database
 from storage.records import Amount
-from storage.spending import NO_RUN, Payer
+from storage.spending import Payer
 
 if TYPE_CHECKING:
     from core.models.model import Model, Reply
 
+
+NO_RUN = 0
 
 
 @dataclass(frozen=True)

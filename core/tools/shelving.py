@@ -144,7 +144,9 @@ class RemoveKnowledge(Tool):
         scopes, operator = (await knowledge.audience()).scopes, knowledge.memory.authority.current.access().operator
         async with knowledge.bank.database.read() as work:
             origins = (f"chat:{self.document}", self.document)
-            found = [await work.documents.at(scope, one_line(each, 2100), "ready") for scope in scopes for each in origins]
+            found = [
+                await work.documents.at(scope, one_line(each, 2100), "ready") for scope in scopes for each in origins
+            ]
         return [each for each in found if each and (each.origin.startswith("chat:") or each.added_by != operator)][:1]
 
 

@@ -10,7 +10,7 @@ from core.knowledge import bank
 from core.models import tokens
 from tests.core.agent.scripts import tasks, team
 from tests.emulators.base import until
-from tests.emulators.model import Reply, call, in_turn
+from tests.emulators.model import call, in_turn
 
 UPLOADS = "/mnt/user-data/uploads"
 POLICY = b"# Handbook\n\nVacation is 28 days a year."
@@ -108,8 +108,9 @@ QUESTION = "Who owns the database of the checkout service orders?"
 
 async def test_a_question_that_needs_two_hops_is_answered_with_the_graph_and_missed_without_it(stored_mind):
     def read(request):
-        """As a model would, it reports the relations of the passages that it is given."""
-        raise NotImplementedError
+        """As a model would, it reports the relations that each passage states."""
+        stated = re.compile(r"(checkout service|Marlin) (stores its orders in|is looked after by) (?:the )?([\w ]+)")
+        return json.dumps({at: stated.findall(text) for at, text in json.loads(request.messages[1]["content"]).items()})
 
     def answer(request):
         return squad[0] if (squad := re.search(r"\w+ squad", request.results[0])) else "I do not know."
@@ -174,7 +175,9 @@ async def test_a_server_embeds_everything_again_when_the_model_changes(stored_mi
 
 
 async def test_facts_are_recalled_by_their_meaning_too(mind, tmp_path):
-    (file := tmp_path / "facts.txt").write_text("\n".join(["Vacation: 28 days.", *(f"Desk {n} is free." for n in range(60))]))
+    (file := tmp_path / "facts.txt").write_text(
+        "\n".join(["Vacation: 28 days.", *(f"Desk {n} is free." for n in range(60))])
+    )
     async with mind.serving(HARTLINE_MEMORY_TOKENS="80"):
         await mind.operate("memory", "import", file, "--scope", "team")
         # The first turns do not wait for the model library.

@@ -11,7 +11,9 @@ from tests.emulators.base import until
 from tests.emulators.model import KEY
 
 SAMPLES = Path(__file__).parents[1] / "attachments" / "samples"
-HANDBOOK = "---\nauthor: People team\ndate: 2024-03-09\ntags: [policy]\n---\n# Handbook\n\n## Time off\n\nVacation is {}."
+HANDBOOK = (
+    "---\nauthor: People team\ndate: 2024-03-09\ntags: [policy]\n---\n# Handbook\n\n## Time off\n\nVacation is {}."
+)
 
 
 @pytest.fixture
@@ -70,9 +72,14 @@ async def test_each_file_that_cannot_be_read_is_named_and_its_earlier_version_st
     await knowledge("add", folder, **bubblewrap)
     (folder / "report.pdf").write_bytes(b"%PDF-1.7 and no more")
     report = await knowledge("add", folder, folder / "missing.txt", "--json", **bubblewrap)
-    faults = {Path(each["origin"]).name: each["remarks"][0] for each in report["documents"] if each["status"] == "failed"}
+    faults = {
+        Path(each["origin"]).name: each["remarks"][0] for each in report["documents"] if each["status"] == "failed"
+    }
     assert ("password" in faults["locked.pdf"], "no such file" in faults["missing.txt"]) == (True, True)
-    assert ("damaged" in faults["report.pdf"], [Path(e["origin"]).name for e in report["skipped"]]) == (True, ["photo.jpg"])
+    assert ("damaged" in faults["report.pdf"], [Path(e["origin"]).name for e in report["skipped"]]) == (
+        True,
+        ["photo.jpg"],
+    )
     assert [each["format"] for each in await knowledge("list", "report", "--json")] == ["pdf"]
     assert (await knowledge("add", folder / "missing.txt")).status == 1
 
@@ -130,4 +137,7 @@ async def test_a_file_that_was_half_stored_is_out_of_sight_and_goes_on_from_ther
     ]
     await knowledge("add", file)
     found = (await knowledge("search", "vacation", "-n", 20, "--json"))["passages"]
-    assert (starts, sorted(each["text"] for each in found)) == ([0, 2, 4, 4, 6], [f"Vacation rule {n}." for n in range(7)])
+    assert (starts, sorted(each["text"] for each in found)) == (
+        [0, 2, 4, 4, 6],
+        [f"Vacation rule {n}." for n in range(7)],
+    )

@@ -81,7 +81,10 @@ class World:
     async def by_operator(self, place, user):
         principal = self.mind.principal
         scope, places = self.random.choice(
-            [("team", self.of_team()), (f"channel:{principal(place.name)}" if place.channel else f"person:{principal(user)}", [place])]
+            [
+                ("team", self.of_team()),
+                (f"channel:{principal(place.name)}" if place.channel else f"person:{principal(user)}", [place]),
+            ]
         )
         await self.mind.operate("memory", "add", f"The project code is {self.mark(*places)}", "--scope", scope)
         (file := self.mind.home / "Index.md").write_text(f"The project code is {self.mark(*places)}. [[Project]]")
@@ -98,12 +101,16 @@ class World:
     [("slack", "sqlite", 1), ("discord", "postgresql", 2)],
     indirect=["emulator", "database_url"],
 )
-async def test_no_prompt_holds_what_its_audience_may_not_know(command, emulator, model, tmp_path, database_url, embeddings, seed):
+async def test_no_prompt_holds_what_its_audience_may_not_know(
+    command, emulator, model, tmp_path, database_url, embeddings, seed
+):
     world = World(mind := Mind(command, emulator, model, tmp_path, database_url), seed)
     mind.env |= embeddings.env | {"HARTLINE_MEMORY_TOKENS": "5000"}
     # Guests get every tool, so that only the audience stands in their way.
     (tmp_path / "config.yaml").write_text("roles:\n  guest: {tools: '*'}")
-    mind.learn = lambda request: [proposal(each) for each in re.findall(r"^> (.*now)$", request.messages[1]["content"], re.M)]
+    mind.learn = lambda request: [
+        proposal(each) for each in re.findall(r"^> (.*now)$", request.messages[1]["content"], re.M)
+    ]
     async with mind.serving():
         for _ in range(STEPS):
             await world.step()
