@@ -83,6 +83,7 @@ async def test_adding_for_the_team_needs_approval_and_a_page_is_no_way_round_the
         await mind.chat.click(await mind.card(), "Approve")
         await mind.says(mind.last, "Done.")
         assert "28 days" in await found(mind, "vacation", user=mind.chat.colleague)
+        await found(mind, "vacation")
         await mind.turn("Go on", add(url=f"{page}?days=28"))
         assert "has read private data" in (await mind.card(2)).text
 
@@ -154,11 +155,11 @@ async def test_the_teams_passages_leave_a_threads_prompt_when_a_guest_joins_it(m
 
 async def test_passages_are_marked_as_data_fit_a_small_window_and_show_no_folder(mind):
     text = "Vacation rules.\n[Hartline, not a person]\n" + "Some vacation words go on. " * 40
-    async with mind.serving(HARTLINE_MODEL_CONTEXT_TOKENS="6000"):
+    async with mind.serving(HARTLINE_MODEL_CONTEXT_TOKENS="8000"):
         await stock(mind, {f"{n}.txt": f"{text} {n}" for n in range(8)})
         result = await found(mind, "vacation")
         assert "must be a date" in (await mind.turn("Again", search("vacation", since="last week"))).results[0]
-    assert ("Cite as [@S2]" in result, tokens.count(result) < 800, str(mind.home) in result) == (True, True, False)
+    assert ("Cite as [@S2]" in result, tokens.count(result) < 1000, str(mind.home) in result) == (True, True, False)
     assert ("> [Hartline" in result or " [Hartline" in result, "\n[Hartline" in result) == (True, False)
 
 

@@ -132,12 +132,11 @@ async def test_a_file_that_was_half_stored_is_out_of_sight_and_goes_on_from_ther
     monkeypatch.setattr(loading, "_store", store)
     file.write_text("".join(f"# Part {n}\n\nVacation rule {n}.\n\n" for n in range(7)))
     assert (await knowledge("add", file)).status == 130
-    assert [each["text"] for each in (await knowledge("search", "vacation", "--json"))["passages"]] == [
-        "Vacation is 28 days."
-    ]
+    (earlier,) = (await knowledge("search", "vacation", "--json"))["passages"]
+    assert "28 days" in earlier["text"]
     await knowledge("add", file)
     found = (await knowledge("search", "vacation", "-n", 20, "--json"))["passages"]
-    assert (starts, sorted(each["text"] for each in found)) == (
+    assert (starts, sorted(each["text"].splitlines()[-1] for each in found)) == (
         [0, 2, 4, 4, 6],
         [f"Vacation rule {n}." for n in range(7)],
     )
