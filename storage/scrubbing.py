@@ -19,6 +19,8 @@ def scrub(path: str, *, rewrite: bool) -> None:
     try:
         with closing(sqlite3.connect(path, timeout=WRITER_SECONDS, isolation_level=None)) as connection:
             if rewrite:
+                # The full-text index keeps a deleted passage's words until its parts are merged.
+                connection.execute("INSERT INTO fulltext (fulltext) VALUES ('optimize')")
                 connection.execute("VACUUM")
             connection.execute(f"PRAGMA busy_timeout = {READER_SECONDS * 1000:.0f}")
             is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
