@@ -179,7 +179,8 @@ def _folder(folder: Path, include_private: bool) -> tuple[list[Item | Skipped], 
                     found += [f"{entry.name}/{each.name}" for each in inner if each.is_file(follow_symlinks=False)]
         return found
 
-    export = export_in(names, below, lambda name: _start(folder / name, PEEK_BYTES))
+    folders = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+    export = export_in(names, folders, below, lambda name: _start(folder / name, PEEK_BYTES))
     if not export and "export_results.html" in names:
         return [Skipped(_shown(folder), TELEGRAM_AS_HTML, True)], []
     if not export:

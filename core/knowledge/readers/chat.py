@@ -33,7 +33,9 @@ def moment(time: float | str | None) -> str:
     if isinstance(time, str) and "-" in time:
         found = datetime.fromisoformat(time.removesuffix("UTC").strip())
         time = found.replace(tzinfo=found.tzinfo or UTC).timestamp()
-    return f"{datetime.fromtimestamp(float(time), UTC):%Y-%m-%d %H:%M} UTC"
+    # Milliseconds, since it would otherwise be after the year 5000.
+    seconds = float(time) / 1000 if float(time) > 1e11 else float(time)
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def by_day(messages: Iterable[Message], shared: Chunk) -> Iterator[Chunk]:

@@ -45,6 +45,7 @@ def read(job: Job) -> Iterator[Chunk]:
     with suppress(ValueError, RecursionError):
         lines = list(_lines(json.loads(text, parse_float=str, parse_int=str, parse_constant=str), ""))
         return pack(map(plain, lines), job.document("json"))
+    job.remarks.append("It is not valid JSON, so it was read as plain text.")
     return pack(paragraphs(text), job.document("text"))
 
 

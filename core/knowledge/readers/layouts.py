@@ -11,6 +11,7 @@ Service = Literal["ChatGPT", "Reddit", "Slack", "Telegram"]
 
 PEEK_BYTES = 1 << 16
 SIGNS = {
+    "Reddit": rb'"kind"\s*:\s*"Listing"',
     "ChatGPT": rb'"mapping"\s*:\s*\{[\s\S]{0,2000}"(?:author|children)"|"current_node"\s*:',
     "Telegram": rb'"(?:personal_information|date_unixtime|text_entities|from_id)"\s*:'
     rb'|"about"\s*:\s*"[^"]{0,500}Telegram',
@@ -36,9 +37,9 @@ class Export:
 
 
 def export_in(
-    names: Collection[str], below: Callable[[], Collection[str]], peek: Callable[[str], bytes]
+    names: Collection[str], folders: Collection[str], below: Callable[[], Collection[str]], peek: Callable[[str], bytes]
 ) -> Export | None:
-    """`names` are the files at the top, and `below` gives those one folder down."""
+    """`names` and `folders` are those at the top, and `below` gives the files one folder down."""
 
     def shows(sign: bytes, name: str) -> bool:
         # Without its zeros, UTF-16 reads as ASCII.
@@ -54,7 +55,10 @@ def export_in(
     is_whole = any(name in names for name in ("chat.html", "user.json", "export_manifest.json"))
     if any(shows(SIGNS["ChatGPT"], part) for part in parts[:5]) or (parts and "chat.html" in names):
         return Export("ChatGPT", parts, lambda name: is_whole or name in parts)
-    if "result.json" in names and shows(SIGNS["Telegram"], "result.json"):
+    # An export that failed leaves that file empty, beside the media of private chats.
+    if "result.json" in names and (
+        shows(SIGNS["Telegram"], "result.json") or (not peek("result.json") and _TELEGRAM_FOLDERS & set(folders))
+    ):
         return Export("Telegram", ["result.json"], lambda name: name == "result.json" or name in _TELEGRAM_FOLDERS)
     tables = sorted(filter(_REDDIT_TABLE.fullmatch, names))
     if any(shows(rb"(?is)\A.{0,500}permalink.{1,100}(subreddit|thread_id)", name) for name in tables):

@@ -2,7 +2,6 @@
 
 import csv
 import html
-import json
 import re
 import tempfile
 from collections import defaultdict
@@ -16,6 +15,7 @@ from core.attachments.scripts.report import Refused
 
 from .chat import DAMAGE, Message, moment, together
 from .chunk import Chunk
+from .cursor import Cursor
 from .formats import MOST_BYTES
 from .job import Job
 from .layouts import Files
@@ -139,11 +139,17 @@ def read_listing(job: Job) -> Iterator[Chunk]:
         raise Refused(f"it is larger than the limit of {MOST_BYTES['table'] >> 20} MB")
     threads: dict[str, tuple[Chunk, list[Message]]] = {}
     authors: dict[str, str] = {}
-    for kind, data in _things(json.loads(job.text())):
+    with job.path.open("rb") as file:
+        cursor = Cursor(file)
+        listings = list(cursor.values()) if cursor.peek() == "[" else cursor.value()
+        cursor.finish()
+    for kind, data in _things(listings):
         try:
             if kind == "more":
                 job.remarks.append("The listing does not hold all of the comments.")
+                continue
             if kind not in ("t1", "t3"):
+                job.leave_out("record", "neither post nor comment")
                 continue
             author = "" if data.get("author") in _GONE else str(data.get("author") or "")
             authors[key := f"{kind}_{data['id']}"] = author

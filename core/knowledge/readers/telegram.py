@@ -52,7 +52,7 @@ class _Chat:
             each if isinstance(each, dict) else {"text": each}
             for each in (parts if isinstance(parts, list) else [parts])
         ]
-        lines = ["".join(str(each.get("text", "")) for each in entities), *_extras(record)]
+        lines = ["".join(str(each.get("text") or "") for each in entities), *_extras(record)]
         text = "\n".join(filter(None, lines))
         if text and "forwarded_from" in record:
             text = f"[Forwarded from {record['forwarded_from'] or 'a hidden account'}] {text}"

@@ -54,7 +54,7 @@ def _find(archive: ZipFile, members: dict[str, ZipInfo]) -> tuple[str, Export]:
             return file.read(PEEK_BYTES)
 
     tops = sorted(names, key=lambda top: (top.count("/"), top))
-    found = [(top, each) for top in tops if (each := export_in(names[top], below[top].copy, partial(peek, top)))]
+    found = [(top, each) for top in tops if (each := export_in(names[top], (), below[top].copy, partial(peek, top)))]
     if not found and any("export_results.html" in each for each in names.values()):
         raise Refused(TELEGRAM_AS_HTML)
     if not found:

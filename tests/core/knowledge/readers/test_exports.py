@@ -52,7 +52,10 @@ async def test_damage_in_a_split_chatgpt_export_is_named_and_the_rest_is_read(ba
     loop = {"title": "Loop", "current_node": "a", "mapping": {"a": exports.node("a", "user", "Hi")}}
     read = await bare.export(
         {
-            "conversations-000.json": [loop, exports.CONVERSATION | {"current_node": None}],
+            "conversations-000.json": [
+                loop,
+                exports.CONVERSATION | {"current_node": None, "create_time": exports.NOON * 1000},
+            ],
             "conversations-001.json": encoded([exports.CONVERSATION] * 2)[:-50],
         }
     )
@@ -139,6 +142,7 @@ async def test_a_reddit_listing_says_who_answers_whom(bare):
 
     assert (read.title, read.chunks[0].replies) == ("Q&A", (("ben", "ana"), ("ana", "ben")))
     assert read.remarks == ("The listing does not hold all of the comments.",)
+    assert "broken or cut short" in await bare.refusal("backups.json", encoded(exports.LISTING)[:-9])
 
 
 async def test_each_unreadable_archive_is_refused_with_its_reason(boxed):

@@ -74,6 +74,10 @@ def test_an_unpacked_export_is_one_item_and_its_media_are_no_documents(tmp_path)
     assert skipped["web"].is_problem
 
 
+def test_the_media_of_a_failed_telegram_export_are_no_documents_either(tmp_path):
+    assert walk(write(tmp_path, {"result.json": "", "chats/chat_1/files/a.txt": "Text"}))[0] == ["."]
+
+
 def test_names_alone_do_not_make_an_export(tmp_path):
     files = {"conversations.json": [], "result.json": {}, "posts.csv": "a,b", "users.json": [], "a/2024-03-09.json": []}
 
