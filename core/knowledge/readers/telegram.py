@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from core.attachments.scripts.report import counted
-
 from .chat import DAMAGE, Message, by_day, moment
 from .chunk import Chunk
 from .cursor import Cursor
@@ -14,8 +12,7 @@ from .job import Job
 from .layouts import Files
 
 _PUBLIC = ("public_supergroup", "public_channel")
-_BY_INVITATION = ("private_group", "private_supergroup", "private_channel")
-"""Any other type, known or not, counts as personal."""
+"""Any other type, known or not, counts as private."""
 
 
 class _Chat:
@@ -75,7 +72,7 @@ class _Chat:
 def read(job: Job, files: Files) -> Iterator[Chunk]:
     job.format, job.title = "telegram", "Telegram export"
     (opener,) = files.values()
-    only, closed = _Chat(), 0
+    only = _Chat()
     with opener() as file:
         cursor = Cursor(file)
         for key in cursor.keys():  # noqa: SIM118 - it is no dict
@@ -83,13 +80,9 @@ def read(job: Job, files: Files) -> Iterator[Chunk]:
                 only.take(key, cursor)
                 continue
             for chat in _chats(cursor):
-                kind = chat.about.get("type")
-                if chat.messages and (kind in (*_PUBLIC, *_BY_INVITATION) or not job.withholds("personal chat")):
-                    closed += kind in _BY_INVITATION
+                if chat.messages and (chat.about.get("type") in _PUBLIC or not job.withholds("chat")):
                     yield from chat.chunks(job)
         cursor.finish()
-    if closed and not job.include_private:
-        job.remarks.append(f"It includes {counted(closed, 'group')} that only invited people can read in Telegram.")
     if only.messages or only.damaged:
         job.title = only.title
         yield from only.chunks(job)

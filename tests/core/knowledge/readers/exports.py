@@ -98,7 +98,8 @@ ACCOUNT = {
         "list": [
             {"type": "saved_messages", "id": 1, "messages": [sent(1, "Ana", "PRIVATE note")]},
             {"messages": [sent(1, "Ben", "PRIVATE talk")], "name": "Ben", "type": "personal_chat"},
-            GROUP,
+            {"type": "private_group", "name": "Family", "messages": [sent(1, "Ben", "PRIVATE plans")]},
+            GROUP | {"type": "public_supergroup"},
         ],
     },
 }

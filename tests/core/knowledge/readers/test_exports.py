@@ -30,7 +30,7 @@ async def test_an_archive_and_its_folder_give_the_same_chunks_and_nothing_privat
     assert await boxed.file("again.zip", zipped(FOLDERS[service], "My export/")) == read
 
 
-@pytest.mark.parametrize(("service", "count"), [("reddit", 2), ("slack", 4), ("telegram", 2)])
+@pytest.mark.parametrize(("service", "count"), [("reddit", 2), ("slack", 4), ("telegram", 3)])
 async def test_private_parts_are_read_when_asked_for(service, count, bare):
     read = await bare.export(FOLDERS[service], include_private=True)
 
