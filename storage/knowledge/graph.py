@@ -1,4 +1,4 @@
-"""Reading the graph. A link is resolved as it is read, among the documents that the audience may see."""
+"""Reading the graph, as one audience sees it."""
 
 import json
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
@@ -6,15 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import (
-    JSON,
-    ColumnElement,
-    FromClause,
     Row,
-    Select,
-    Subquery,
-    Text,
     case,
-    cast,
     func,
     literal,
     or_,
@@ -23,29 +16,23 @@ from sqlalchemy import (
     union_all,
 )
 
-from storage.knowledge.documents import PASSAGES, passage_of, visible
+from storage.knowledge import graph_sql as sql
+from storage.knowledge.documents import PASSAGES, passage_of
 from storage.knowledge.graph_records import PART, Basis, Entity, Place, Relation, Sourced
 from storage.knowledge.graph_schema import handles, relations
 from storage.knowledge.records import Passage, Scopes
 from storage.knowledge.schema import documents, passages
 from storage.queries import Queries
 
-AnySelect = Select[*tuple[Any, ...]]
-
-MOST_HANDLES = 8
-"""Of one document, by which `around` looks for links to it. A chat has an address for every message."""
 STREAMED = 1000
 
 
 class Graph(Queries):
     async def known(self, keys: Collection[str], scopes: Scopes) -> dict[str, list[str]]:
         """For each of those keys that means anything, the entities: its own, and the document with that handle."""
-        wanted, c = self._table_of(keys).c.value, relations.c
-        as_subject, as_object = (
-            select(c.id).where(end == wanted, _seen(relations, scopes)).limit(1).scalar_subquery().is_not(None)
-            for end in (c.subject_key, c.object_key)
+        rows = await self._db.execute(
+            sql.known(self._db.dialect.name, _frozen(scopes)), {"keys": json.dumps(list(keys))}
         )
-        rows = await self._db.execute(select(wanted, or_(as_subject, as_object), _meant("entity_key", wanted, scopes)))
         return {key: [key] * bool(is_end) + [work] * bool(work) for key, is_end, work in rows if is_end or work}
 
     async def resembling(self, key: str, pieces: Collection[str], scopes: Scopes, most: int) -> dict[str, str]:
@@ -57,7 +44,7 @@ class Graph(Queries):
                 select(its.label("key"), name.label("name")).where(
                     or_(*(its.contains(each, autoescape=True) for each in pieces)),
                     ~its.contains(":"),
-                    _seen(table, scopes),
+                    sql.seen(table, scopes),
                 )
                 for table, its, name in (*sides, (handles, h.key, h.entity_name))
             )
@@ -70,13 +57,13 @@ class Graph(Queries):
     async def touching(self, keys: Collection[str], scopes: Scopes, most: int) -> list[Relation]:
         """The relations of those entities, each once however often it is stated. Labels come last."""
         c = relations.c
-        theirs = select(handles.c.key).where(handles.c.entity_key.in_(keys), _seen(handles, scopes))
+        theirs = select(handles.c.key).where(handles.c.entity_key.in_(keys), sql.seen(handles, scopes))
         ids = union(
             select(c.id).where(c.subject_key.in_(keys)),
             select(c.id).where(c.object_key.in_(keys)),
             select(c.id).where(c.object_key.in_(theirs), c.basis == "link"),
         )
-        e = _resolved(scopes).where(c.id.in_(ids)).subquery().c
+        e = sql.resolved(_frozen(scopes)).where(c.id.in_(ids)).subquery().c
         firsts = (
             select(func.min(e.id), func.count(e.passage_id.distinct()))
             .where(or_(e.subject_key.in_(keys), e.object_key.in_(keys)))
@@ -88,26 +75,17 @@ class Graph(Queries):
         return [replace(found[each], times=count) for each, count in times.items() if each in found]
 
     async def stated_in(self, passage_ids: Collection[int], scopes: Scopes) -> list[Relation]:
-        query = _resolved(scopes).where(relations.c.passage_id.in_(passage_ids)).order_by(relations.c.id)
+        query = sql.resolved(_frozen(scopes)).where(relations.c.passage_id.in_(passage_ids)).order_by(relations.c.id)
         return [_relation(row) for row in await self._db.execute(query)]
 
     async def around(
         self, keys: Collection[str], scopes: Scopes, most: Mapping[Basis, int]
     ) -> dict[str, list[Relation]]:
         """Each entity's newest relations, up to the `most` of each basis in each direction, so a hub costs no more."""
-        wanted, c, h = self._table_of(keys), relations.c, handles.c
-
-        def newest(basis: Basis, condition: ColumnElement[bool]) -> ColumnElement[str]:
-            query = select(c.id).where(condition, c.basis == basis, _seen(relations, scopes)).correlate(wanted)
-            some = query.order_by(c.id.desc()).limit(most[basis]).subquery()
-            return select(func.aggregate_strings(cast(some.c.id, Text), " ")).scalar_subquery()
-
-        theirs = select(h.key).where(h.entity_key == wanted.c.value, _seen(handles, scopes)).correlate(wanted)
-        lists = [newest(basis, end == wanted.c.value) for basis in most for end in (c.subject_key, c.object_key)]
-        lists.append(newest("link", c.object_key.in_(theirs.order_by(h.rank, h.id).limit(MOST_HANDLES))))
+        query = sql.around(self._db.dialect.name, _frozen(scopes), tuple(most.items()))
         ids = {
             key: sorted({int(each) for text in texts if text for each in text.split()})
-            for key, *texts in await self._db.execute(select(wanted.c.value, *lists))
+            for key, *texts in await self._db.execute(query, {"keys": json.dumps(list(keys))})
         }
         found = await self._with_ids({each for some in ids.values() for each in some}, scopes)
         return {
@@ -127,18 +105,18 @@ class Graph(Queries):
         holds = text.contains if self._db.dialect.name == "sqlite" else text.icontains
         held = [sum((case((holds(term, autoescape=True), 1), else_=0) for term in terms), literal(0)).desc()]
         best = there.order_by(*held * bool(terms), c.position).limit(most).correlate(None)
-        rows = await self._db.execute(PASSAGES.where(c.id.in_(best), _seen(passages, scopes)).order_by(c.position))
+        rows = await self._db.execute(PASSAGES.where(c.id.in_(best), sql.seen(passages, scopes)).order_by(c.position))
         return [passage_of(row) for row in rows]
 
     async def count(self, scopes: Scopes) -> tuple[int, int]:
         """Of entities and of relations."""
-        ends = _ends(scopes)
+        ends = sql.ends(_frozen(scopes))
         entities, twice = (await self._db.execute(select(func.count(ends.c.key.distinct()), func.count()))).one()
         return entities, twice // 2
 
     async def entities(self, scopes: Scopes) -> AsyncIterator[list[Entity]]:
         """All of them, some at a time. Where its relations disagree on a kind, `thing` is the last resort."""
-        c = _ends(scopes).c
+        c = sql.ends(_frozen(scopes)).c
         query = select(c.key, func.min(c.name), func.min(c.kind)).group_by(c.key).order_by(c.key)
         async with self._db.stream(query) as result:
             async for rows in result.partitions(STREAMED):
@@ -146,7 +124,7 @@ class Graph(Queries):
 
     async def relations(self, scopes: Scopes) -> AsyncIterator[list[Sourced]]:
         """All of them, some at a time."""
-        e = _resolved(scopes).subquery()
+        e = sql.resolved(_frozen(scopes)).subquery()
         source = documents.c.scope, documents.c.origin, passages.c.page, passages.c.heading
         query = select(e, *source).join(passages, passages.c.id == e.c.passage_id).join(documents).order_by(e.c.id)
         async with self._db.stream(query) as result:
@@ -154,56 +132,12 @@ class Graph(Queries):
                 yield [Sourced(_relation(row), row.is_mined, *row[-len(source) :]) for row in rows]
 
     async def _with_ids(self, ids: Collection[int], scopes: Scopes) -> dict[int, Relation]:
-        rows = await self._db.execute(_resolved(scopes).where(relations.c.id.in_(ids))) if ids else ()
+        rows = await self._db.execute(sql.resolved(_frozen(scopes)).where(relations.c.id.in_(ids))) if ids else ()
         return {row.id: _relation(row) for row in rows}
 
-    def _table_of(self, keys: Collection[str]) -> FromClause:
-        """With one column, `value`. It is one parameter, so the statement is the same for any number of them."""
-        listed = literal(json.dumps(list(keys)), Text)
-        if self._db.dialect.name == "sqlite":
-            return func.json_each(listed).table_valued("value")
-        return func.json_array_elements_text(cast(listed, JSON)).table_valued("value")
 
-
-def _seen(table: FromClause, scopes: Scopes) -> ColumnElement[bool]:
-    """A subquery that no planner turns into a join, which could start from the documents and read every row."""
-    its = documents.c.id == table.c.document_id
-    return select(visible(scopes)).where(its).correlate(table).scalar_subquery()
-
-
-def _meant(column: str, key: ColumnElement[str], scopes: Scopes) -> ColumnElement[Any]:
-    """That column of the handle that a key means."""
-    each = handles.alias()
-    query = select(each.c[column]).where(each.c.key == key, _seen(each, scopes)).correlate_except(each)
-    return query.order_by(each.c.rank, each.c.id).limit(1).scalar_subquery()
-
-
-def _resolved(scopes: Scopes) -> AnySelect:
-    """The relations that may be seen. The object of a link is the document that it leads to."""
-    c, target = relations.c, handles.alias("target")
-    meant = case(
-        (c.basis == "link", func.coalesce(*(_meant("id", key, scopes) for key in (c.nearby_key, c.object_key))))
-    )
-    return (
-        select(
-            *(c.id, c.passage_id, c.basis, c.is_mined, c.subject_key, c.subject_name, c.subject_kind, c.predicate),
-            func.coalesce(target.c.entity_key, c.object_key).label("object_key"),
-            func.coalesce(target.c.entity_name, c.object_name).label("object_name"),
-            case((target.c.id.is_(None), c.object_kind), else_="document").label("object_kind"),
-            target.c.passage_id.label("target_id"),
-            target.c.rank,
-        )
-        .select_from(relations.outerjoin(target, target.c.id == meant))
-        .where(_seen(relations, scopes))
-    )
-
-
-def _ends(scopes: Scopes) -> Subquery:
-    """The subject and the object of every relation."""
-    c, e = relations.c, _resolved(scopes).subquery().c
-    subjects = select(c.subject_key.label("key"), c.subject_name.label("name"), c.subject_kind.label("kind"))
-    objects = select(e.object_key, e.object_name, e.object_kind)
-    return union_all(subjects.where(_seen(relations, scopes)), objects).subquery()
+def _frozen(scopes: Scopes) -> sql.Audience:
+    return None if scopes is None else tuple(sorted(scopes))
 
 
 def _relation(row: Row[*tuple[Any, ...]]) -> Relation:

@@ -22,8 +22,8 @@ PURPOSE = "graph"
 PASSAGES_A_CALL = 8
 TOKENS_A_CALL = 2400
 CALLS_AT_ONCE = 4
-REPLY_SHARE = 0.5
-"""The guess at a reply's length, as a share of its passages'."""
+REPLY_SHARE, REPLY_TOKENS = 0.4, 15
+"""The guess at a reply's length: that share of its passages' tokens, and that many more for each."""
 MOST_FAILURES = 8
 """In a row. One bad passage makes four, as its batch is halved."""
 PAGE = 400
@@ -73,7 +73,7 @@ async def estimate(
     passages = calls = read = 0
     async for batch in _batches(database, model, scopes, origins):
         passages, calls, read = passages + len(batch), calls + 1, read + tokens.roughly(reading.request(batch))
-    sent, written = read + calls * tokens.roughly(reading.PROMPT), int(read * REPLY_SHARE)
+    sent, written = read + calls * tokens.roughly(reading.PROMPT), int(read * REPLY_SHARE) + passages * REPLY_TOKENS
     # Priced by the call, since some models charge more for a very long one.
     each = model.price(Usage(sent // (calls or 1), written // (calls or 1)))
     return Estimate(passages, calls, sent, written, each and each * calls)
