@@ -196,8 +196,10 @@ def _postgresql(url: URL, as_json: Serializer) -> AsyncEngine:
         dsn = url.set(drivername="postgresql").render_as_string(hide_password=False)
         # Below the lease, or a paused process would keep its row locks for ever.
         idle = {"idle_in_transaction_session_timeout": f"{LEASE_SECONDS * 0.75:.0f}s"}
+        # Compiling a query takes longer than running any of ours, and the graph's look dear enough to set it off.
+        settings = idle | {"jit": "off"}
         try:
-            return await asyncpg.connect(dsn, timeout=10, command_timeout=60, server_settings=idle)
+            return await asyncpg.connect(dsn, timeout=10, command_timeout=60, server_settings=settings)
         except (asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             raise StorageUnavailable(str(error)) from error
 

@@ -75,8 +75,9 @@ class Graph(Queries):
         return [replace(found[each], times=count) for each, count in times.items() if each in found]
 
     async def stated_in(self, passage_ids: Collection[int], scopes: Scopes) -> list[Relation]:
-        query = sql.resolved(_frozen(scopes)).where(relations.c.passage_id.in_(passage_ids)).order_by(relations.c.id)
-        return [_relation(row) for row in await self._db.execute(query)]
+        query = sql.resolved(_frozen(scopes)).where(relations.c.passage_id.in_(passage_ids))
+        rows = await self._db.execute(query.order_by(relations.c.passage_id, relations.c.id))
+        return [_relation(row) for row in rows]
 
     async def around(
         self, keys: Collection[str], scopes: Scopes, most: Mapping[Basis, int]
@@ -133,7 +134,7 @@ class Graph(Queries):
 
     async def _with_ids(self, ids: Collection[int], scopes: Scopes) -> dict[int, Relation]:
         rows = await self._db.execute(sql.resolved(_frozen(scopes)).where(relations.c.id.in_(ids))) if ids else ()
-        return {row.id: _relation(row) for row in rows}
+        return {row[0]: _relation(row) for row in rows}
 
 
 def _frozen(scopes: Scopes) -> sql.Audience:
@@ -141,11 +142,7 @@ def _frozen(scopes: Scopes) -> sql.Audience:
 
 
 def _relation(row: Row[*tuple[Any, ...]]) -> Relation:
-    return Relation(
-        Entity(row.subject_key, row.subject_name, row.subject_kind),
-        row.predicate,
-        Entity(row.object_key, row.object_name, row.object_kind),
-        row.basis,
-        row.passage_id,
-        Place(row.target_id, row.rank < PART) if row.target_id else None,
-    )
+    """From a row that starts with the columns of `resolved`. By their names it takes several times as long."""
+    _, passage_id, basis, _, key, name, kind, predicate, its_key, its_name, its_kind, target_id, rank, *_ = row
+    target = Place(target_id, rank < PART) if target_id else None
+    return Relation(Entity(key, name, kind), predicate, Entity(its_key, its_name, its_kind), basis, passage_id, target)

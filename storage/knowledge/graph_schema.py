@@ -20,8 +20,9 @@ relations = Table(
     Column("object_name", Text, nullable=False),
     Column("object_kind", Text, nullable=False),
     Column("nearby_key", Text),
-    Index(None, "subject_key", "basis", "id"),
-    Index(None, "object_key", "basis", "id"),
+    # With the document, so that relations which may not be seen are passed over without reading their rows.
+    Index(None, "subject_key", "basis", "id", "document_id"),
+    Index(None, "object_key", "basis", "id", "document_id"),
 )
 
 handles = Table(

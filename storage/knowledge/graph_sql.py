@@ -14,6 +14,7 @@ from sqlalchemy import (
     case,
     cast,
     func,
+    literal,
     or_,
     select,
     union_all,
@@ -63,7 +64,8 @@ def resolved(scopes: Audience) -> AnySelect:
             target.c.passage_id.label("target_id"),
             target.c.rank,
         )
-        .select_from(relations.outerjoin(target, target.c.id == meant))
+        # With an equals sign, PostgreSQL hashes every handle for the sake of a few links.
+        .select_from(relations.outerjoin(target, target.c.id.between(meant, meant)))
         .where(seen(relations, scopes))
     )
 
@@ -102,7 +104,8 @@ def around(dialect: str, scopes: Audience, limits: tuple[tuple[Basis, int], ...]
 
     def newest(basis: Basis, condition: ColumnElement[bool]) -> ColumnElement[str]:
         query = select(c.id).where(condition, c.basis == basis, seen(relations, scopes)).correlate(wanted)
-        some = query.order_by(c.id.desc()).limit(most[basis]).subquery()
+        # Told the limit, PostgreSQL expects fewer rows than that, and sorts all of a hub's instead of using the index.
+        some = query.order_by(c.id.desc()).limit(select(literal(most[basis])).scalar_subquery()).subquery()
         return select(func.aggregate_strings(cast(some.c.id, Text), " ")).scalar_subquery()
 
     theirs = select(h.key).where(h.entity_key == wanted.c.value, seen(handles, scopes)).correlate(wanted)

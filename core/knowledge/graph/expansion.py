@@ -21,7 +21,7 @@ Key = TypeVar("Key")
 HOPS = 2
 BEST_HITS = 5
 MOST_NAMED = 6
-MOST_ENTITIES = 12
+MOST_ENTITIES = 8
 """Followed in one hop."""
 HUB: dict[Basis, int] = {"statement": 40, "link": 20, "label": 10}
 """With this many relations, only those in the question's words are followed, and no label."""
@@ -79,9 +79,11 @@ class _Spread:
     def leave(self, key: str, way: _Way, relations: Sequence[Relation]) -> None:
         degrees = Counter(each.basis for each in relations)
         for relation in relations:
-            degree, fit = degrees[relation.basis], self.question.fit(f"{relation.predicate} {relation.other(key).name}")
-            is_hub = degree >= HUB[relation.basis]
-            if relation not in way.via and not (is_hub and (relation.basis == "label" or not fit)):
+            is_hub = (degree := degrees[relation.basis]) >= HUB[relation.basis]
+            if is_hub and relation.basis == "label":
+                continue
+            fit = self.question.fit(f"{relation.predicate} {relation.other(key).name}")
+            if (fit or not is_hub) and relation not in way.via:
                 self.follow(key, way.times(WEIGHT[relation.basis] * (1 + 2 * fit) / math.sqrt(degree)), relation)
 
     def follow(self, key: str, way: _Way, relation: Relation) -> None:
@@ -139,7 +141,7 @@ async def _gather(work: Work, scopes: Scopes, spread: _Spread, hits: Sequence[Pa
         if passage := found.get(each):
             score(passage, way, question.fit(passage.content.searchable))
     for place, way in _best(spread.places, MOST_PLACES).items():
-        there = await work.graph.at(place, question.terms, scopes, span=SPAN, most=CANDIDATES)
+        there = await work.graph.at(place, question.spellings, scopes, span=SPAN, most=CANDIDATES)
         fitting = question.by_fit([each for each in there if each.id not in had])
         for rank, (passage, fit) in enumerate(fitting[:FROM_A_PLACE]):
             if fit or not rank:

@@ -1,6 +1,7 @@
 """What a question could name, and how well a text fits it."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -28,6 +29,10 @@ class Question:
         }
         telling = [word for word in words if word not in COMMON and (len(word) > 2 or not word.isascii())]
         self.terms = list(dict.fromkeys(map(_stem, sorted(telling, key=len, reverse=True))))[:MOST_TERMS]
+        written = (_stem(word) for word in re.findall(r"\w+", text[: MOST_WORDS * 25].lower()))
+        accented = [stem for stem in written if names.folded(stem) in self.terms]
+        self.spellings = list(dict.fromkeys([*self.terms, *accented]))
+        """The terms, also with their accents, which a database does not ignore."""
 
     def fit(self, text: str) -> float:
         """From 0 to 1. The first word in common counts most."""

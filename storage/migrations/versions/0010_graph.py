@@ -40,8 +40,8 @@ def upgrade() -> None:
     )
     for table, *columns in (
         ("relations", "passage_id"),
-        ("relations", "subject_key", "basis", "id"),
-        ("relations", "object_key", "basis", "id"),
+        ("relations", "subject_key", "basis", "id", "document_id"),
+        ("relations", "object_key", "basis", "id", "document_id"),
         ("handles", "passage_id"),
         ("handles", "key", "rank", "id"),
         ("handles", "entity_key", "rank", "id"),

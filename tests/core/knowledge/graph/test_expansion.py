@@ -22,6 +22,7 @@ async def test_mined_relations_lead_two_hops_from_the_question_or_from_a_hit(dat
 async def test_links_lead_to_the_passages_that_fit_the_question(database):
     filler = [f"Section {at} is about the backup of something else." for at in range(60)]
     await shelve(database, "/w/falcon.md", Chunk("Falcon keeps its data in the vault.", links=("vault.md",)))
+    filler[20:] = ["Les autres."] * 39 + ["Où sont les clés."]
     await shelve(database, "/w/vault.md", *filler, "Backups are RETAINED for 35 days.", Chunk("More.", links=("Site",)))
     await shelve(database, "/w/site.md", Chunk("The building is in Oulu.", links=("city.md",)))
     await shelve(database, "/w/city.md", "Three links away, backups are retained too.")
@@ -31,6 +32,7 @@ async def test_links_lead_to_the_passages_that_fit_the_question(database):
     reached = await expanded(database, "How long are its backups retained?", "Falcon keeps", limit=10)
     assert texts(reached)[0] == "Backups are RETAINED for 35 days."
     assert set(texts(reached)[1:]) == {filler[0], "The building is in Oulu.", "An audit of it."}
+    assert texts(await expanded(database, "Les clés?", "Falcon keeps"))[0] == "Où sont les clés."
     (far,) = (each for each in reached if each.passage.origin == "/w/site.md")
     assert [each.object.name for each in far.via] == ["/w/vault.md", "/w/site.md"]
 
