@@ -79,7 +79,7 @@ class Embedders:
     def __init__(
         self, cache: Path, settings: Callable[[], EmbeddingSettings], clock: Callable[[], float] = time.monotonic
     ) -> None:
-        self.cache, self._settings, self._clock = cache, settings, clock
+        self.cache, self._settings, self.clock = cache, settings, clock
         self._current: Embedder | None = None
 
     @property
@@ -89,7 +89,7 @@ class Embedders:
             **{name: getattr(given, name) for name in EmbeddingSettings.model_fields}
         )
         if self._current is None or self._current.settings != ours:
-            self._current = Embedder(self.cache, ours, self._clock)
+            self._current = Embedder(self.cache, ours, self.clock)
         return self._current
 
     @property

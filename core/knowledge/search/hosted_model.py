@@ -39,7 +39,7 @@ class HostedModel:
                 rows += await self._fitted(secrets.scrubbed(list(texts[start : start + BATCH])), paying, is_query)
         except OverBudget as over:
             # Budgets differ from one payer to the next.
-            raise NoEmbeddings(f"The embedding model is over budget. {over}", is_lasting=False) from over
+            raise NoEmbeddings(f"The embedding model was not called, since {over.cap.name} is used up.", is_lasting=False) from over
         return rows
 
     async def _fitted(self, texts: list[str], paying: Paying, is_query: bool) -> list[Sequence[float]]:

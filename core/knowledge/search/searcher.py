@@ -9,7 +9,7 @@ from typing import Literal
 
 from core.knowledge.search import by_words, catching_up, indexing, terms
 from core.knowledge.search.by_meaning import MemoryIndex
-from core.knowledge.search.embedding import Embedder, Embedders
+from core.knowledge.search.embedding import REMEMBER_SECONDS, Embedder, Embedders
 from core.knowledge.search.errors import NoEmbeddings, Resized
 from core.policy.purse import Paying
 from storage.database import Database
@@ -67,6 +67,7 @@ class Searcher:
         self._surveyed: _Survey | None = None
         self._settled: _Survey | None = None
         self._memory: MemoryIndex | None = None
+        self._resting_until = 0.0
 
     async def search(
         self,
@@ -150,7 +151,7 @@ class Searcher:
 
     async def is_behind(self) -> bool:
         """Whether `catch_up` has work that it could do now. While nothing changes, this is one tiny query."""
-        if (embedder := self._embedders.current).trouble:
+        if (embedder := self._embedders.current).trouble or self._embedders.clock() < self._resting_until:
             return False
         if (survey := await self._survey(embedder)) is self._settled:
             return False
@@ -173,6 +174,13 @@ class Searcher:
         """
         if (embedder := self._embedders.current).is_off:
             return 0
+        try:
+            return await self._catch_up(embedder, paying, advance)
+        except NoEmbeddings:
+            self._resting_until = self._embedders.clock() + REMEMBER_SECONDS
+            raise
+
+    async def _catch_up(self, embedder: Embedder, paying: Paying, advance: Callable[[int, int], None]) -> int:
         database, total, done = self._database, await self.missing(), 0
 
         async def waiting() -> None:

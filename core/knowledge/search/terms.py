@@ -59,7 +59,7 @@ def _words(text: str) -> Iterator[str]:
             continue
         for word in _word().findall(stretch):
             yield from (parts := _JOINT.split(word))
-            # An identifier such as ERR_CONN-42 is also a term as a whole, so it counts for more than its scattered parts.
+            # An identifier such as ERR_CONN-42 is also a term as a whole, to count for more than scattered parts.
             if len(parts) > 1 and _CODE.search(word):
                 yield "_".join(parts)
 
