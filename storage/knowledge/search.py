@@ -1,6 +1,7 @@
 """Finding passages: what the search by words and the search by vectors share."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sqlalchemy import func, select
 
@@ -14,7 +15,14 @@ from storage.knowledge.search_schema import facets, vectors
 from storage.knowledge.vectors import Vectors
 from storage.queries import Queries
 
-Mark = tuple[int | None, ...]
+
+class Mark(NamedTuple):
+    """It changes when a document becomes ready or a vector is stored."""
+
+    newest_passage: int
+    oldest_vector: int
+    newest_vector: int
+    loading: int
 
 
 class Search(Queries):
@@ -64,7 +72,8 @@ class Search(Queries):
         return [each for each in ids if each in kept]
 
     async def mark(self) -> Mark:
-        """It changes when a document becomes ready or a vector is stored. It reads a few index entries."""
+        """It reads a few index entries."""
         loading = select(func.sum(documents.c.id)).where(documents.c.state == "loading")
-        parts = (select(func.max(passages.c.id)), select(func.max(vectors.c.id)), loading)
-        return tuple((await self._db.execute(select(*(each.scalar_subquery() for each in parts)))).one())
+        parts = (*map(select, (func.max(passages.c.id), func.min(vectors.c.id), func.max(vectors.c.id))), loading)
+        row = (await self._db.execute(select(*(each.scalar_subquery() for each in parts)))).one()
+        return Mark(*(int(each or 0) for each in row))

@@ -35,7 +35,9 @@ def corpus():
 
 
 def peak():
-    return f"peak memory {int(re.search(r'VmHWM:[^0-9]*([0-9]+)', Path('/proc/self/status').read_text())[1]) // 1024} MB"
+    return (
+        f"peak memory {int(re.search(r'VmHWM:[^0-9]*([0-9]+)', Path('/proc/self/status').read_text())[1]) // 1024} MB"
+    )
 
 
 async def timed(call):
@@ -82,7 +84,9 @@ async def ingest(database, start, end, embedded):
     if count:
         print(f"    {count:,} embedded by the model in {embedding:.0f} s, or {count / embedding:.0f} a second")
     if end > middle:
-        print(f"    {end - middle:,} vectors DERIVED, not embedded, and stored and indexed in {deriving + indexing:.0f} s")
+        print(
+            f"    {end - middle:,} vectors DERIVED, not embedded, and stored and indexed in {deriving + indexing:.0f} s"
+        )
 
 
 async def search(database, size):
@@ -107,7 +111,9 @@ async def search(database, size):
     for way in ("text", "vectors"):
         shared = total = 0
         for question in questions[:COMPARED]:
-            ours, best = [{one.id for one in (await ask(each, question, way)).passages} for each in (searcher, exhaustive)]
+            ours, best = [
+                {one.id for one in (await ask(each, question, way)).passages} for each in (searcher, exhaustive)
+            ]
             shared, total = shared + len(ours & best), total + len(best)
         print(f"    {way}: {shared / total:.1%} of the top ten that scoring every passage gives")
     return p95["all"]

@@ -51,6 +51,9 @@ class MemoryIndex:
                 return
             async with self._database.read() as work:
                 stored = await work.search.vectors.ids(self.model)
+            if self._seen and mark.oldest_vector > self._seen[0].newest_vector:
+                # All have been made afresh.
+                await asyncio.to_thread(self._keep_only, [])
             new = await asyncio.to_thread(self._keep_only, stored)
             for start in range(0, len(new), BATCH):
                 async with self._database.read() as work:

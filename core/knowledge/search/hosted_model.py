@@ -1,5 +1,6 @@
 """An embedding model behind LiteLLM. Its calls count against the budgets."""
 
+import asyncio
 from collections.abc import Sequence
 
 import structlog
@@ -16,7 +17,7 @@ from storage.records import Amount
 log = structlog.get_logger()
 
 BATCH = 64
-QUERY_SECONDS, BATCH_SECONDS = 10, 120
+QUERY_SECONDS, BATCH_SECONDS = 10, 300
 SHORTEST_CUT = 200
 """A text of so few characters was not refused for its length."""
 
@@ -39,7 +40,9 @@ class HostedModel:
                 rows += await self._fitted(secrets.scrubbed(list(texts[start : start + BATCH])), paying, is_query)
         except OverBudget as over:
             # Budgets differ from one payer to the next.
-            raise NoEmbeddings(f"The embedding model was not called, since {over.cap.name} is used up.", is_lasting=False) from over
+            raise NoEmbeddings(
+                f"The embedding model was not called, since {over.cap.name} is used up.", is_lasting=False
+            ) from over
         return rows
 
     async def _fitted(self, texts: list[str], paying: Paying, is_query: bool) -> list[Sequence[float]]:
@@ -56,12 +59,15 @@ class HostedModel:
 
     async def _call(self, texts: list[str], paying: Paying, is_query: bool) -> list[Sequence[float]]:
         guess = tokens.roughly(texts)
-        patience = {"timeout": QUERY_SECONDS if is_query else BATCH_SECONDS, "max_retries": 0 if is_query else 2}
         async with paying(Quote(self._model, "embedding", self._amount(guess), self._amount(2 * guess))) as bill:
             try:
-                reply = await litellm.aembedding(model=self._model, input=texts, **self._address, **patience)
+                # LiteLLM tries three times, and takes max_retries=0 for its default.
+                async with asyncio.timeout(QUERY_SECONDS if is_query else BATCH_SECONDS):
+                    reply = await litellm.aembedding(model=self._model, input=texts, **self._address)
             except openai.OpenAIError as error:
                 raise self._explain(error) from None
+            except TimeoutError:
+                raise NoEmbeddings("The embedding model took too long to answer.") from None
             bill.amount = self._amount(getattr(reply.usage, "prompt_tokens", 0) or guess)
         return [each.get("embedding") for each in sorted(reply.data or (), key=lambda each: each.get("index") or 0)]
 

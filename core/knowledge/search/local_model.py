@@ -83,14 +83,16 @@ def obtain(source: str, cache: Path) -> Path:
         return Path(source).expanduser()
     folder = cache / "embeddings" / source.replace("/", "--")
     if not (is_whole := folder / "downloaded").exists():
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-        from huggingface_hub import snapshot_download
+        from huggingface_hub import constants, snapshot_download
+        from huggingface_hub.utils.tqdm import disable_progress_bars
 
+        constants.HF_HUB_DISABLE_TELEMETRY = True
+        disable_progress_bars()
         log.info("Downloading the embedding model", model=source)
         wanted = [*FILES, *WEIGHTS, *(f"{name}_data" for name in WEIGHTS)]
         revision = DEFAULT_REVISION if source == DEFAULT else None
-        snapshot_download(source, revision=revision, local_dir=folder, allow_patterns=wanted)
+        hub = os.environ.get("HF_ENDPOINT") or None
+        snapshot_download(source, revision=revision, local_dir=folder, allow_patterns=wanted, endpoint=hub)
         # Offline, the client returns whatever part it has.
         _weights(folder, source)
         is_whole.touch()

@@ -121,6 +121,16 @@ async def test_a_model_that_changes_under_its_name_is_not_compared_until_its_vec
     assert await bank.texts("automobile", limit=1) == ["car"]
 
 
+async def test_a_server_notices_vectors_that_another_process_made_afresh(bank, server):
+    await bank.add("notes", "car", "lunch", "dinner")
+    await bank.catch_up()
+    assert await bank.texts("automobile", limit=1) == ["car"]
+    server.synonyms, command = {"dinner": "automobile"}, bank.another()
+    await command.searcher.rebuild(vectors=True)
+    await command.catch_up()
+    assert await bank.texts("automobile", limit=1) == ["dinner"]
+
+
 async def test_the_indexes_are_rebuilt_from_the_database_without_a_model(bank, server, database_url, tmp_path):
     bank = bank.another(few=1, embedding_model="openai/it's 100% :odd")
     await bank.add("notes", "car", "lunch", "doctor")

@@ -1,4 +1,3 @@
-import asyncio
 import os
 import sys
 from pathlib import Path
@@ -7,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 
-from core.knowledge.search import local_model
+from core.knowledge.search import hosted_model, local_model
 from core.knowledge.search.embedding import Embedders, NoEmbeddings
 from core.knowledge.search.settings import EmbeddingSettings
 from core.policy import secrets
@@ -17,7 +16,6 @@ from storage.database import open_database
 from storage.spending import Payer
 from tests.core.knowledge.search.bank import Bank
 from tests.emulators.base import Server
-from tests.installed import GUARD
 from tests.needs import missing
 
 
@@ -66,11 +64,19 @@ async def test_a_budget_that_is_used_up_stops_only_its_payer(hosted, server, tmp
 async def test_a_failure_is_explained_and_remembered_for_a_while(hosted, server, status, words):
     server.status = status
     for _ in range(2):
+        server.requests.clear()
         with pytest.raises(NoEmbeddings, match=words):
             await hosted.embedders.embed(["car"], hosted.paying, is_query=True)
-    assert len(server.requests) == 1
+    assert not server.requests
     server.status, hosted.now = 200, 31
     assert len(await hosted.embedders.embed(["car"], hosted.paying)) == 1
+
+
+async def test_a_query_does_not_wait_long_for_a_silent_server(hosted, server, monkeypatch):
+    monkeypatch.setattr(hosted_model, "QUERY_SECONDS", 0.05)
+    server.answering.clear()
+    with pytest.raises(NoEmbeddings, match="took too long"):
+        await hosted.embedders.embed(["car"], hosted.paying, is_query=True)
 
 
 async def test_a_name_that_litellm_does_not_know_is_explained(tmp_path, hosted):
@@ -123,7 +129,9 @@ class Hub(Server):
         revision = local_model.DEFAULT_REVISION
         if "/tree/" in request.path:
             sizes = {name: path.stat().st_size for name, path in self.files.items()}
-            return web.json_response([{"type": "file", "path": k, "size": v, "oid": "0" * 40} for k, v in sizes.items()])
+            return web.json_response(
+                [{"type": "file", "path": k, "size": v, "oid": "0" * 40} for k, v in sizes.items()]
+            )
         if request.path.startswith("/api/"):
             return web.json_response({"id": "a/b", "sha": revision, "siblings": [{"rfilename": k} for k in self.files]})
         if (name := request.path.partition(f"{revision}/")[2]) == self.broken:
@@ -131,27 +139,14 @@ class Hub(Server):
         return web.FileResponse(self.files[name], headers={"X-Repo-Commit": revision})
 
 
-EMBED = """
-import asyncio, pathlib, sys
-from core.knowledge.search.embedding import Embedders, EmbeddingSettings
-print(asyncio.run(Embedders(pathlib.Path(sys.argv[1]), EmbeddingSettings).embed(["car"], None)).shape)
-"""
-
-
-async def test_a_failed_download_is_taken_up_again_and_then_the_hub_is_left_alone(real_model, tmp_path):
-    async def embed():
-        # The hub's client reads its address as it is imported.
-        env = os.environ | {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path), "PYTHONPATH": str(GUARD)}
-        process = await asyncio.create_subprocess_exec(
-            sys.executable, "-c", EMBED, tmp_path, env=env, stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.STDOUT
-        )
-        return (await process.communicate())[0].decode()
-
+async def test_a_failed_download_is_taken_up_again_and_then_the_hub_is_left_alone(real_model, tmp_path, monkeypatch):
     async with Hub(real_model) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
         hub.broken = "tokenizer.json"
-        assert "could not be downloaded. Whoever" in await embed()
+        with pytest.raises(NoEmbeddings, match="could not be downloaded"):
+            await local(tmp_path, "local").embed(["car"], None)
         hub.broken = None
-        assert "(1, 384)" in await embed()
+        assert (await local(tmp_path, "local").embed(["car"], None)).shape == (1, 384)
         hub.asked.clear()
-        assert await embed() == "(1, 384)\n"
+        await local(tmp_path, "local").embed(["car"], None)
         assert not hub.asked
