@@ -14,9 +14,9 @@ from adapters.terminal.adapter import OPERATOR
 from bots import logs
 from bots.current import Setup
 from bots.knowledge.graph_queries import counted
-from bots.knowledge.scoping import scopes_given
 from bots.policy.office import at_the_database
 from bots.problem import Problem
+from bots.scopes import scopes_given
 from core.knowledge.graph import mining
 from core.models.catalogue import Models
 from core.models.model import Model

@@ -6,9 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bots.current import Setup
-from bots.knowledge.scoping import scopes_given
 from bots.policy.office import at_the_database
 from bots.problem import Problem
+from bots.scopes import scopes_given
 from core.knowledge.graph import graphml, walking
 from core.wording import one_line
 from storage.database import Database, Work
