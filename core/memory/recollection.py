@@ -129,12 +129,14 @@ class Recollection:
         return f"it would forget for good: {'; '.join(f'“{one_line(fact.text, 80)}”' for fact in facts)}"
 
     async def forget(self, ids: Sequence[int]) -> str:
-        async with self.journal.transaction() as work:
+        async with self.journal.database.write() as work:
             facts = [fact for fact in await _known(work, await self.audience(work)) if fact.id in ids]
             if not facts:
                 return "No fact that is known here has such a number."
             actor = (await self.newest(work)).principal
             await keeping.forget(work, facts, actor, self.journal.run.address.place)
+            # Last, since conversations are locked before their runs.
+            await work.runs.hold(self.journal.run)
         return f"Forgot {', '.join(str(fact.id) for fact in facts)}."
 
     async def newest(self, work: Work) -> InboxRow:

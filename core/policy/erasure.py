@@ -7,7 +7,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from core.gateway.leases import HEARTBEAT_SECONDS
+from core.knowledge import loading
 from core.messages import Card, Preview, Text
+from core.policy.audience import of_person
 from core.policy.sweeping import Sweeper
 from storage.anonymising import Person, Records
 from storage.database import Database, Work
@@ -100,6 +102,10 @@ class Eraser:
         person = self.person
         async with self.database.write() as work:
             await work.erasure.drop_openings(person)
+            await work.leftovers.owe("scrub")
+            for document in await work.documents.ready([of_person(person.principal)]):
+                await work.documents.drop(document.id)
+        await loading.clear(self.database)
         for first in range(THREADS, len(found.threads), THREADS):
             async with self.database.write() as work:
                 await work.erasure.lock(some := found.threads[first : first + THREADS])

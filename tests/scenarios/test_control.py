@@ -64,7 +64,7 @@ async def test_a_colleagues_click_ends_the_model_call_and_a_strangers_does_not(a
     bot = any_bot
     bot.model.script = in_turn(Reply(pieces=[asyncio.Event()]))
     chat = await bot.chat.mention("work")
-    [card] = await until(lambda: bot.cards(chat))
+    [card] = await until(lambda: bot.model.listening and bot.cards(chat))
     assert "allow-list" in await bot.chat.click(card, "Stop", user=bot.chat.stranger)
     assert bot.model.listening == 1
     assert await bot.chat.click(card, "Stop", user=bot.chat.colleague) == "Stopped."

@@ -44,6 +44,22 @@ async def test_an_interrupted_run_from_before_traces_keeps_its_place_and_has_a_t
     assert (call["tool"], call["output"], call["seconds"]) == ("bash", "7", 0.5)
 
 
+async def test_what_was_written_before_memory_is_never_learned_from(database_url, tmp_path):
+    message = (
+        "inbox (platform, account, key, conversation_id, principal, message_id, state, payload, sent_at, received_at) "
+        "VALUES ('slack', 'T', 'k', 1, 'slack:U', 'm', 'read', '{}', 1, 1)"
+    )
+    async with connection(database_url, tmp_path) as sql:
+        await sql.run_sync(lambda sync: command.upgrade(configuration(sync), "0006"))
+        for row in [*ROWS_AT_0002, message]:
+            await sql.execute(text(f"INSERT INTO {row}"))
+    async with open_database(database_url, tmp_path) as database, database.write() as work:
+        assert await work.lessons.next(["slack"], work.now) is None
+        await work.conversations.touch(1)
+        lesson = await work.lessons.next(["slack"], work.now)
+        assert (await work.inbox.after(1, lesson.learned_through, 10), lesson.readers) == ([], None)
+
+
 async def test_work_from_before_roles_goes_on_as_a_members_unless_its_owner_is_revoked(database_url, tmp_path):
     async with connection(database_url, tmp_path) as sql:
         await sql.run_sync(lambda sync: command.upgrade(configuration(sync), "0005"))
