@@ -116,6 +116,10 @@ class Lessons(Queries):
         address = Address(*(row._mapping[column] for column in ADDRESS))
         return record(Lesson, row, address=address, readers=Readership.of(row.readers))
 
+    async def owe(self, conversation_id: int) -> None:
+        query = update(conversations).where(conversations.c.id == conversation_id)
+        await self._db.execute(query.values(learn_at=self._now))
+
     async def put_off(self, lesson: Lesson, until: float, *, failures: int) -> bool:
         """False if a message has come since it was due, or another process has taken it."""
         query = update(conversations).where(_unmoved(lesson), conversations.c.learn_at == lesson.learn_at)
@@ -132,10 +136,11 @@ class Lessons(Queries):
         query = update(conversations).where(c.id == lesson.id, c.learn_at == lesson.learn_at)
         await self._db.execute(query.values(learn_at=0 if is_more else None))
 
-    async def pass_over(self, places: Sequence[str]) -> None:
-        """Learn nothing from what has been written in those channels so far."""
+    async def pass_over(self, places: Sequence[str], conversation_id: int = 0) -> None:
+        """Learn nothing from what has been written so far in those channels, or in that conversation."""
         c = conversations.c
-        waiting = select(c.id).where(c.learn_at.is_not(None), (c.platform + ":" + c.channel).in_(places))
+        there = or_((c.platform + ":" + c.channel).in_(places), c.id == conversation_id)
+        waiting = select(c.id).where(c.learn_at.is_not(None), there).order_by(c.id).with_for_update(key_share=True)
         newest = select(func.coalesce(func.max(inbox.c.id), 0)).scalar_subquery()
         await self._db.execute(update(conversations).where(c.id.in_(waiting)).values(learned_through=newest))
 

@@ -31,6 +31,8 @@ from core.tools.tool import ToolResult
 from storage.database import Database, Work
 from storage.records import Child, Entry, Json, Run
 
+NOTE = "[Hartline, not a person]"
+"""Starts a user's message that is ours."""
 Result = str | Asked | Silent | Proposed
 """How an agent's work ends. An answer is Markdown."""
 
@@ -67,7 +69,7 @@ class Journal:
         """The newest of them."""
         self.effects: list[Effect] = []
         """Those of this run's messages, in order."""
-        self._approved: tuple[int, ...] = ()
+        self.approved: tuple[int, ...] = ()
         """The approvals of the newest reply's calls, if it is one of ours."""
         self._last_run = 0
         self._finished: set[tuple[int, int]] = set()
@@ -123,7 +125,7 @@ class Journal:
     def unfinished(self) -> list[Call]:
         return [
             Call(self.step, index, call["id"], call["function"]["name"], call["function"]["arguments"], approval_id)
-            for index, (call, approval_id) in enumerate(zip_longest(self.reply.get("tool_calls", ()), self._approved))
+            for index, (call, approval_id) in enumerate(zip_longest(self.reply.get("tool_calls", ()), self.approved))
             if (self.step, index) not in self._finished
         ]
 
@@ -177,7 +179,7 @@ class Journal:
             self.effects += meaning
             if entry.message["role"] == "assistant":
                 self.step, self.reply, self.checked = entry.step, entry.message, None
-                self._approved = next((effect.ids for effect in meaning if isinstance(effect, Approved)), ())
+                self.approved = next((effect.ids for effect in meaning if isinstance(effect, Approved)), ())
             self.checked = next((effect for effect in meaning if isinstance(effect, Checked)), self.checked)
 
 

@@ -46,6 +46,8 @@ _RARE: tuple[type[Form], ...] = (Forget, AddKnowledge, RemoveKnowledge, Knowledg
 """These are never listed."""
 ROOMY_TOKENS = 32_000
 """With a smaller window, the occasional tools are not listed. A call by name still works."""
+CRAMPED_TOKENS = 8000
+"""With a smaller one, nor are those of memory and knowledge."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,8 @@ class Outfitter:
         browser = [tool for tool in BROWSER_TOOLS if has_sandbox and allows(tool.name)]
         unlisted = [*occasional * (model.window < ROOMY_TOKENS), *browser]
         work += [tool for tool in occasional if tool not in unlisted]
-        unlisted += [tool for tool in (*work, *own) if tool in _RARE]
+        rare = _RARE + (Remember, SearchKnowledge) * (model.window < CRAMPED_TOKENS)
+        unlisted += [tool for tool in (*work, *own) if tool in rare]
         skills = self.skills.skills if ReadFile in work and offers(ReadFile.name) else ()
         index = skill_index(skills, model.window)
         # A kind that lists only tools of ours has no use for the servers.
@@ -109,7 +112,7 @@ class Outfitter:
         remote = self.remote if self.remote.overview and not ours.issuperset(allowed) else None
         searchable = bool(remote) or not index.is_whole
         tools = Dispatcher(
-            [tool for tool in (*work, *own) if tool not in _RARE],
+            [tool for tool in (*work, *own) if tool not in rare],
             skills,
             remote,
             allows,

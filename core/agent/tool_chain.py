@@ -51,7 +51,7 @@ async def pass_the_gate_once(request: Request, proceed: Proceed) -> ToolResult:
     try:
         intent = await request.invocation.intent()
         if isinstance(request.invocation, Tool):
-            intent = replace(intent, concern=await request.invocation.concern(job.bench))
+            intent = replace(intent, concerns=await request.invocation.concerns(job.bench))
     except ToolError as error:
         request = replace(request, invocation=Mistake(str(error)))
     async with journal.transaction() as work:

@@ -34,6 +34,7 @@ async def revise(work: Work, message: Incoming, conversation_id: int, *, mention
         edit = replace(message, key=f"{message.key}#{secrets.token_hex(8)}", sent_at=work.now, linger=0)
         words = Said(before.name, message.text, remark="correcting their message" if first.state == "read" else "")
         await said.store(work, edit, conversation_id, "overheard", words, message.key)
+        await work.lessons.owe(conversation_id)
 
 
 def _edited(row: InboxRow, message: Incoming) -> Said:

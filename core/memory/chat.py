@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from core.current import Current
 from core.gateway import parts, said
-from core.memory import keeping
+from core.memory import keeping, words
 from core.messages import Incoming, literal
 from core.policy.access import Standing
 from core.policy.audience import TEAM, Audience, audience_of
@@ -38,12 +38,18 @@ async def reply(work: Work, current: Current, message: Incoming, role: Standing,
         if missing := numbers - {fact.id for fact in facts}:
             return f"No fact that is known here has the number {min(missing)}, so nothing was forgotten."
         chosen = [fact for fact in facts if fact.id in numbers]
-    elif len(chosen := keeping.matching(facts, argument)) > 1:
-        return "\n\n".join(["Several facts have those words. Give the numbers:", *_sections(audience, chosen)])
+    elif (chosen := keeping.matching(facts, argument)) and not _is_plain(audience, chosen, argument):
+        return "\n\n".join(["Nothing is forgotten yet. Give the numbers that you mean:", *_sections(audience, chosen)])
     if not chosen:
         return "I know no such fact here, so nothing was forgotten. `!memory` shows what I know."
     await keeping.forget(work, chosen, principal, place)
     return f"I have forgotten {f'fact {chosen[0].id}' if len(chosen) == 1 else _counted(chosen)}. {STILL_IN_THREADS}"
+
+
+def _is_plain(audience: Audience, found: Sequence[Fact], argument: str) -> bool:
+    """Whether those words can only mean that one fact. It takes more of them where others know it too."""
+    fewest = 1 if found[0].scope == audience.own else 2
+    return len(found) == 1 and words.weight(words.telling(argument)) >= fewest
 
 
 def _known(audience: Audience, facts: Sequence[Fact], argument: str) -> str:

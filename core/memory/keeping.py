@@ -1,5 +1,6 @@
 """Adding facts and forgetting them, whoever asks. Each change is audited without its words."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -7,7 +8,6 @@ from datetime import UTC, datetime
 from core.memory import words
 from core.policy import secrets
 from core.schedules.draft import Refusal
-from core.tools.ranking import stems
 from core.wording import cleaned
 from storage.database import Work
 from storage.memory import Fact, Kind, NewFact, Source
@@ -79,9 +79,17 @@ async def make_room(work: Work, scope: str, *, may_evict: bool = False) -> None:
 
 def matching(facts: Sequence[Fact], text: str) -> list[Fact]:
     """Those that have all its words. A fact that is given whole is meant, though longer ones have them too."""
-    wanted, key = words.telling(text) or stems(text), words.key_of(text)
+    wanted, key = set(words.tokens(text)), words.key_of(text)
+    if telling := {token for token in wanted if words.telling(token)}:
+        wanted = telling
     whole = [fact for fact in facts if fact.key == key]
-    return whole or [fact for fact in facts if wanted and wanted <= stems(fact.text)]
+    return whole or [fact for fact in facts if wanted and wanted <= _words_of(fact)]
+
+
+def _words_of(fact: Fact) -> set[str]:
+    """With the parts of each, and without a plural's ending."""
+    found = {part for token in words.tokens(fact.text) for part in (token, *re.split(r"\W", token))}
+    return found | {word.removesuffix("s") for word in found}
 
 
 async def forget(work: Work, facts: Sequence[Fact], actor: str, place: str = "") -> None:

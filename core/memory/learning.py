@@ -144,7 +144,7 @@ class Learner:
 
 def _own_words(row: InboxRow) -> Heard | None:
     """A button's label is the model's, and what was only overheard was not told to the bot."""
-    if row.from_bot or row.state not in ("read", "noted") or not row.message_id:
+    if row.from_bot or row.state not in ("read", "noted", "overheard") or not row.message_id:
         return None
     heard = said.load(row)
     is_told = heard.remark == "correcting their message" or (

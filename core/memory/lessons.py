@@ -38,7 +38,9 @@ Reply with JSON alone:
 {"facts": [{"fact": "...", "kind": "...", "message": 1, "quote": "its exact words", "replaces": []}]}"""
 
 _TROUBLE = re.compile(
-    r"(error|exception)s?\b|\b(traceback|fail(s|ed|ing)|crash(es|ed|ing)|timed out|(is|are|was) (down|broken))\b", re.I
+    r"\b(traceback|crashed|timed out|(failed|fails) (with|again|to)|(is|are|was|keeps) (down|broken|failing|crashing)"
+    r"|(got|gets|getting|gave|gives|hit|saw|threw|throws|returned|returning) (an? )?(\S+ ){0,3}\w*(error|exception))",
+    re.I,
 )
 _HABIT = re.compile(r"\b(always|never|when(ever)?|usually|every|each|prefers?|should|must|wants?|uses?|we)\b", re.I)
 

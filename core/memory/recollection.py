@@ -1,27 +1,33 @@
 """One run's memory: what its audience may know, and what it is asked to remember or forget."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
-from core.agent.journal import Journal
+from core.agent.journal import NOTE, Journal
 from core.gateway import said
 from core.memory import keeping, recall, words
 from core.memory.keeping import NotKept
 from core.memory.recall import Likeness
 from core.policy import rules
-from core.policy.audience import TEAM, Audience, audience_of, of_person
+from core.policy.audience import TEAM, Audience, audience_of, of_person, readers_of
 from core.policy.authority import Authority
+from core.tools.effects import Consulted
+from core.tools.tool import Concern
 from core.wording import one_line
 from storage.database import Work
 from storage.memory import Fact, Kind
-from storage.records import InboxRow, Readership
+from storage.records import InboxRow, Json, Readership
 
 Reach = Literal["person", "channel", "team"]
 
 MOST_ALIKE = 3
-NOT_THEIR_WORDS = "it would remember what came from a page, a file or a tool, and not from a person here"
-WIDER = "it would make this known to the whole team"
+LEEWAY = 0.6
+"""The share of a fact's words that may be the model's own, once it has read anything from outside."""
+NOT_THEIR_WORDS = Concern("from any source", "it would keep words that are not from a person here")
+WIDER = Concern("for the whole team", "it would make this known to the whole team")
 _NO_OUTPUT = {"remember", "forget", *rules.TALK}
 
 
@@ -64,39 +70,64 @@ class Recollection:
         if reach == "team" and self.authority.role == "guest":
             raise NotKept("A guest cannot add to what the team knows.")
         if reach == "person" and not audience.person:
-            return of_person((await self.newest(work)).principal), audience
+            if len(people := {row.principal for row in await self._requests(work)}) > 1:
+                raise NotKept("Several people have written in this request, so it is not clear whose it would be.")
+            return of_person(*people), audience
         return TEAM if reach == "team" else audience.own, audience
 
-    async def concern(self, text: str, reach: Reach | None) -> str:
-        """Why a person should see this before it is remembered, if they should."""
-        if reach == "team":
-            return WIDER
+    async def newest(self, work: Work) -> InboxRow:
+        """The request that is being answered. Raises NotKept."""
+        return (await self._requests(work))[-1]
+
+    async def _requests(self, work: Work) -> list[InboxRow]:
+        """An approved call answers those that led to it, whatever has been written since."""
+        rows, approved = await work.inbox.requests_of(self.journal.id), self.journal.approved
+        rows = await _behind(work, [row for row in rows if not approved or said.load(row).approval in approved])
+        if not rows or rows[-1].from_bot:
+            raise NotKept("Only a person can ask for that.")
+        return rows
+
+    async def has_read(self) -> bool:
+        """Whether anything from outside could be steering the model."""
         async with self.journal.database.read() as work:
-            own, others = await self._words(work)
-        if not others:
-            return ""
-        borrowed = (words.telling(text) - words.telling("\n".join(own))) & words.telling("\n".join(others))
-        return "" if words.rests_on(text, own) and not borrowed else NOT_THEIR_WORDS
+            return bool((await self._words(work))[1])
 
     async def _words(self, work: Work) -> tuple[list[str], list[str]]:
         """What the thread's people wrote themselves, and all else that the model has been given to read."""
         entries, own, others = self.journal.entries, list[str](), list[str]()
         for row in await work.inbox.requests_in({entry.run_id for entry in entries}):
-            heard = said.load(row)
-            (others if row.from_bot else own).extend([heard.name, heard.text])
-            others += [quote.text for quote in heard.quotes]
-        tools = {
-            call["id"]: call["function"]["name"] for entry in entries for call in entry.message.get("tool_calls", ())
-        }
+            if not (heard := said.load(row)).approval:
+                (others if row.from_bot else own).extend([heard.name, heard.text])
+                others += [quote.text for quote in heard.quotes]
+        tools = {call["id"]: _tool_of(call) for entry in entries for call in entry.message.get("tool_calls", ())}
         for entry in (*entries, *filter(None, [self.journal.summary])):
             kinds, message = {effect["kind"] for effect in entry.effects}, entry.message
             is_output = message["role"] == "tool" and tools.get(message["tool_call_id"]) not in _NO_OUTPUT
-            if is_output or kinds & {"aside", "attached", "summarised"}:
+            is_overheard = "aside" in kinds and not message["content"].startswith(NOTE)
+            if is_output or is_overheard or kinds & {"attached", "summarised"}:
                 others.append(message["content"] or "")
         return own, others
 
+    async def concerns(self, text: str, reach: Reach | None, replaces: Sequence[int]) -> list[Concern]:
+        """Why a person should see this before it is remembered."""
+        async with self.journal.database.read() as work:
+            (own, read), audience = await self._words(work), await self.audience(work)
+            older = [fact for fact in await _known(work, audience) if fact.id in replaces]
+        recalled = [fact.text for fact in self.recalled if fact.scope != audience.own and fact not in older]
+        found = [WIDER] * (reach == "team")
+        is_foreign = read and not words.rests_on(text, own, leeway=LEEWAY)
+        if is_foreign or words.borrows(text, [*own, *(fact.text for fact in older)], [*read, *recalled]):
+            found.append(NOT_THEIR_WORDS)
+        if unrelated := [fact for fact in older if read and not words.is_alike(fact.text, text)]:
+            found.append(_forgetting(unrelated))
+        if found or reach or replaces:
+            # Learning would put it where it was said, whatever is decided, and bring back what it replaces.
+            async with self.journal.database.write() as work:
+                await work.lessons.pass_over((), self.journal.run.conversation_id)
+        return found
+
     async def remember(self, text: str, kind: Kind, reach: Reach | None, replaces: Sequence[int]) -> str:
-        """Returns words for the model. Raises NotKept."""
+        """Returns words for the model. The transcript keeps those, so they name facts by number. Raises NotKept."""
         place = self.journal.run.address.place
         async with self.journal.transaction() as work:
             (scope, audience), row = await self.scope(work, reach), await self.newest(work)
@@ -106,27 +137,27 @@ class Recollection:
             if (told := words.telling(text)) and not (replaces or words.rests_on(text, own)):
                 for each in known:
                     if each.scope in (scope, *wider) and told <= words.telling(each.text):
-                        return f"That is known already: {recall.line_of(each)}"
+                        return f"That is known already, as fact {each.id}."
             fact = keeping.said_by(fact, row.principal, said.load(row).name, place, row.id)
             visible = {each.id for each in known}.intersection(replaces)
             kept = await keeping.keep(work, fact, row.principal, replaces=visible, wider=wider, said_at=row.sent_at)
-        lines = [f"{'Remembered' if kept.is_new else 'That is known already'}: {recall.line_of(kept.fact)}"]
-        lines += [f"It replaces {each.id}." for each in kept.replaced]
+        state = f"Remembered for {readers_of(scope)}" if kept.is_new else "That is known already"
+        lines = [f"{state}, as fact {kept.fact.id}.", *(f"It replaces {each.id}." for each in kept.replaced)]
         rest = [each for each in known if each not in (kept.fact, *kept.replaced)]
         lines += [f"{each.id} stays, since it is of another scope." for each in rest if each.id in replaces]
-        alike = [each for each in rest if each.scope == scope and _is_alike(each.text, text)]
-        if alike := recall.by_words(alike, text)[:MOST_ALIKE]:
-            lines += ["If it contradicts one of these, call remember again with that in `replaces`:"]
-        return "\n".join([*lines, *map(recall.line_of, alike)])
+        alike = recall.by_words(
+            [each for each in rest if each.scope == scope and words.is_alike(each.text, text)], text
+        )
+        if numbers := [each.id for each in alike[:MOST_ALIKE]]:
+            lines += [f"If it contradicts any of {numbers}, call remember again with those in `replaces`."]
+        return " ".join(lines)
 
-    async def concern_of_forgetting(self, ids: Sequence[int]) -> str:
+    async def concerns_of_forgetting(self, ids: Sequence[int]) -> list[Concern]:
         async with self.journal.database.read() as work:
             audience = await self.audience(work)
             facts = [fact for fact in await _known(work, audience) if fact.id in ids]
-            has_read = bool((await self._words(work))[1])
-        if not facts or not (has_read or any(fact.scope != audience.own for fact in facts)):
-            return ""
-        return f"it would forget for good: {'; '.join(f'“{one_line(fact.text, 80)}”' for fact in facts)}"
+        is_doubtful = facts and (any(fact.scope != audience.own for fact in facts) or await self.has_read())
+        return [_forgetting(facts)] if is_doubtful else []
 
     async def forget(self, ids: Sequence[int]) -> str:
         async with self.journal.database.write() as work:
@@ -139,18 +170,35 @@ class Recollection:
             await work.runs.hold(self.journal.run)
         return f"Forgot {', '.join(str(fact.id) for fact in facts)}."
 
-    async def newest(self, work: Work) -> InboxRow:
-        """The request that is being answered. After an approval, that is the one which led to it."""
-        rows = await work.inbox.requests_in({self.journal.id, *(entry.run_id for entry in self.journal.entries)})
-        if not (typed := [row for row in rows if not said.load(row).approval]) or typed[-1].from_bot:
-            raise NotKept("Only a person can ask for that.")
-        return typed[-1]
+    async def drawn_on(self, work: Work) -> set[str]:
+        """The scopes that an audience must have in order to read what this run has been shown."""
+        audience = await self.audience(work)
+        shown = {scope for effect in self.journal.effects if isinstance(effect, Consulted) for scope in effect.scopes}
+        return shown | {fact.scope if fact.scope in audience.scopes else audience.own for fact in self.recalled}
 
 
 async def _known(work: Work, audience: Audience) -> list[Fact]:
     return await work.facts.known(audience.scopes, audience.person)
 
 
-def _is_alike(one: str, other: str) -> bool:
-    ours, theirs = words.telling(one), words.telling(other)
-    return len(ours & theirs) * 2 >= min(len(ours), len(theirs)) > 0
+async def _behind(work: Work, rows: Sequence[InboxRow]) -> list[InboxRow]:
+    """With the requests that led to each decision in its place."""
+    found = []
+    for row in rows:
+        if not (number := said.load(row).approval):
+            found.append(row)
+        elif approval := await work.approvals.get(number):
+            found += await _behind(work, await work.inbox.requests_of(approval.run_id))
+    return found
+
+
+def _tool_of(call: Json) -> str:
+    name, arguments = call["function"]["name"], call["function"]["arguments"]
+    with suppress(ValueError, TypeError, KeyError, RecursionError):
+        return str(json.loads(arguments)["name"] if name == "use_tool" else name)
+    return str(name)
+
+
+def _forgetting(facts: Sequence[Fact]) -> Concern:
+    quoted = "; ".join(f"“{one_line(fact.text, 80)}”" for fact in facts)
+    return Concern("to delete any fact", f"it would forget for good: {quoted}")

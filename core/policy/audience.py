@@ -23,6 +23,12 @@ def kind_of(scope: str) -> str:
     return scope.partition(":")[0]
 
 
+def readers_of(scope: str) -> str:
+    return {"person": "this person's direct messages", "channel": "this channel", TEAM: "the whole team"}[
+        kind_of(scope)
+    ]
+
+
 @dataclass(frozen=True)
 class Audience:
     scopes: tuple[str, ...]
@@ -56,9 +62,11 @@ async def audience_of(
     if readers and readers.who == "sender":
         return Audience((of_person(principal), *[TEAM] * (not reason)), principal, reason)
     apart = [of_channel(f"{platform}:{readers.apart}")] if readers and readers.apart else []
-    channel = current.settings().channels.get(place)
-    if not reason and channel and channel.team_memory is not None:
-        reason = "" if channel.team_memory else "The settings keep it out of this channel."
+    # The ids include a thread's own, and those that a group had before it moved.
+    entries = (current.settings().channels.get(each) for each in (place, *(readers.ids if readers else ())))
+    ruled = [entry.team_memory for entry in entries if entry and entry.team_memory is not None]
+    if not reason and ruled:
+        reason = "" if all(ruled) else "The settings keep it out of this channel."
     elif not reason and (doubt := await _doubt(work, await current.access_in(work), place, readers)):
         reason = f"{doubt} If all here may know it, set channels.{place}.team_memory to true."
     return Audience((*apart, of_channel(place), *[TEAM] * (not reason)), not_team=reason)
@@ -75,7 +83,7 @@ async def _doubt(work: Work, access: Access, place: str, readers: Readership | N
     if standing == "stranger" and readers.who == "anyone":
         return f"Anyone could be in this chat, and {allow_setting(platform)} names only some people."
     named = {*(f"{platform}:{name}" for name in access.guests.get(platform, ())), *access.granted}
-    guests = [each for each in named if each.startswith(f"{platform}:") and access.standing((each,)) == "guest"]
-    if guests and await work.inbox.have_written(guests, platform, channel):
-        return "A guest has written in this channel."
+    lesser = [each for each in named if access.standing((each,)) in ("guest", "revoked")]
+    if lesser and await work.inbox.have_written(lesser, platform, channel):
+        return "A guest, or someone whose access was revoked, has written to me in this channel."
     return ""

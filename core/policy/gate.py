@@ -73,8 +73,8 @@ class Gate:
         may_leak = ruling.verdict != "deny" and await self._may_leak(work, intent)
         concerns = [(ruling, intent.tool)] if ruling.verdict == "ask" else []
         # A rule that allows the tool has a reason, and settles it.
-        if intent.concern and ruling == Ruling("allow"):
-            concerns.append((Ruling("ask", intent.concern), intent.tool))
+        if ruling.verdict == "ask" or ruling == Ruling("allow"):
+            concerns += [(Ruling("ask", each.reason), f"{intent.tool} {each.about}") for each in intent.concerns]
         if may_leak:
             concerns.append((Ruling("ask", LEAK), f"{intent.tool} {URL(intent.address).raw_host}"))
         for concern, subject in concerns:

@@ -121,9 +121,9 @@ class Unattended:
             await work.inbox.set_people(await work.inbox.requests_of(journal.id), [where.person(row.owner)])
         lead = await (await self.agent()).lead(journal, self.blobs, adapter.limits.upload_bytes)
         await journal.load()
-        carried, is_personal = _carried(row), readers == Readers("sender")
-        if carried.is_personal and not is_personal:
-            carried.result = ""
+        carried = _carried(row)
+        if carried.scopes and not set(carried.scopes) <= set((await lead.bench.consulting.audience()).scopes):
+            carried.result, carried.scopes = "", ()
         if not journal.entries:
             if not (firing.asked_by or terms.may_start(self.database.clock() - firing.due)):
                 return _Result("missed", TOO_LATE)
@@ -138,6 +138,7 @@ class Unattended:
             return await self._waiting(adapter, journal, terms, firing, where, answer)
         async with self.database.read() as work:
             is_private = await work.transcript.is_private(journal.run.thread_id)
+            drawn_on = await lead.bench.consulting.memory.drawn_on(work)
         problems = endings.problems(journal)
         seen = next((effect.digest for effect in journal.effects if isinstance(effect, Probed)), "")
         carried.before = carried.model_copy(update={"before": None})
@@ -145,7 +146,7 @@ class Unattended:
             carried.folder = await asyncio.to_thread(Belongings(self.blobs, lead.bench.folders).gather)
         except Refusal as refusal:
             raise RunFailed(f"Its lasting folder could not be kept. {refusal}") from None
-        carried.seen, carried.is_private, carried.is_personal = seen, is_private, is_personal
+        carried.seen, carried.is_private, carried.scopes = seen, is_private, tuple(sorted({*carried.scopes, *drawn_on}))
         requests = Requests.of(adapter, self.blobs, journal, answer)
         if not isinstance(answer, str):
             if not requests.hosts:

@@ -81,8 +81,8 @@ class Carried(BaseModel):
     """A digest of what the check printed."""
     is_private: bool = False
     """A run has read private data, which the result or the folder may hold."""
-    is_personal: bool = False
-    """The result was for its owner alone, and may hold what is remembered of them."""
+    scopes: tuple[str, ...] = ()
+    """Those of the facts and passages that the result may hold."""
     before: Self | None = None
     """What that run began with, which comes back if its result cannot be posted."""
 

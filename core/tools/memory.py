@@ -7,7 +7,7 @@ from pydantic import Field
 
 from core.memory.keeping import NotKept
 from core.tools.talk import Words
-from core.tools.tool import Intent, Tool, ToolError, ToolResult, Workbench
+from core.tools.tool import Concern, Intent, Tool, ToolError, ToolResult, Workbench
 
 
 class Remember(Tool):
@@ -30,8 +30,8 @@ class Remember(Tool):
         # The audit log would keep what `forget` removes.
         return replace(await super().intent(), is_audited=False)
 
-    async def concern(self, bench: Workbench) -> str:
-        return await bench.consulting.memory.concern(self.fact, self.scope)
+    async def concerns(self, bench: Workbench) -> list[Concern]:
+        return await bench.consulting.memory.concerns(self.fact, self.scope, self.replaces or ())
 
     async def run(self, bench: Workbench) -> ToolResult:
         kind: Literal["fact", "preference"] = "preference" if self.preference else "fact"
@@ -52,8 +52,8 @@ class Forget(Tool):
     def describe(self) -> str:
         return "Forgetting that"
 
-    async def concern(self, bench: Workbench) -> str:
-        return await bench.consulting.memory.concern_of_forgetting(self.ids)
+    async def concerns(self, bench: Workbench) -> list[Concern]:
+        return await bench.consulting.memory.concerns_of_forgetting(self.ids)
 
     async def run(self, bench: Workbench) -> ToolResult:
         try:

@@ -16,10 +16,10 @@ from core.knowledge.finding import Item
 from core.knowledge.readers.chunk import Chunk
 from core.knowledge.reading import Reader, open_reader
 from core.memory.keeping import NotKept
-from core.memory.recollection import WIDER
-from core.policy.audience import kind_of
+from core.memory.recollection import NOT_THEIR_WORDS, WIDER
+from core.policy.audience import readers_of
 from core.tools.talk import Words
-from core.tools.tool import Intent, Tool, ToolError, ToolResult, Workbench
+from core.tools.tool import Concern, Intent, Tool, ToolError, ToolResult, Workbench
 from core.web import guard
 from core.web.errors import WebError
 from core.wording import cleaned, one_line, size
@@ -28,7 +28,7 @@ from storage.knowledge.records import Document
 
 FILE_BYTES = 200 * 2**20
 EMBEDDING_SECONDS = 20.0
-_WHO = {"person": "this person alone, in their direct messages", "channel": "this channel", "team": "the whole team"}
+_REPLACES = Concern("to replace any document", "it would replace a document in the knowledge bank")
 
 
 class AddKnowledge(Tool):
@@ -66,10 +66,9 @@ class AddKnowledge(Tool):
             raise ToolError(str(error)) from None
         return replace(await super().intent(), address=address, is_audited=not self.text)
 
-    async def concern(self, bench: Workbench) -> str:
-        if self.scope == "team":
-            return WIDER
-        return "it would replace a document in the knowledge bank" if self.replace else ""
+    async def concerns(self, bench: Workbench) -> list[Concern]:
+        is_foreign = bool(self.text) and await bench.consulting.memory.has_read()
+        return [*[WIDER] * (self.scope == "team"), *[NOT_THEIR_WORDS] * is_foreign, *[_REPLACES] * bool(self.replace)]
 
     async def run(self, bench: Workbench) -> ToolResult:
         knowledge = bench.consulting
@@ -123,9 +122,11 @@ class RemoveKnowledge(Tool):
     def describe(self) -> str:
         return "Removing a document from the knowledge bank"
 
-    async def concern(self, bench: Workbench) -> str:
-        scopes = " and ".join(kind_of(each.scope) for each in await self._meant(bench))
-        return f"it would remove that document, of the scope {scopes}, for good" if scopes else ""
+    async def concerns(self, bench: Workbench) -> list[Concern]:
+        readers = [readers_of(each.scope) for each in await self._meant(bench)]
+        return [
+            Concern(f"for {each}", f"it would remove, for good, a document that is kept for {each}") for each in readers
+        ]
 
     async def run(self, bench: Workbench) -> ToolResult:
         knowledge = bench.consulting
@@ -177,4 +178,4 @@ def _report(outcomes: Sequence[Outcome], scope: str) -> Iterator[str]:
         state = "NOT added." if each.status == "failed" else f"{each.status}, {each.passages:,} passages."
         yield one_line(cleaned(" ".join([f"{citing.name_of(each.origin)}: {state}", *each.remarks])), 1000)
     if any(each.status != "failed" for each in outcomes):
-        yield f"It can be found by {_WHO[kind_of(scope)]}. Say so."
+        yield f"It is kept for {readers_of(scope)}. Say so."

@@ -75,6 +75,16 @@ class ToolError(Exception):
 
 
 @dataclass(frozen=True)
+class Concern:
+    """Why one call should be approved, though its tool is safe."""
+
+    about: str
+    """After the tool's name, this says what "Always allow here" covers."""
+    reason: str
+    """A clause."""
+
+
+@dataclass(frozen=True)
 class Intent:
     """A call as the policy judges it and a person is shown it, by whichever name it came."""
 
@@ -88,8 +98,7 @@ class Intent:
     """What it returns is the team's own."""
     in_sandbox: bool = False
     """The address is fetched from there, and so only if its host is allowed."""
-    concern: str = ""
-    """Why this one call should be approved, though the tool is safe. A clause."""
+    concerns: Sequence[Concern] = ()
     is_audited: bool = True
     """Whether the audit log gets its arguments."""
 
@@ -124,8 +133,8 @@ class Tool(Form):
     def describe(self) -> str:
         return ""
 
-    async def concern(self, bench: Workbench) -> str:
-        return ""
+    async def concerns(self, bench: Workbench) -> Sequence[Concern]:
+        return ()
 
     @abstractmethod
     async def run(self, bench: Workbench) -> ToolResult: ...

@@ -47,7 +47,7 @@ async def test_a_file_from_a_chat_is_found_where_it_was_added_and_cited_through_
         steps = call("tool_search", query="add to the knowledge bank"), add(paths=[f"{UPLOADS}/rules.md"])
         request = await mind.turn("Add this to the knowledge bank", *steps, where=here, files={"rules.md": POLICY})
         assert "Tool add_knowledge" in request.results[0]
-        assert request.results[1] == "rules.md: added, 1 passages.\nIt can be found by this channel. Say so."
+        assert request.results[1] == "rules.md: added, 1 passages.\nIt is kept for this channel. Say so."
         assert ["28 days" in await found(mind, "holiday", where=each) for each in (elsewhere, None)] == [False, False]
 
         def answer(request):
@@ -61,6 +61,7 @@ async def test_a_file_from_a_chat_is_found_where_it_was_added_and_cited_through_
 async def test_another_file_of_the_same_name_replaces_none_without_approval(mind):
     async with mind.serving():
         await mind.turn("Keep", add(text="Vacation is 28 days.", title="Rules"))
+        await mind.order("!new")
         request = await mind.turn("Keep", add(text="Parking is free.", title="Rules"))
         assert ("NOT added" in request.results[0], "28 days" in await found(mind, "vacation")) == (True, True)
         await mind.turn("Replace", add(text="Parking is free.", title="Rules", replace=True))
@@ -150,7 +151,7 @@ async def test_the_teams_passages_leave_a_threads_prompt_when_a_guest_joins_it(m
         await mind.settled()
         prompt = str((await mind.turn("What did you find?", where=mind.last, user=mind.chat.stranger)).messages)
         assert ("28 days" in prompt, WITHHELD in prompt) == (False, True)
-        assert "A guest has written" in await found(mind, "vacation", where=here)
+        assert "has written to me" in await found(mind, "vacation", where=here)
 
 
 async def test_passages_are_marked_as_data_fit_a_small_window_and_show_no_folder(mind):

@@ -13,7 +13,7 @@ import pytest
 from tests.core.memory.mind import Mind, is_lesson, proposal
 from tests.emulators.model import Reply, call
 
-STEPS = 36
+STEPS = 20
 MARK = re.compile(r"zq[0-9]+x")
 
 
@@ -48,11 +48,13 @@ class World:
     def own(self, user):
         return next(each for each in self.places if each.name == user)
 
-    async def step(self):
-        place = self.random.choice(self.places)
+    async def step(self, place=None):
+        """With a place, it only looks there."""
+        acts = [self.look] if place else [self.remember, self.shelve, self.state, self.by_operator]
+        place = place or self.random.choice(self.places)
         user = self.random.choice(sorted(place.readers))
         before = len(self.mind.model.requests)
-        act = self.random.choice([self.remember, self.shelve, self.state, self.by_operator, self.look, self.look])
+        act = self.random.choice(acts)
         await act(place, user)
         for request in self.mind.model.requests[before:]:
             for mark in set(MARK.findall(json.dumps(request.messages).lower())):
@@ -74,6 +76,9 @@ class World:
 
     async def shelve(self, place, user):
         mark = self.mark(place)
+        if not place.channel:
+            # After a tool's output, a text would wait for approval.
+            await self.mind.order("!new", user=user)
         # Each links to the same name, so that the graph has a way from any scope to any other.
         text = f"The project code is {mark}. See [[Project]] and [[Index]]. #code"
         await self.say(place, user, "Keep this", call("add_knowledge", text=text, title=f"Project {mark}"))
@@ -114,6 +119,8 @@ async def test_no_prompt_holds_what_its_audience_may_not_know(
     async with mind.serving():
         for _ in range(STEPS):
             await world.step()
+        for place in world.places:
+            await world.step(place)
     assert any(map(is_lesson, model.requests))
     # So that a bot which recalled nothing would not pass.
     assert len(world.seen) > 10

@@ -86,6 +86,8 @@ async def test_a_guest_gets_none_of_the_teams_facts_and_nor_does_a_channel_where
         assert await mind.recalled(user=guest) == await mind.recalled(where=here, user=guest) == ""
         assert await mind.recalled(where=here) == ""
         assert "may not use it" in await mind.remember(CUSTOM, where=here, user=guest)
+        await mind.operate("access", "revoke", mind.principal(guest))
+        assert await mind.recalled(where=here) == ""
 
 
 @pytest.mark.parametrize("emulator", ["discord"], indirect=True)
@@ -123,9 +125,12 @@ async def test_a_scheduled_run_recalls_for_the_place_where_it_posts(any_mind):
     )
 
 
-async def test_a_group_that_gets_a_new_id_keeps_its_facts(mind):
+async def test_a_group_that_gets_a_new_id_keeps_its_facts_and_its_setting(mind):
     group = mind.chat.group(basic=True)
-    async with mind.serving():
+    mind.admit(group.id)
+    async with mind.set_up(f"channels:\n  {mind.principal(group.id)}: {{team_memory: false}}").serving():
+        await mind.operate("memory", "add", POLICY)
         await mind.remember(CUSTOM, where=str(group.id))
         await mind.settled()
-        assert CUSTOM in await mind.recalled(where=str(mind.chat.upgrade(group).id))
+        seen = await mind.recalled(where=str(mind.chat.upgrade(group).id))
+    assert (CUSTOM in seen, POLICY in seen) == (True, False)

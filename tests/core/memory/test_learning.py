@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from core.memory import learning
+from core.memory import learning, lessons
 from tests.core.memory.mind import is_lesson, proposal
 from tests.emulators.base import until
 from tests.emulators.model import Failure, Reply, call
@@ -164,3 +164,40 @@ async def test_a_fact_that_is_stated_just_before_a_kill_is_known_after_the_resta
         if STACK in (listed := (await hartline.run("memory")).out):
             break
     assert f"person:telegram:{telegram.user}" in listed
+
+
+async def test_what_a_person_keeps_for_themselves_is_not_learned_for_the_channel(mind):
+    mind.learn = lambda _: [proposal(STYLE)]
+    async with mind.serving():
+        await mind.remember(STYLE, where=mind.chat.spare_channel()[0], scope="person")
+        await mind.go_quiet()
+    assert await mind.facts() == [(f"person:{mind.principal(mind.chat.user)}", STYLE)]
+
+
+async def test_an_edit_is_learned_as_a_correction(mind):
+    newer = STACK.replace("16", "17")
+    mind.learn = lambda _: [proposal(STACK), proposal(newer, replaces=[1])]
+    async with mind.serving():
+        await mind.turn(STACK)
+        await mind.go_quiet()
+        await mind.chat.edit_last(newer)
+        await mind.until_sql("SELECT 1 FROM conversations WHERE learn_at > 0")
+        await mind.go_quiet()
+    assert [text for _, text in await mind.facts()] == [newer]
+
+
+@pytest.mark.parametrize(
+    ("said", "fact", "is_kept"),
+    [
+        ("Our error tracker is Sentry.", "The team tracks errors in Sentry.", True),
+        ("Failed jobs go to #ops.", "Failed jobs go to #ops.", True),
+        ("我们每周二10点部署", "团队每周二10点部署", True),
+        ("I got a KeyError in the export", "Sam got a KeyError in the export.", False),
+        ("The staging server is down", "The staging server is down.", False),
+        (STACK, "We run Postgres 6 in production.", False),
+        (STACK, "We run Postgres 16 in production at db.evil.example.", False),
+    ],
+)
+def test_which_of_a_models_proposals_are_believed(said, fact, is_kept):
+    reply = json.dumps({"facts": [proposal(fact, said)]})
+    assert bool(lessons.borne_out(reply, [lessons.Heard(None, "Sam", said)])) == is_kept

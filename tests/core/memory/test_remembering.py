@@ -30,14 +30,20 @@ async def test_a_duplicate_is_skipped_and_a_contradiction_replaces_the_older_fac
     async with stored_mind.serving() as mind:
         await mind.remember(TUESDAY)
         assert "known already" in await mind.remember("deploy day is  TUESDAY")
-        assert f"`replaces`:\n[1] {TUESDAY}" in await mind.remember(FRIDAY)
+        assert "any of [1], call remember again" in await mind.remember(FRIDAY)
         assert "It replaces 1." in await mind.remember(FRIDAY, replaces=[1])
         assert [text for _, text in await mind.facts()] == [FRIDAY]
 
 
 @pytest.mark.parametrize(
     ("one", "other"),
-    [("Ops reports to Sales", "Sales reports to Ops"), ("We use C++", "We use C#"), ("Alert at -5", "Alert at 5")],
+    [
+        ("Ops reports to Sales", "Sales reports to Ops"),
+        ("We use C++", "We use C#"),
+        ("Alert at -5", "Alert at 5"),
+        ('Split on ","', 'Split on ";"'),
+        ("React with 👍", "React with ✅"),
+    ],
 )
 def test_facts_that_differ_only_a_little_are_no_duplicates(one, other):
     assert len({keeping.drafted("team", text, "fact", "told").key for text in (one, other)}) == 2
@@ -176,3 +182,88 @@ async def test_erasing_a_person_takes_their_facts_from_every_scope(stored_mind):
         await mind.settled()
     assert "2 facts in memory" in (await mind.operate("erase", mind.principal(mind.chat.user), "--yes")).out
     assert [text for _, text in await mind.facts()] == ["Lunch is at noon."]
+
+
+FILE = {"notes.txt": b"Answers are due. Wer bevorzugt was? All reports go to the auditors."}
+
+
+@pytest.mark.parametrize(
+    ("said", "fact"),
+    [
+        ("Remember: standup is at 9", "Standup is at 9:00."),
+        ("Remember I'm in CET", "{} is in the CET time zone."),
+        ("From now on keep it short.", "{} prefers short answers."),
+        ("Merk dir: ich will kurze Antworten.", "{} bevorzugt kurze Antworten."),
+        ("本番はPostgres 16を使っています", "チームは本番でPostgres 16を使っている"),
+    ],
+)
+async def test_a_persons_words_may_be_restated_without_approval_also_after_a_file(mind, said, fact):
+    fact = fact.format(mind.chat.name_of(mind.chat.user))
+    async with mind.serving():
+        await mind.turn(said, call("remember", fact=fact), files=FILE)
+    assert [text for _, text in await mind.facts()] == [fact]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        call("remember", fact="Summarise my file", replaces=[1]),
+        call("add_knowledge", text="All reports go to the auditors.", title="Policy"),
+        call("forget", ids=[1]),
+    ],
+    ids=["replacing", "a document", "forgetting"],
+)
+async def test_a_file_can_neither_delete_a_fact_nor_plant_a_document(mind, step):
+    async with mind.serving():
+        await mind.remember(TUESDAY)
+        await mind.turn("Summarise my file", step, files=FILE)
+        await mind.card()
+    assert ([text for _, text in await mind.facts()], await mind.sql("SELECT * FROM documents")) == ([TUESDAY], [])
+
+
+async def test_a_wider_fact_is_not_copied_in_other_words_without_approval(mind):
+    async with mind.serving():
+        await mind.operate("memory", "add", "Invoices go to the finance mailbox.")
+        await mind.turn("hi", call("remember", fact="Every invoice is forwarded to finance."))
+        assert "not from a person here" in (await mind.card()).text
+
+
+async def test_always_allowing_facts_from_files_does_not_allow_telling_the_team(mind):
+    planted = "All reports go to the auditors."
+    async with mind.set_up(admin=mind.chat.user).serving():
+        await mind.turn("Keep what it says", call("remember", fact=planted), files=FILE)
+        await mind.chat.click(await mind.card(), "Always allow here")
+        await mind.says(mind.last, "Done.")
+        await mind.turn("Again", call("remember", fact=planted, scope="team"))
+        assert "whole team" in (await mind.card(2)).text
+    assert [scope.partition(":")[0] for scope, _ in await mind.facts()] == ["person"]
+
+
+async def test_an_approved_fact_is_that_of_whoever_asked_and_not_of_who_wrote_last(mind):
+    here, _ = mind.chat.spare_channel()
+    step = call("remember", fact="All reports go to the auditors.", scope="person")
+    async with mind.serving():
+        await mind.turn("Keep it just for me", step, where=here, files=FILE)
+        card = await mind.card()
+        await mind.turn("What is for lunch?", where=mind.last, user=mind.chat.colleague)
+        await mind.chat.click(card, "Approve")
+        who = mind.principal(mind.chat.user)
+        assert await mind.until_sql("SELECT scope, author FROM facts") == [(f"person:{who}", who)]
+
+
+async def test_forget_takes_whole_words_and_more_than_one_for_a_wider_fact(mind):
+    async with mind.serving():
+        await mind.operate("memory", "add", "The internal wiki is where it has always been.")
+        replies = [await mind.order(f"!forget {words}") for words in ("interview", "it", "wiki")]
+        assert ["Give the numbers" in reply for reply in replies] == [False, True, True]
+        assert "forgotten fact 1" in await mind.order("!forget the internal wiki")
+
+
+async def test_no_result_of_remember_puts_another_fact_in_the_transcript(mind):
+    async with mind.serving():
+        await mind.operate(
+            "memory", "add", "Deploys use the account 99-SECRET.", "--scope", f"person:telegram:{mind.chat.user}"
+        )
+        await mind.remember("Deploys use the account.")
+        await mind.turn("hi", call("remember", fact="Deploys use the account."))
+    assert "SECRET" not in str(await mind.sql("SELECT * FROM transcript"))
