@@ -47,7 +47,7 @@ _RARE: tuple[type[Form], ...] = (Forget, AddKnowledge, RemoveKnowledge, Knowledg
 ROOMY_TOKENS = 32_000
 """With a smaller window, the occasional tools are not listed. A call by name still works."""
 CRAMPED_TOKENS = 8000
-"""With a smaller one, nor are those of memory and knowledge."""
+"""With a smaller one, nor are those of memory and knowledge. It has no room for tool_search for their sake alone."""
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,9 @@ class Outfitter:
         browser = [tool for tool in BROWSER_TOOLS if has_sandbox and allows(tool.name)]
         unlisted = [*occasional * (model.window < ROOMY_TOKENS), *browser]
         work += [tool for tool in occasional if tool not in unlisted]
-        rare = _RARE + (Remember, SearchKnowledge) * (model.window < CRAMPED_TOKENS)
-        unlisted += [tool for tool in (*work, *own) if tool in rare]
+        rare = _RARE + (Remember, SearchKnowledge) * (is_cramped := model.window < CRAMPED_TOKENS)
+        if unlisted or not is_cramped:
+            unlisted += [tool for tool in (*work, *own) if tool in rare]
         skills = self.skills.skills if ReadFile in work and offers(ReadFile.name) else ()
         index = skill_index(skills, model.window)
         # A kind that lists only tools of ours has no use for the servers.

@@ -112,7 +112,11 @@ class Recollection:
         """Why a person should see this before it is remembered."""
         async with self.journal.database.read() as work:
             (own, read), audience = await self._words(work), await self.audience(work)
-            older = [fact for fact in await _known(work, audience) if fact.id in replaces]
+            known = await _known(work, audience)
+        # Such a call stores nothing.
+        if not (reach or replaces) and _restated(text, own, known, audience.scopes):
+            return []
+        older = [fact for fact in known if fact.id in replaces]
         recalled = [fact.text for fact in self.recalled if fact.scope != audience.own and fact not in older]
         found = [WIDER] * (reach == "team")
         is_foreign = read and not words.rests_on(text, own, leeway=LEEWAY)
@@ -134,10 +138,8 @@ class Recollection:
             known, own = await _known(work, audience), (await self._words(work))[0]
             fact = keeping.drafted(scope, text, kind, "told")
             wider = audience.scopes[1:] if scope == audience.own else ()
-            if (told := words.telling(text)) and not (replaces or words.rests_on(text, own)):
-                for each in known:
-                    if each.scope in (scope, *wider) and told <= words.telling(each.text):
-                        return f"That is known already, as fact {each.id}."
+            if not replaces and (same := _restated(text, own, known, (scope, *wider))):
+                return f"That is known already, as fact {same.id}."
             fact = keeping.said_by(fact, row.principal, said.load(row).name, place, row.id)
             visible = {each.id for each in known}.intersection(replaces)
             kept = await keeping.keep(work, fact, row.principal, replaces=visible, wider=wider, said_at=row.sent_at)
@@ -179,6 +181,13 @@ class Recollection:
 
 async def _known(work: Work, audience: Audience) -> list[Fact]:
     return await work.facts.known(audience.scopes, audience.person)
+
+
+def _restated(text: str, own: Sequence[str], known: Sequence[Fact], scopes: Sequence[str]) -> Fact | None:
+    """The fact of those scopes from which the model has taken this, if no person has said it."""
+    if not (told := words.telling(text)) or words.rests_on(text, own):
+        return None
+    return next((each for each in known if each.scope in scopes and told <= words.telling(each.text)), None)
 
 
 async def _behind(work: Work, rows: Sequence[InboxRow]) -> list[InboxRow]:

@@ -63,7 +63,7 @@ async def test_a_server_added_while_running_gives_the_model_an_image_and_people_
         configure(bot, shop=shop.entry)
         bot.model.script = in_turn(call("shop_prepared"), present, "Done.")
         _, post = await bot.answers(await bot.chat.mention("go"), 2)
-    assert ["use_tool" in request.tools for request in bot.model.requests[:2]] == [False, True]
+    assert ["- shop" in request.messages[0]["content"] for request in bot.model.requests[:2]] == [False, True]
     assert (post.files, len(bot.model.requests[-1].images)) == ({"stock.bin": b"\x00nails"}, 1)
 
 
