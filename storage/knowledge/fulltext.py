@@ -11,22 +11,25 @@ from dataclasses import dataclass
 
 from sqlalchemy import (
     ColumnElement,
+    Double,
     Text,
     bindparam,
     cast,
     column,
     delete,
+    desc,
     func,
     insert,
     literal_column,
     select,
     table,
     text,
+    type_coerce,
 )
 from sqlalchemy.dialects.postgresql import TSQUERY, TSVECTOR
 
 from storage.knowledge.filters import Reach, among
-from storage.knowledge.search_schema import fulltext
+from storage.knowledge.search_schema import facets, fulltext
 from storage.queries import Queries
 
 K1, B = 1.2, 0.75
@@ -57,8 +60,13 @@ class FullText(Queries, ABC):
     async def remove(self, ids: Sequence[int]) -> None:
         await self._db.execute(delete(fulltext).where(fulltext.c.rowid.in_(ids)))
 
+    async def sample(self, total: int) -> Frequencies:
+        """Estimates for the terms that take too long to count at each search."""
+        return Frequencies(total, {})
+
     @abstractmethod
-    async def frequencies(self, terms: Sequence[str], total: int) -> Frequencies: ...
+    async def count(self, terms: Sequence[str]) -> dict[str, int]:
+        """How many passages have each. One that none has is left out."""
 
     @abstractmethod
     async def best(self, known: Frequencies, shortlist: Clauses | None, reach: Reach, most: int) -> list[int]:
@@ -77,10 +85,10 @@ class Fts5(FullText):
         rows = [{"rowid": passage_id, "terms": " ".join(each)} for passage_id, each in terms.items()]
         await self._db.execute(insert(fulltext), rows)
 
-    async def frequencies(self, terms: Sequence[str], total: int) -> Frequencies:
+    async def count(self, terms: Sequence[str]) -> dict[str, int]:
         known = table("fulltext_terms", column("term"), column("doc"))
         rows = await self._db.execute(select(known).where(known.c.term.in_(terms)))
-        return Frequencies(total, {row.term: row.doc for row in rows})
+        return {row.term: row.doc for row in rows}
 
     async def best(self, known: Frequencies, shortlist: Clauses | None, reach: Reach, most: int) -> list[int]:
         # Given a plain rowid, FTS5 would start the search afresh for each one.
@@ -109,8 +117,8 @@ class TsVectors(FullText):
 
     name = "PostgreSQL's tsvector and GIN"
     affordable = 2500
-    _SAMPLE = 1000
-    _TRUSTED = 10
+    _SAMPLE = 5000
+    _TRUSTED = 12
     """A term that the sample has so often is not counted, which would mean visiting each passage that has it."""
 
     async def add(self, terms: Mapping[int, Sequence[str]]) -> None:
@@ -121,21 +129,22 @@ class TsVectors(FullText):
         rows = [{"rowid": key, "length": len(each), "written": written(each)} for key, each in terms.items()]
         await self._db.execute(insert(fulltext).values(terms=cast(bindparam("written", type_=Text), TSVECTOR)), rows)
 
-    async def frequencies(self, terms: Sequence[str], total: int) -> Frequencies:
-        share = min(1, self._SAMPLE / max(total, 1))
-        sample = fulltext.tablesample(func.system(100 * share), seed=literal_column("0"))
-        counts = (func.count().filter(self._matches(sample.c.terms, [[term]])) for term in terms)
-        size, length, *seen = (await self._db.execute(select(func.count(), func.avg(sample.c.length), *counts))).one()
-        having = {
-            term: round(count / size * total) if count else 0
-            for term, count in zip(terms, seen, strict=True)
-            if count >= self._TRUSTED or share == 1
-        }
-        if rare := [term for term in terms if term not in having]:
-            each = (select(func.count()).where(self._matches(fulltext.c.terms, [[term]])) for term in rare)
-            counted = (await self._db.execute(select(*(one.scalar_subquery() for one in each)))).one()
-            having |= dict(zip(rare, counted, strict=True))
-        return Frequencies(total, {term: count for term, count in having.items() if count}, float(length or 1))
+    async def sample(self, total: int) -> Frequencies:
+        some = f"fulltext TABLESAMPLE BERNOULLI ({100 * min(1, self._SAMPLE / max(total, 1)):f}) REPEATABLE (0)"
+        size, length = (await self._db.execute(text(f"SELECT count(*), avg(length) FROM {some}"))).one()
+        having = {}
+        if size > self._SAMPLE / 5:
+            query = text("SELECT word, ndoc FROM ts_stat(:rows) WHERE ndoc >= :trusted")
+            rows = await self._db.execute(query, {"rows": f"SELECT strip(terms) FROM {some}", "trusted": self._TRUSTED})
+            having = {word: round(count / size * total) or 1 for word, count in rows}
+        return Frequencies(total, having, float(length or 1))
+
+    async def count(self, terms: Sequence[str]) -> dict[str, int]:
+        query = text(
+            "SELECT term, (SELECT count(*) FROM fulltext WHERE terms @@ CAST(quote_literal(term) AS tsquery))"
+            " FROM unnest(CAST(:terms AS text[])) AS term"
+        )
+        return {term: count for term, count in await self._db.execute(query, {"terms": list(terms)}) if count}
 
     async def best(self, known: Frequencies, shortlist: Clauses | None, reach: Reach, most: int) -> list[int]:
         weights = [max(math.log((max(known.total - n, 0) + 0.5) / (n + 0.5)), 1e-6) for n in known.having.values()]
@@ -143,12 +152,17 @@ class TsVectors(FullText):
         score = text(
             "(SELECT sum((CAST(:weights AS float8[]))[array_position(CAST(:terms AS text[]), lexeme)]"
             " * cardinality(positions) / (cardinality(positions) + :base + :slope * fulltext.length))"
-            " FROM unnest(ts_filter(setweight(fulltext.terms, 'A', CAST(:terms AS text[])), '{a}'))) DESC"
+            " FROM unnest(ts_filter(setweight(fulltext.terms, 'A', CAST(:terms AS text[])), '{a}')))"
         ).bindparams(weights=weights, terms=list(known.having), base=K1 * (1 - B), slope=K1 * B / known.mean_length)
-        found = fulltext.c.rowid
-        query = select(found).where(self._matches(fulltext.c.terms, shortlist or [[term] for term in known.having]))
-        query = query.where(reach.has(found) if reach.few is None else among(self._db, found, reach.few))
-        return list(await self._db.scalars(query.order_by(score, found).limit(most)))
+        query = select(fulltext.c.rowid, type_coerce(score, Double).label("score"))
+        query = query.where(self._matches(fulltext.c.terms, shortlist or [[term] for term in known.having]))
+        if reach.few is not None:
+            query = query.where(among(self._db, fulltext.c.rowid, reach.few))
+        # With OFFSET the planner leaves each part as it is written, so only the best are checked for reach.
+        ranked = query.order_by(desc("score"), fulltext.c.rowid).offset(0).subquery()
+        is_in_reach = reach.query.where(facets.c.passage_id == ranked.c.rowid).offset(0).exists()
+        best = select(ranked.c.rowid).where(is_in_reach).order_by(ranked.c.score.desc(), ranked.c.rowid)
+        return list(await self._db.scalars(best.limit(most)))
 
     @staticmethod
     def _matches(terms: ColumnElement[object], clauses: Clauses) -> ColumnElement[bool]:

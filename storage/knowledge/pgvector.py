@@ -12,21 +12,18 @@ from storage.knowledge.search_schema import vectors
 from storage.queries import Queries
 from storage.records import StorageUnavailable
 
-OLDEST = (0, 8)
-"""The first version that scans on until enough rows have passed a filter."""
 MOST_DIMENSIONS = 4000
 """That HNSW takes."""
 BUILD_SECONDS = 24 * 3600
-_SCAN = {"hnsw.ef_search": "200", "hnsw.iterative_scan": "relaxed_order", "hnsw.max_scan_tuples": "5000"}
+_SCAN = {"hnsw.ef_search": "1000", "enable_sort": "off"}
+"""The widest scan that pgvector allows. Without sorting, the planner has only the index to give that order."""
 
 
 class PgVector(Queries):
     async def is_usable(self) -> bool:
-        if self._db.dialect.name != "postgresql":
-            return False
-        query = "SELECT extversion FROM pg_extension WHERE extname = 'vector' AND to_regtype('halfvec') IS NOT NULL"
-        version = await self._db.scalar(text(query))
-        return bool(version) and tuple(map(int, version.split(".")[:2])) >= OLDEST
+        """Its halfvec came with version 0.7."""
+        is_postgresql = self._db.dialect.name == "postgresql"
+        return is_postgresql and bool(await self._db.scalar(text("SELECT to_regtype('halfvec') IS NOT NULL")))
 
     async def enable(self) -> None:
         """If the server has it, and this user may."""
@@ -46,17 +43,12 @@ class PgVector(Queries):
         c = vectors.c
         query = select(c.passage_id).where(c.model == model).limit(most)
         if reach.few is None and await self.is_indexed(model):
-            # Without sorting, the planner has only the index to give that order.
-            chosen = _SCAN | {"enable_sort": "off"}
-            await self._db.execute(select(*(func.set_config(name, value, True) for name, value in chosen.items())))
-            distance = _distance(vector, f"halfvec({len(vector)})")
-            rows = (
-                await self._db.execute(query.add_columns(distance).where(reach.has(c.passage_id)).order_by(distance))
-            ).all()
+            await self._db.execute(select(*(func.set_config(name, value, True) for name, value in _SCAN.items())))
+            near = query.where(reach.has(c.passage_id)).order_by(_distance(vector, f"halfvec({len(vector)})"))
+            # With fewer, most of what the scan saw was out of reach, and it may have missed the best.
+            if len(found := list(await self._db.scalars(near))) == most:
+                return found
             await self._db.execute(select(func.set_config("enable_sort", "on", True)))
-            # With fewer, the scan gave up among passages that are out of reach.
-            if len(rows) == most:
-                return [row[0] for row in sorted(rows, key=lambda row: (row[1], row[0]))]
         query = query.where(reach.has(c.passage_id) if reach.few is None else among(self._db, c.passage_id, reach.few))
         return list(await self._db.scalars(query.order_by(_distance(vector, "vector"), c.passage_id)))
 
@@ -80,7 +72,8 @@ class PgVector(Queries):
             # The graph is built many times faster in memory. Workers would need it shared, which containers limit.
             "SET maintenance_work_mem = '512MB'; SET max_parallel_maintenance_workers = 0",
             f"CREATE INDEX CONCURRENTLY IF NOT EXISTS {_index(model)} ON vectors"
-            f" USING hnsw ((vector::halfvec({dimensions:d})) halfvec_ip_ops) WHERE model = {name}",
+            f" USING hnsw ((vector::halfvec({dimensions:d})) halfvec_ip_ops) WITH (ef_construction = 200)"
+            f" WHERE model = {name}",
             "RESET maintenance_work_mem; RESET max_parallel_maintenance_workers",
             "ANALYZE documents, passages, facets, fulltext, vectors",
         )

@@ -60,6 +60,8 @@ class Search(Queries):
         """For a transaction that searches. The best plan depends on the very words and scopes."""
         if self._db.dialect.name == "postgresql":
             chosen = {"plan_cache_mode": "force_custom_plan", "jit": "off", "max_parallel_workers_per_gather": "0"}
+            # As for an SSD. Otherwise it reads every passage's facets in order to check a few thousand.
+            chosen["random_page_cost"] = "1.1"
             await self._db.execute(select(*(func.set_config(name, value, True) for name, value in chosen.items())))
 
     async def within(self, reach: Reach, most: int | None = None) -> list[int]:
@@ -67,7 +69,8 @@ class Search(Queries):
 
     async def keep(self, ids: Sequence[int], reach: Reach) -> list[int]:
         """Those of them that are within reach, in their order."""
-        query = select(passages.c.id).where(among(self._db, passages.c.id, ids), reach.has(passages.c.id))
+        each = facets.alias()
+        query = select(each.c.passage_id).where(among(self._db, each.c.passage_id, ids), reach.has(each.c.passage_id))
         kept = set(await ids_of(self._db, query))
         return [each for each in ids if each in kept]
 

@@ -1,7 +1,7 @@
 """A knowledge bank of 10,000 chunks, and then of 100,000: ingest time, search time and memory, with the default model.
 
-Only the first chunks are embedded by the model, unless --embed says otherwise. Each other vector is a blend of real ones
-from the same topic, with noise. Ingest and search each get a fresh process. It needs Linux. Exit status 1 is a miss.
+Only the first chunks are embedded by the model, unless --embed says otherwise. Each other vector is a noisy blend of
+real ones from its topic. Ingest and search each get a fresh process. It needs Linux. Exit status 1 is a miss.
 """
 
 import argparse

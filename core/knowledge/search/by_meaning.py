@@ -39,7 +39,8 @@ class MemoryIndex:
             near = await asyncio.to_thread(self._search, vector, most * SURPLUS, None)
             async with self._database.read() as work:
                 await work.search.prepare()
-                kept = await work.search.keep(near, reach)
+                if len(kept := await work.search.keep(near[: 2 * most], reach)) < most:
+                    kept += await work.search.keep(near[2 * most :], reach)
                 if len(kept) >= most or len(near) < most * SURPLUS:
                     return kept[:most]
                 allowed = await work.search.within(reach)

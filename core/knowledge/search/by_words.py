@@ -1,28 +1,47 @@
 """The best passages by BM25, without scoring every one that has a common word."""
 
+import asyncio
 import math
 from itertools import combinations
 
-from storage.database import Work
+from core.knowledge.search import terms
+from storage.database import Database
 from storage.knowledge.filters import Reach
 from storage.knowledge.fulltext import Clauses, Frequencies
 
+DRIFT = 0.1
+"""Common terms are sampled again once the bank has grown or shrunk by this share."""
 PAIRED = 4
 """How many of the common terms, rarest first, may bring a passage in by being there together."""
 
 
-async def best(work: Work, terms: list[str], total: int, reach: Reach, most: int) -> list[int]:
-    index = work.search.text
-    if not terms or not (known := await index.frequencies(terms, total)).having:
-        return []
-    budget = index.affordable
-    while True:
-        clauses = shortlist(known, budget) if reach.few is None else None
-        found = await index.best(known, clauses, reach, most)
-        if clauses is None or len(found) == most:
-            return found
-        while shortlist(known, budget) == clauses:
-            budget *= 3
+class WordSearch:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._sample: Frequencies | None = None
+
+    async def best(self, query: str, total: int, reach: Reach, most: int) -> list[int]:
+        """`total` is how many passages the bank has."""
+        if not (wanted := await asyncio.to_thread(terms.of_query, query)):
+            return []
+        async with self._database.read() as work:
+            await work.search.prepare()
+            index, sample = work.search.text, self._sample
+            if not sample or abs(total - sample.total) > DRIFT * sample.total:
+                sample = self._sample = await index.sample(total)
+            having = {term: sample.having[term] for term in wanted if term in sample.having}
+            if rest := [term for term in wanted if term not in having]:
+                having |= await index.count(rest)
+            if not having:
+                return []
+            known, budget = Frequencies(total, having, sample.mean_length), index.affordable
+            while True:
+                clauses = shortlist(known, budget) if reach.few is None else None
+                found = await index.best(known, clauses, reach, most)
+                if clauses is None or len(found) == most:
+                    return found
+                while shortlist(known, budget) == clauses:
+                    budget *= 3
 
 
 def shortlist(known: Frequencies, budget: int) -> Clauses | None:

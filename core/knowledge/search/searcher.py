@@ -7,8 +7,9 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Literal
 
-from core.knowledge.search import by_words, catching_up, indexing, terms
+from core.knowledge.search import catching_up, indexing
 from core.knowledge.search.by_meaning import MemoryIndex
+from core.knowledge.search.by_words import WordSearch
 from core.knowledge.search.embedding import REMEMBER_SECONDS, Embedder, Embedders
 from core.knowledge.search.errors import NoEmbeddings, Resized
 from core.policy.purse import Paying
@@ -67,6 +68,7 @@ class Searcher:
         self._surveyed: _Survey | None = None
         self._settled: _Survey | None = None
         self._memory: MemoryIndex | None = None
+        self._words = WordSearch(database)
         self._resting_until = 0.0
 
     async def search(
@@ -90,22 +92,19 @@ class Searcher:
         reach, depth = Reach(scopes, filters, some if len(some) <= self._few else None), max(DEPTH, limit)
         survey = await self._survey(embedder := self._embedders.current)
 
-        async def words() -> list[int]:
-            wanted = await asyncio.to_thread(terms.of_query, query)
-            async with self._database.read() as work:
-                await work.search.prepare()
-                return await by_words.best(work, wanted, survey.passages, reach, depth)
+        def by_words() -> asyncio.Task[list[int]]:
+            return asyncio.create_task(self._words.best(query, survey.passages, reach, depth))
 
         rankings, notice = [], ""
         # Both parts run at once.
-        worded = asyncio.create_task(words()) if way != "vectors" else None
+        worded = by_words() if way != "vectors" else None
         try:
             if way != "text":
                 try:
                     rankings.append(await self._nearest(query, embedder, paying, survey, reach, depth))
                     notice = "" if await self._is_embedded(survey, scopes) else UNFINISHED
                 except NoEmbeddings as failure:
-                    worded = worded or asyncio.create_task(words())
+                    worded = worded or by_words()
                     notice = f"Only full text was searched. {failure}"
             if worded:
                 rankings.insert(0, await worded)
@@ -212,7 +211,7 @@ class Searcher:
                 await work.search.pgvector.enable()
             await (catching_up.discard if vectors else catching_up.drop_indexes)(database)
             await catching_up.build_index(database, self._embedders.name, self._few)
-        self._memory = self._surveyed = None
+        self._memory, self._surveyed, self._words = None, None, WordSearch(database)
 
     async def statistics(self) -> Statistics:
         """Of every scope, so only for the operator."""
@@ -226,7 +225,7 @@ class Searcher:
             elif self._database.file:
                 index = "Faiss, exact, in memory"
             else:
-                index = "Faiss, exact, in memory, since the database does not have pgvector 0.8 or later enabled"
+                index = "Faiss, exact, in memory, since the database does not have pgvector 0.7 or later enabled"
             return Statistics(
                 embedder.name, await search.vectors.count(embedder.name), missing, index, search.text.name
             )
