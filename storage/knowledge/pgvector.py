@@ -7,23 +7,32 @@ from typing import Any
 from sqlalchemy import ColumnElement, Double, String, Text, bindparam, func, literal, select, text, type_coerce
 from sqlalchemy.exc import DBAPIError
 
-from storage.knowledge.filters import Reach, among
+from storage.knowledge.filters import Reach, among, ids_of
 from storage.knowledge.search_schema import vectors
 from storage.queries import Queries
 from storage.records import StorageUnavailable
 
+OLDEST = (0, 8)
+"""The first version that scans on until enough rows have passed a filter."""
 MOST_DIMENSIONS = 4000
 """That HNSW takes."""
 BUILD_SECONDS = 24 * 3600
-_SCAN = {"hnsw.ef_search": "1000", "enable_sort": "off"}
-"""The widest scan that pgvector allows. Without sorting, the planner has only the index to give that order."""
+_SCAN = {
+    "hnsw.ef_search": "600",
+    "hnsw.iterative_scan": "relaxed_order",
+    "hnsw.scan_mem_multiplier": "4",
+    # The planner then has only the index to give that order.
+    "enable_sort": "off",
+}
 
 
 class PgVector(Queries):
     async def is_usable(self) -> bool:
-        """Its halfvec came with version 0.7."""
-        is_postgresql = self._db.dialect.name == "postgresql"
-        return is_postgresql and bool(await self._db.scalar(text("SELECT to_regtype('halfvec') IS NOT NULL")))
+        if self._db.dialect.name != "postgresql":
+            return False
+        query = "SELECT extversion FROM pg_extension WHERE extname = 'vector' AND to_regtype('halfvec') IS NOT NULL"
+        version = await self._db.scalar(text(query))
+        return bool(version) and tuple(map(int, version.split(".")[:2])) >= OLDEST
 
     async def enable(self) -> None:
         """If the server has it, and this user may."""
@@ -44,12 +53,13 @@ class PgVector(Queries):
         query = select(c.passage_id).where(c.model == model).limit(most)
         if reach.few is None and await self.is_indexed(model):
             await self._db.execute(select(*(func.set_config(name, value, True) for name, value in _SCAN.items())))
-            near = query.where(reach.has(c.passage_id)).order_by(_distance(vector, f"halfvec({len(vector)})"))
-            # With fewer, most of what the scan saw was out of reach, and it may have missed the best.
-            if len(found := list(await self._db.scalars(near))) == most:
-                return found
+            distance = _distance(vector, f"halfvec({len(vector)})")
+            near = query.add_columns(distance).where(reach.has(c.passage_id)).order_by(distance)
+            # With fewer, the scan gave up among passages that are out of reach.
+            if len(rows := (await self._db.execute(near)).all()) == most:
+                return [row[0] for row in sorted(rows, key=lambda row: (row[1], row[0]))]
             await self._db.execute(select(func.set_config("enable_sort", "on", True)))
-        query = query.where(reach.has(c.passage_id) if reach.few is None else among(self._db, c.passage_id, reach.few))
+        query = query.where(among(self._db, c.passage_id, reach.few or await ids_of(self._db, reach.query)))
         return list(await self._db.scalars(query.order_by(_distance(vector, "vector"), c.passage_id)))
 
     async def stale(self, *, but: str = "") -> list[str]:

@@ -13,7 +13,7 @@ from core.knowledge.search.by_words import WordSearch
 from core.knowledge.search.embedding import REMEMBER_SECONDS, Embedder, Embedders
 from core.knowledge.search.errors import NoEmbeddings, Resized
 from core.policy.purse import Paying
-from storage.database import Database
+from storage.database import Database, Work
 from storage.knowledge.filters import BadFilter, Filters, Reach
 from storage.knowledge.records import Passage, Scopes
 from storage.knowledge.search import Mark
@@ -84,13 +84,13 @@ class Searcher:
         """Any text is a query. With nothing within reach, no model is loaded or called."""
         if not (query := query.strip()[:MOST_CHARACTERS]) or limit < 1:
             return Found([])
+        embedder = self._embedders.current
         async with self._database.read() as work:
             await work.search.prepare()
-            some = await work.search.within(Reach(scopes, filters), self._few + 1)
-        if not some:
-            return Found([])
+            if not (some := await work.search.within(Reach(scopes, filters), self._few + 1)):
+                return Found([])
+            survey = await self._survey(work, embedder)
         reach, depth = Reach(scopes, filters, some if len(some) <= self._few else None), max(DEPTH, limit)
-        survey = await self._survey(embedder := self._embedders.current)
 
         def by_words() -> asyncio.Task[list[int]]:
             return asyncio.create_task(self._words.best(query, survey.passages, reach, depth))
@@ -134,12 +134,11 @@ class Searcher:
             self._memory = MemoryIndex(self._database, embedder.name, dimensions)
         return await self._memory.nearest(vector, survey.mark, reach, most)
 
-    async def _survey(self, embedder: Embedder) -> _Survey:
-        async with self._database.read() as work:
-            mark, known = await work.search.mark(), self._surveyed
-            if not known or (known.mark, known.model) != (mark, embedder.name):
-                is_embedded = not await work.search.vectors.count_lacking(embedder.name, most=1)
-                known = self._surveyed = _Survey(mark, embedder.name, await work.documents.count(None), is_embedded)
+    async def _survey(self, work: Work, embedder: Embedder) -> _Survey:
+        mark, known = await work.search.mark(), self._surveyed
+        if not known or (known.mark, known.model) != (mark, embedder.name):
+            is_embedded = not await work.search.vectors.count_lacking(embedder.name, most=1)
+            known = self._surveyed = _Survey(mark, embedder.name, await work.documents.count(None), is_embedded)
         return known
 
     async def _is_embedded(self, survey: _Survey, scopes: Scopes) -> bool:
@@ -152,8 +151,9 @@ class Searcher:
         """Whether `catch_up` has work that it could do now. While nothing changes, this is one tiny query."""
         if (embedder := self._embedders.current).trouble or self._embedders.clock() < self._resting_until:
             return False
-        if (survey := await self._survey(embedder)) is self._settled:
-            return False
+        async with self._database.read() as work:
+            if (survey := await self._survey(work, embedder)) is self._settled:
+                return False
         if await self.missing() or await catching_up.wants_index(self._database, embedder.name, self._few):
             return True
         self._settled = survey
@@ -225,7 +225,7 @@ class Searcher:
             elif self._database.file:
                 index = "Faiss, exact, in memory"
             else:
-                index = "Faiss, exact, in memory, since the database does not have pgvector 0.7 or later enabled"
+                index = "Faiss, exact, in memory, since the database does not have pgvector 0.8 or later enabled"
             return Statistics(
                 embedder.name, await search.vectors.count(embedder.name), missing, index, search.text.name
             )
