@@ -55,6 +55,8 @@ class Reach:
     filters: Filters
     few: Sequence[int] | None = None
     """The ids of all such passages, if they are few enough to be compared one by one."""
+    is_narrow: bool = False
+    """Most passages have turned out to be beyond it, so it pays to check each before it is scored."""
 
     @property
     def query(self) -> Select[int]:

@@ -116,7 +116,7 @@ class TsVectors(FullText):
     """ts_rank does not weigh a term by its rarity, so BM25 is worked out from the tsvector."""
 
     name = "PostgreSQL's tsvector and GIN"
-    affordable = 2500
+    affordable = 2000
     _SAMPLE = 5000
     _TRUSTED = 12
     """A term that the sample has so often is not counted, which would mean visiting each passage that has it."""
@@ -158,6 +158,8 @@ class TsVectors(FullText):
         query = query.where(self._matches(fulltext.c.terms, shortlist or [[term] for term in known.having]))
         if reach.few is not None:
             query = query.where(among(self._db, fulltext.c.rowid, reach.few))
+        elif reach.is_narrow:
+            query = query.where(reach.has(fulltext.c.rowid))
         # With OFFSET the planner leaves each part as it is written, so only the best are checked for reach.
         ranked = query.order_by(desc("score"), fulltext.c.rowid).offset(0).subquery()
         is_in_reach = reach.query.where(facets.c.passage_id == ranked.c.rowid).offset(0).exists()

@@ -24,7 +24,7 @@ from core.knowledge.search.searcher import Searcher
 from storage.database import open_database
 from tests.benchmarks.banks import databases, default_embedders, unpaid
 from tests.benchmarks.corpus import CHUNKS_A_DOCUMENT, TOPICS, Corpus
-from tests.databases import empty_database
+from tests.databases import DATABASES, empty_database
 
 TARGET_MS, SEED, EACH_KIND, COMPARED = 100, 1, 50, 60
 FEWEST_EMBEDDED = TOPICS * CHUNKS_A_DOCUMENT
@@ -131,7 +131,7 @@ def apart(step, url, home, *arguments):
 async def main(options):
     is_met, loop = True, asyncio.get_running_loop()
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        for kind in databases():
+        for kind in options.only or databases():
             with tempfile.TemporaryDirectory() as home:
                 async with empty_database(kind) as url:
                     for start, size in zip([0, *options.sizes], options.sizes, strict=False):
@@ -147,6 +147,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--embed", type=int, default=FEWEST_EMBEDDED, help="how many chunks the model really embeds")
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--only", nargs=1, choices=DATABASES)
     options = parser.parse_args()
     if min(options.embed, *options.sizes) < FEWEST_EMBEDDED:
         parser.error(f"--embed and --sizes start at {FEWEST_EMBEDDED:,}")

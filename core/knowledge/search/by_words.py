@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from dataclasses import replace
 from itertools import combinations
 
 from core.knowledge.search import terms
@@ -40,6 +41,7 @@ class WordSearch:
                 found = await index.best(known, clauses, reach, most)
                 if clauses is None or len(found) == most:
                     return found
+                reach = replace(reach, is_narrow=True)
                 while shortlist(known, budget) == clauses:
                     budget *= 3
 

@@ -10,7 +10,7 @@ import Stemmer
 LONGEST_TERM = 64
 MOST_TERMS = 32
 """Of a query."""
-MOST_CHARACTERS = 100_000
+MOST_CHARACTERS = 20_000
 """Of a passage. A tsvector holds a megabyte."""
 
 _STOP_WORDS = """
