@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Double, String, Text, bindparam, func, literal, select, text, type_coerce
 from sqlalchemy.exc import DBAPIError
 
-from storage.knowledge.filters import Reach, among
+from storage.knowledge.filters import Reach, among, ids_of
 from storage.knowledge.search_schema import vectors
 from storage.queries import Queries
 from storage.records import StorageUnavailable
@@ -17,7 +17,13 @@ OLDEST = (0, 8)
 MOST_DIMENSIONS = 4000
 """That HNSW takes."""
 BUILD_SECONDS = 24 * 3600
-_SCAN = {"hnsw.ef_search": "200", "hnsw.iterative_scan": "relaxed_order", "hnsw.max_scan_tuples": "5000"}
+_SCAN = {
+    "hnsw.ef_search": "600",
+    "hnsw.iterative_scan": "relaxed_order",
+    "hnsw.scan_mem_multiplier": "4",
+    # The planner then has only the index to give that order.
+    "enable_sort": "off",
+}
 
 
 class PgVector(Queries):
@@ -46,18 +52,14 @@ class PgVector(Queries):
         c = vectors.c
         query = select(c.passage_id).where(c.model == model).limit(most)
         if reach.few is None and await self.is_indexed(model):
-            # Without sorting, the planner has only the index to give that order.
-            chosen = _SCAN | {"enable_sort": "off"}
-            await self._db.execute(select(*(func.set_config(name, value, True) for name, value in chosen.items())))
+            await self._db.execute(select(*(func.set_config(name, value, True) for name, value in _SCAN.items())))
             distance = _distance(vector, f"halfvec({len(vector)})")
-            rows = (
-                await self._db.execute(query.add_columns(distance).where(reach.has(c.passage_id)).order_by(distance))
-            ).all()
-            await self._db.execute(select(func.set_config("enable_sort", "on", True)))
+            near = query.add_columns(distance).where(reach.has(c.passage_id)).order_by(distance)
             # With fewer, the scan gave up among passages that are out of reach.
-            if len(rows) == most:
+            if len(rows := (await self._db.execute(near)).all()) == most:
                 return [row[0] for row in sorted(rows, key=lambda row: (row[1], row[0]))]
-        query = query.where(reach.has(c.passage_id) if reach.few is None else among(self._db, c.passage_id, reach.few))
+            await self._db.execute(select(func.set_config("enable_sort", "on", True)))
+        query = query.where(among(self._db, c.passage_id, reach.few or await ids_of(self._db, reach.query)))
         return list(await self._db.scalars(query.order_by(_distance(vector, "vector"), c.passage_id)))
 
     async def stale(self, *, but: str = "") -> list[str]:
@@ -80,7 +82,8 @@ class PgVector(Queries):
             # The graph is built many times faster in memory. Workers would need it shared, which containers limit.
             "SET maintenance_work_mem = '512MB'; SET max_parallel_maintenance_workers = 0",
             f"CREATE INDEX CONCURRENTLY IF NOT EXISTS {_index(model)} ON vectors"
-            f" USING hnsw ((vector::halfvec({dimensions:d})) halfvec_ip_ops) WHERE model = {name}",
+            f" USING hnsw ((vector::halfvec({dimensions:d})) halfvec_ip_ops) WITH (ef_construction = 200)"
+            f" WHERE model = {name}",
             "RESET maintenance_work_mem; RESET max_parallel_maintenance_workers",
             "ANALYZE documents, passages, facets, fulltext, vectors",
         )

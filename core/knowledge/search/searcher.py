@@ -7,12 +7,13 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Literal
 
-from core.knowledge.search import by_words, catching_up, indexing, terms
+from core.knowledge.search import catching_up, indexing
 from core.knowledge.search.by_meaning import MemoryIndex
+from core.knowledge.search.by_words import WordSearch
 from core.knowledge.search.embedding import REMEMBER_SECONDS, Embedder, Embedders
 from core.knowledge.search.errors import NoEmbeddings, Resized
 from core.policy.purse import Paying
-from storage.database import Database
+from storage.database import Database, Work
 from storage.knowledge.filters import BadFilter, Filters, Reach
 from storage.knowledge.records import Passage, Scopes
 from storage.knowledge.search import Mark
@@ -67,6 +68,7 @@ class Searcher:
         self._surveyed: _Survey | None = None
         self._settled: _Survey | None = None
         self._memory: MemoryIndex | None = None
+        self._words = WordSearch(database)
         self._resting_until = 0.0
 
     async def search(
@@ -82,30 +84,27 @@ class Searcher:
         """Any text is a query. With nothing within reach, no model is loaded or called."""
         if not (query := query.strip()[:MOST_CHARACTERS]) or limit < 1:
             return Found([])
+        embedder = self._embedders.current
         async with self._database.read() as work:
             await work.search.prepare()
-            some = await work.search.within(Reach(scopes, filters), self._few + 1)
-        if not some:
-            return Found([])
+            if not (some := await work.search.within(Reach(scopes, filters), self._few + 1)):
+                return Found([])
+            survey = await self._survey(work, embedder)
         reach, depth = Reach(scopes, filters, some if len(some) <= self._few else None), max(DEPTH, limit)
-        survey = await self._survey(embedder := self._embedders.current)
 
-        async def words() -> list[int]:
-            wanted = await asyncio.to_thread(terms.of_query, query)
-            async with self._database.read() as work:
-                await work.search.prepare()
-                return await by_words.best(work, wanted, survey.passages, reach, depth)
+        def by_words() -> asyncio.Task[list[int]]:
+            return asyncio.create_task(self._words.best(query, survey.passages, reach, depth))
 
         rankings, notice = [], ""
         # Both parts run at once.
-        worded = asyncio.create_task(words()) if way != "vectors" else None
+        worded = by_words() if way != "vectors" else None
         try:
             if way != "text":
                 try:
                     rankings.append(await self._nearest(query, embedder, paying, survey, reach, depth))
                     notice = "" if await self._is_embedded(survey, scopes) else UNFINISHED
                 except NoEmbeddings as failure:
-                    worded = worded or asyncio.create_task(words())
+                    worded = worded or by_words()
                     notice = f"Only full text was searched. {failure}"
             if worded:
                 rankings.insert(0, await worded)
@@ -135,12 +134,11 @@ class Searcher:
             self._memory = MemoryIndex(self._database, embedder.name, dimensions)
         return await self._memory.nearest(vector, survey.mark, reach, most)
 
-    async def _survey(self, embedder: Embedder) -> _Survey:
-        async with self._database.read() as work:
-            mark, known = await work.search.mark(), self._surveyed
-            if not known or (known.mark, known.model) != (mark, embedder.name):
-                is_embedded = not await work.search.vectors.count_lacking(embedder.name, most=1)
-                known = self._surveyed = _Survey(mark, embedder.name, await work.documents.count(None), is_embedded)
+    async def _survey(self, work: Work, embedder: Embedder) -> _Survey:
+        mark, known = await work.search.mark(), self._surveyed
+        if not known or (known.mark, known.model) != (mark, embedder.name):
+            is_embedded = not await work.search.vectors.count_lacking(embedder.name, most=1)
+            known = self._surveyed = _Survey(mark, embedder.name, await work.documents.count(None), is_embedded)
         return known
 
     async def _is_embedded(self, survey: _Survey, scopes: Scopes) -> bool:
@@ -153,8 +151,9 @@ class Searcher:
         """Whether `catch_up` has work that it could do now. While nothing changes, this is one tiny query."""
         if (embedder := self._embedders.current).trouble or self._embedders.clock() < self._resting_until:
             return False
-        if (survey := await self._survey(embedder)) is self._settled:
-            return False
+        async with self._database.read() as work:
+            if (survey := await self._survey(work, embedder)) is self._settled:
+                return False
         if await self.missing() or await catching_up.wants_index(self._database, embedder.name, self._few):
             return True
         self._settled = survey
@@ -212,7 +211,7 @@ class Searcher:
                 await work.search.pgvector.enable()
             await (catching_up.discard if vectors else catching_up.drop_indexes)(database)
             await catching_up.build_index(database, self._embedders.name, self._few)
-        self._memory = self._surveyed = None
+        self._memory, self._surveyed, self._words = None, None, WordSearch(database)
 
     async def statistics(self) -> Statistics:
         """Of every scope, so only for the operator."""
