@@ -2,9 +2,9 @@
 
 import re
 
-# Controls, and characters that hide or reorder text, so that the model would read what a person cannot see.
+# Terminal colours, controls, and characters that hide or reorder text, so that the model would read what a person cannot see.
 _HIDDEN = re.compile(
-    "[\0-\x08\x0e-\x1b\x1f\x7f-\x84\x86-\x9f\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff\ud800-\udfff"
+    "\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x1f\x7f-\x84\x86-\x9f\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff\ud800-\udfff"
     "\U000e0000-\U000e01ef]"
 )
 # A model server may take these for the end of the tool's turn.

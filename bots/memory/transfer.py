@@ -19,7 +19,7 @@ from bots.problem import Problem
 from bots.scopes import FORMS, scope_given
 from core.memory import keeping
 from core.memory.keeping import NotKept
-from core.wording import one_line, size
+from core.wording import cleaned, one_line, size
 from storage.database import Database
 from storage.memory import NewFact, Source
 
@@ -117,7 +117,7 @@ def _lines(file: Path, text: str) -> Iterator[tuple[str, _Entry]]:
     """An indented line that starts no item goes on from the one before."""
     found: list[tuple[int, str]] = []
     has_items = False
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(map(cleaned, text.split("\n")), 1):
         if _NO_FACT.fullmatch(words := line.strip()):
             continue
         if marker := _MARKER.match(words):

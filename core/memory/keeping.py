@@ -1,6 +1,7 @@
 """Adding facts and forgetting them, whoever asks. Each change is audited without its words."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -30,7 +31,8 @@ class Kept:
 
 def drafted(scope: str, text: str, kind: Kind, source: Source) -> NewFact:
     """Raises NotKept."""
-    if len(text) > 4 * FACT_CHARACTERS or len(line := " ".join(cleaned(text).split())) > FACT_CHARACTERS:
+    line = " ".join(unicodedata.normalize("NFC", cleaned(text[: 8 * FACT_CHARACTERS])).split())
+    if len(line) > FACT_CHARACTERS or len(text) > 8 * FACT_CHARACTERS:
         raise NotKept(f"A fact has at most {FACT_CHARACTERS} characters. Longer texts belong in the knowledge bank.")
     if not line:
         raise NotKept("A fact cannot be empty.")

@@ -50,6 +50,7 @@ def test_an_export_imports_whole_into_another_installation(memory, tmp_path, dat
     ("name", "text"),
     [
         ("facts.txt", "\ufeff{0}\r\n\r\n{1}\r\n"),
+        ("facts.txt", "\x1b[32m- {0}\x1b[0m\n- Zoe\u0308 prefers metric units."),
         ("facts.md", "# Ours\n\n- We deploy\n  on Tuesdays.\n\n---\n2. {1}"),
         ("memory.json", '{{"user": {{}}, "facts": [{{"id": "f1", "content": "{0}", "confidence": 0.9}}, "{1}"]}}'),
     ],
