@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import os
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typer.testing import CliRunner
 
 from bots.cli import app
 from bots.problem import Problem
-from tests.databases import DATABASES, empty_database
+from tests.databases import DATABASES, drop_templates, empty_database
 from tests.emulators.model import ScriptedModel
 from tests.installed import OURS
 from tests.platforms import PLATFORMS, new_emulator
@@ -32,6 +33,10 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not ("hartline" in item.fixturenames or item.nodeid.startswith(RENDERING)))
 
 
+def pytest_sessionfinish():
+    asyncio.run(drop_templates())
+
+
 @pytest.fixture(params=PLATFORMS)
 async def emulator(request):
     async with new_emulator(request.param) as emulator:
@@ -41,7 +46,7 @@ async def emulator(request):
 
 @pytest.fixture(params=DATABASES)
 async def database_url(request):
-    async with empty_database(request.param) as url:
+    async with empty_database(request.param, migrated=not request.node.get_closest_marker("unmigrated")) as url:
         yield url
 
 

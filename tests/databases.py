@@ -2,18 +2,22 @@
 
 import os
 import secrets
+import tempfile
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import asyncpg
 from sqlalchemy import make_url
 
+from storage.database import open_database
 from tests.needs import missing
 
 DATABASES = ["sqlite", "postgresql"]
+_TEMPLATES = {}
 
 
 @asynccontextmanager
-async def empty_database(kind):
+async def empty_database(kind, *, migrated=False):
     """Yields a value for HARTLINE_DATABASE_URL, which is empty for the default SQLite file."""
     if kind == "sqlite":
         yield ""
@@ -21,10 +25,37 @@ async def empty_database(kind):
     if not (server := os.environ.get("HARTLINE_TEST_POSTGRESQL")):
         missing("PostgreSQL: set HARTLINE_TEST_POSTGRESQL to the URL of a server where databases may be created")
     name = f"hartline_test_{secrets.token_hex(6)}"
-    admin = await asyncpg.connect(server)
-    await admin.execute(f"CREATE DATABASE {name}")
+    template = await _template(server) if migrated else "template1"
+    await _administer(server, f"CREATE DATABASE {name} TEMPLATE {template}")
     try:
-        yield make_url(server).set(database=name).render_as_string(hide_password=False)
+        yield _url(server, name)
     finally:
-        await admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+        await _administer(server, f"DROP DATABASE {name} WITH (FORCE)")
+
+
+async def _template(server):
+    """Migrating each one would be a third of a short test."""
+    if not _TEMPLATES:
+        await _administer(server, f"CREATE DATABASE {(name := f'hartline_template_{secrets.token_hex(6)}')}")
+        _TEMPLATES[name] = server
+        with tempfile.TemporaryDirectory() as home:
+            async with open_database(_url(server, name), Path(home)):
+                pass
+    return next(iter(_TEMPLATES))
+
+
+async def drop_templates():
+    for name, server in _TEMPLATES.items():
+        await _administer(server, f"DROP DATABASE {name} WITH (FORCE)")
+
+
+async def _administer(server, statement):
+    admin = await asyncpg.connect(server)
+    try:
+        await admin.execute(statement)
+    finally:
         await admin.close()
+
+
+def _url(server, name):
+    return make_url(server).set(database=name).render_as_string(hide_password=False)

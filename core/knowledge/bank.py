@@ -24,6 +24,8 @@ from storage.spending import Payer
 log = structlog.get_logger()
 
 POLL_SECONDS = 30.0
+STARTING_SECONDS = 5.0
+"""A server that has just started has messages to catch up on first."""
 TROUBLE_SECONDS = 600.0
 MOST_REACHED = 4
 
@@ -71,7 +73,7 @@ class Bank:
 
     async def keep(self, *, unasked: bool = True) -> None:
         """Finish what a kill or a change of model has left undone, until it is cancelled."""
-        wait = 0.0
+        wait = min(POLL_SECONDS, STARTING_SECONDS)
         while True:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wanted.wait(), wait if unasked else None)

@@ -59,14 +59,14 @@ class Learner:
 
     async def keep(self) -> None:
         while True:
+            await asyncio.sleep(POLL_SECONDS)
             try:
-                if await self._learn_next():
-                    continue
+                while await self._learn_next():
+                    pass
             except StorageUnavailable as error:
                 log.warning("Learning is put off", reason=str(error))
             except Exception:
                 log.exception("Learning from a conversation failed")
-            await asyncio.sleep(POLL_SECONDS)
 
     async def _learn_next(self) -> bool:
         quiet = self.current.settings().memory_quiet_seconds

@@ -1,19 +1,21 @@
-"""Bringing a database up to this release's schema."""
+"""Bringing a database up to this release's schema. Each file in `versions` is named after its revision."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, inspect, select, text
 
 from storage.records import StorageUnavailable
+
+if TYPE_CHECKING:
+    from alembic.config import Config
 
 _ADVISORY_LOCK = 0x48415254
 
 
-def configuration(connection: Connection) -> Config:
+def configuration(connection: Connection) -> "Config":
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     return config
@@ -23,9 +25,13 @@ def migrate(connection: Connection) -> None:
     """Apply what is missing in the caller's transaction, so that a kill leaves the old schema or the new."""
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
-    config = configuration(connection)
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    current = MigrationContext.configure(connection).get_current_revision()
+    known = {path.name.partition("_")[0] for path in Path(__file__).with_name("versions").glob("[0-9]*.py")}
+    is_ours = inspect(connection).has_table("alembic_version")
+    current = connection.scalar(text("SELECT version_num FROM alembic_version")) if is_ours else None
     if current is not None and current not in known:
         raise StorageUnavailable(f"it was written by a newer Hartline (schema {current}); upgrade to open it")
-    command.upgrade(config, "head")
+    if current != max(known):
+        # Importing it takes longer than many a command.
+        from alembic import command
+
+        command.upgrade(configuration(connection), "head")

@@ -14,6 +14,8 @@ from storage.records import StorageUnavailable
 from storage.schema import metadata
 from tests.sql import connection
 
+pytestmark = pytest.mark.unmigrated
+
 
 async def test_the_migrations_build_the_schema_that_the_code_uses(database, database_url, tmp_path):
     declared = {"include_name": lambda name, *_: not (name or "").startswith(UNDECLARED)}

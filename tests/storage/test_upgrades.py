@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+import pytest
 from alembic import command
 from sqlalchemy import text
 
@@ -12,6 +13,8 @@ from core.policy.authority import standing_of
 from storage.database import open_database
 from storage.migrations import configuration
 from tests.sql import connection
+
+pytestmark = pytest.mark.unmigrated
 
 CALL = {"id": "a", "type": "function", "function": {"name": "bash", "arguments": "{}"}}
 MESSAGES = [

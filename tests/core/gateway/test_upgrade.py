@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 from alembic import command
 from sqlalchemy import MetaData, insert
 
@@ -10,6 +11,7 @@ from tests.emulators.base import until
 from tests.sql import connection
 
 
+@pytest.mark.unmigrated
 async def test_a_history_a_waiting_message_and_unsent_parts_survive_the_upgrade(stopped_bot):
     bot, now = stopped_bot, time.time()
     chat = await bot.chat.direct("live")
