@@ -2,7 +2,7 @@
 
 import re
 
-# Terminal colours, controls, and characters that hide or reorder text, so that the model would read what a person cannot see.
+# Terminal colours, controls, and what hides or reorders text, so that the model would read what a person cannot see.
 _HIDDEN = re.compile(
     "\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x1f\x7f-\x84\x86-\x9f\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff\ud800-\udfff"
     "\U000e0000-\U000e01ef]"

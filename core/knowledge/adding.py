@@ -14,6 +14,7 @@ from core.knowledge.finding import Item, Unreadable, explained
 from core.knowledge.loading import Label, Overtaken
 from core.knowledge.readers.chunk import Chunk
 from core.knowledge.reading import Reader
+from core.knowledge.search import indexing
 from core.policy import secrets
 from core.web import guard
 from core.web.download import download
@@ -126,3 +127,5 @@ async def remove(database: Database, documents: Sequence[Document], by: str) -> 
                 await work.documents.drop(document.id)
                 await work.audit.add(by, "removed", f"document {document.id}", scope=document.scope)
     await loading.clear(database)
+    if documents:
+        await indexing.compact(database)

@@ -18,6 +18,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from core.knowledge.bank import MOST_REACHED
+from core.knowledge.graph.expansion import expand
 from core.knowledge.loading import load
 from core.knowledge.search.local_model import DEFAULT, obtain
 from core.knowledge.search.searcher import Searcher
@@ -96,17 +98,23 @@ async def search(database, size):
     def ask(searcher, question, way="hybrid"):
         return searcher.search(question.text, question.scopes, unpaid, filters=question.filters, way=way)
 
+    async def widen(question, hits):
+        async with database.read() as work:
+            await expand(work, question.scopes, question.text, hits, MOST_REACHED)
+
     _, first = await timed(searcher.search("the first search loads everything", None, unpaid))
     for question in questions:
         found, seconds = await timed(ask(searcher, question))
         assert not found.notice, found.notice
         for kind in ("all", question.kind):
             times[kind].append(1000 * seconds)
+        _, more = await timed(widen(question, found.passages))
+        times["all, with the graph"].append(1000 * (seconds + more))
     used = await searcher.statistics()
     print(f"  search ({used.text_index}; {used.index}): the first took {first:.1f} s; {peak()}")
     p95 = {kind: statistics.quantiles(each, n=20)[-1] for kind, each in times.items()}
     for kind, each in times.items():
-        print(f"    {kind:<18} p50 {statistics.median(each):4.0f} ms, p95 {p95[kind]:4.0f} ms, of {len(each)}")
+        print(f"    {kind:<20} p50 {statistics.median(each):4.0f} ms, p95 {p95[kind]:4.0f} ms, of {len(each)}")
     exhaustive = Searcher(database, embedders, few=size)
     for way in ("text", "vectors"):
         shared = total = 0

@@ -21,7 +21,7 @@ class Bot:
     def __init__(self, emulator, model, home, database_url=""):
         self.chat, self.model, self.home, self.database_url = emulator, model, home, database_url
         self.env = {"HARTLINE_HOME": str(home), "HARTLINE_DATABASE_URL": database_url, "HARTLINE_SANDBOX": "none"}
-        self.env |= {"HARTLINE_PORT": "0"} | emulator.env | model.env
+        self.env |= {"HARTLINE_PORT": "0", "HARTLINE_EMBEDDING_MODEL": "none"} | emulator.env | model.env
         self.clock = time.time
 
     @asynccontextmanager
