@@ -22,16 +22,16 @@ class Way(StrEnum):
 
 
 @app.callback(invoke_without_command=True)
-def knowledge(context: typer.Context, as_json: Json = False) -> None:
+def knowledge(context: typer.Context) -> None:
     """Add documents to the knowledge bank, and search it."""
     if context.invoked_subcommand is None:
-        stats(as_json)
+        stats()
 
 
 @app.command()
 def add(
     sources: Annotated[list[str], typer.Argument(help="Files, folders and URLs.")],
-    scope: Annotated[str, typer.Option(help=f"Who may find them: {_SCOPE}.")] = "team",
+    scope: Annotated[str, typer.Option(help=f"Who may find them: {_SCOPE}. By default, team.")] = "",
     tag: Annotated[list[str] | None, typer.Option(help="For each of their passages. Repeat for more.")] = None,
     private: Annotated[
         bool, typer.Option("--include-private", help="Also an export's private channels and direct messages.")

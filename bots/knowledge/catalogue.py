@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 
 from adapters.terminal.adapter import OPERATOR
@@ -14,12 +15,16 @@ from bots.problem import Problem
 from bots.scopes import scopes_given
 from core.knowledge import adding
 from core.knowledge.bank import Bank
+from core.web import guard
+from core.web.errors import WebError
 from core.wording import one_line
 from storage.knowledge.records import Document
 from storage.records import Json
 
+SHOWN = 10
 
-async def _documents(bank: Bank, scopes: Sequence[str] | None) -> list[Document]:
+
+async def stored(bank: Bank, scopes: Sequence[str] | None) -> list[Document]:
     """Those too whose loading was cut short."""
     async with bank.database.read() as work:
         unfinished = await work.documents.in_state("loading")
@@ -30,7 +35,7 @@ def show(words: str, scopes: list[str] | None, *, as_json: bool) -> None:
     given = scopes_given(scopes)
 
     async def job(bank: Bank, setup: Setup) -> list[Json]:
-        found = (each for each in await _documents(bank, given) if words.casefold() in _names(each))
+        found = (each for each in await stored(bank, given) if words.casefold() in _names(each))
         return [{**asdict(each), "added_at": when(each.added_at, setup)} for each in found]
 
     documents = at_the_bank(job)
@@ -56,7 +61,7 @@ def remove(sources: Sequence[str], scopes: list[str] | None) -> None:
     given = scopes_given(scopes)
 
     async def job(bank: Bank, _: Setup) -> list[Document]:
-        known, meant = await _documents(bank, given), dict[int, Document]()
+        known, meant = await stored(bank, given), dict[int, Document]()
         for source in sources:
             if not (found := _meant(known, source)):
                 raise Problem(
@@ -67,19 +72,29 @@ def remove(sources: Sequence[str], scopes: list[str] | None) -> None:
         return list(meant.values())
 
     removed = at_the_bank(job)
-    print(f"Removed {counted(len(removed), 'document')}, with {counted(sum(e.passages for e in removed), 'passage')}.")
+    print(f"Removed {counted(len(removed), 'document')}, with {counted(sum(e.passages for e in removed), 'passage')}:")
+    for each in removed[:SHOWN]:
+        print(f"  {one_line(each.origin, 300)} ({each.scope})")
+    if len(removed) > SHOWN:
+        print(f"  and {len(removed) - SHOWN:,} more")
 
 
 def _meant(known: Sequence[Document], source: str) -> list[Document]:
-    if source.isdecimal() or not source:
-        return [each for each in known if str(each.id) == source]
-    path = os.path.realpath(os.path.expanduser(source))  # noqa: PTH111
-    return [each for each in known if each.origin in (source, path) or each.origin.startswith(f"{path.rstrip('/')}/")]
+    forms = {source, path := os.path.realpath(os.path.expanduser(source))}  # noqa: PTH111
+    with suppress(WebError):
+        forms.add(adding.origin_of(guard.parse(source)) if "://" in source else source)
+    named = [each for each in known if each.origin in forms or each.origin.startswith(f"{path.rstrip('/')}/")]
+    numbered = [each for each in known if str(each.id) == source]
+    if numbered and (named or os.path.lexists(path)):
+        raise Problem(
+            f"“{source}” is both a document's number and a path. Write ./{source}, or that document's origin."
+        )
+    return numbered or (named if source else [])
 
 
 def statistics(*, as_json: bool) -> None:
     async def job(bank: Bank, _: Setup) -> Json:
-        documents = await _documents(bank, None)
+        documents = await stored(bank, None)
         ready = [each for each in documents if each.state == "ready"]
         async with bank.database.read() as work:
             entities, relations = await work.graph.count(None)

@@ -16,7 +16,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from adapters.terminal.adapter import OPERATOR
 from bots.current import Setup
+from bots.knowledge import catalogue
 from bots.knowledge.opening import at_the_bank, counted
+from bots.problem import Problem
 from bots.scopes import scope_given
 from core.knowledge import adding, finding
 from core.knowledge.adding import Adder, Outcome
@@ -24,6 +26,7 @@ from core.knowledge.bank import Bank
 from core.knowledge.finding import Item, Skipped
 from core.knowledge.reading import Reader, open_reader
 from core.knowledge.search.embedding import NoEmbeddings
+from core.policy.audience import TEAM
 from core.wording import one_line
 from sandbox.pool import open_sandboxes
 
@@ -49,6 +52,8 @@ class _Report:
     removed: list[str] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)
     """Still in the bank, though no longer in their folder."""
+    elsewhere: list[tuple[str, str]] = field(default_factory=list)
+    """Origins that another scope has too, each with that scope."""
     notice: str = ""
 
 
@@ -80,12 +85,14 @@ class _Meter:
 
 
 def add(order: Order, *, as_json: bool) -> int:
-    order, meter, report = replace(order, scope=scope_given(order.scope)), _Meter(), _Report()
+    if order.include_private and not order.scope:
+        raise Problem("With --include-private, say who may find those messages, as with --scope me or --scope team.")
+    order, meter, report = replace(order, scope=scope_given(order.scope or TEAM)), _Meter(), _Report()
 
     async def job(bank: Bank, setup: Setup) -> None:
         with meter.bar:
             await _read(order, bank, setup, meter, report)
-            await _prune(order, bank, report)
+            await _compare(order, bank, report)
             report.notice = await _embed(bank, meter)
 
     try:
@@ -94,7 +101,7 @@ def add(order: Order, *, as_json: bool) -> int:
         meter.say("Stopped. What is done is kept: run the same command to go on.")
         return 130
     print(json.dumps(asdict(report), indent=2) if as_json else _summary(order, report))
-    return int(not report.documents or any(each.status == "failed" for each in report.documents))
+    return int(not (report.documents or report.removed) or any(each.status == "failed" for each in report.documents))
 
 
 async def _read(order: Order, bank: Bank, setup: Setup, meter: _Meter, report: _Report) -> None:
@@ -131,7 +138,7 @@ async def _read(order: Order, bank: Bank, setup: Setup, meter: _Meter, report: _
 
 
 def _paths(order: Order) -> list[Path]:
-    return [Path(each).expanduser() for each in order.sources if each and not _URL.match(each)]
+    return [Path(os.path.expanduser(each)) for each in order.sources if each and not _URL.match(each)]  # noqa: PTH111
 
 
 @asynccontextmanager
@@ -146,22 +153,29 @@ async def _reader(setup: Setup, meter: _Meter) -> AsyncIterator[Reader]:
         yield await stack.enter_async_context(open_reader(sandboxes))
 
 
-async def _prune(order: Order, bank: Bank, report: _Report) -> None:
-    """A folder that is not there may only be unmounted, so its documents stay."""
-    folders = tuple(os.path.join(os.path.realpath(path), "") for path in _paths(order) if path.is_dir())  # noqa: PTH118
-    async with bank.database.read() as work:
-        known = [each for each in await work.documents.ready([order.scope]) if each.origin.startswith(folders)]
-    met = {each.origin for each in report.documents}
-    gone = [each for each in known if each.origin not in met and _is_gone(Path(each.origin))]
+async def _compare(order: Order, bank: Bank, report: _Report) -> None:
+    """With what the bank holds. A folder that is absent or empty may only be unmounted, so its documents stay."""
+    known, met = await catalogue.stored(bank, None), {each.origin for each in report.documents}
+    report.elsewhere = [(each.origin, each.scope) for each in known if each.origin in met and each.scope != order.scope]
+    folders = tuple(f"{os.path.realpath(path).rstrip('/')}/" for path in _paths(order) if _has_entries(path))
+    ours = (each for each in known if each.scope == order.scope and each.origin.startswith(folders))
+    gone = [each for each in ours if each.origin not in met and _is_gone(Path(each.origin))]
     if order.prunes:
         await adding.remove(bank.database, gone, OPERATOR)
-    (report.removed if order.prunes else report.gone).extend(each.origin for each in gone)
+    (report.removed if order.prunes else report.gone).extend(dict.fromkeys(each.origin for each in gone))
+
+
+def _has_entries(path: Path) -> bool:
+    try:
+        return any(path.iterdir())
+    except OSError:
+        return False
 
 
 def _is_gone(path: Path) -> bool:
-    """Or emptied. One that merely cannot be opened is not."""
+    """Or emptied, or a folder that no longer holds an export. One that merely cannot be opened is not."""
     try:
-        return not path.stat().st_size and path.is_file()
+        return path.is_dir() or not path.stat().st_size
     except OSError as error:
         return isinstance(error, FileNotFoundError | NotADirectoryError)
 
@@ -187,6 +201,9 @@ def _summary(order: Order, report: _Report) -> str:
         lines.append(f"Passed over, since {reason}: {_some([e.origin for e in report.skipped if e.reason == reason])}")
     lines += [f"Removed, since they have gone: {_some(report.removed)}"] * bool(report.removed)
     lines += [f"Gone from their folder, and kept until you add --prune: {_some(report.gone)}"] * bool(report.gone)
+    for scope in dict.fromkeys(scope for _, scope in report.elsewhere):
+        origins = _some([origin for origin, each in report.elsewhere if each == scope])
+        lines.append(f"Also kept for {scope}, until you `remove` them with --scope {scope}: {origins}")
     return "\n".join(one_line(line, 2000) for line in [*lines, report.notice] if line)
 
 
@@ -201,6 +218,11 @@ def reindex(*, vectors: bool) -> int:
     async def job(bank: Bank, _: Setup) -> tuple[str, int]:
         with meter.bar:
             meter.show("Indexing", 0, 1)
+            try:
+                if vectors:
+                    await bank.embedders.embed(["Does it work?"], bank.paying())
+            except NoEmbeddings as failure:
+                raise Problem(f"Nothing was changed, since the vectors could not be made again. {failure}") from None
             await bank.searcher.rebuild(vectors=vectors)
             return await _embed(bank, meter), await bank.searcher.missing()
 

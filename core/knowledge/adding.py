@@ -9,6 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from pydantic import TypeAdapter
+from yarl import URL
+
 from core.knowledge import loading
 from core.knowledge.finding import Item, Unreadable, explained
 from core.knowledge.loading import Label, Overtaken
@@ -25,6 +28,7 @@ from storage.database import Database
 from storage.knowledge.records import Document
 
 MOST_TAGS = 20
+_CHUNK = TypeAdapter(Chunk)
 Status = Literal["added", "replaced", "unchanged", "failed"]
 
 
@@ -42,6 +46,10 @@ def tags_of(given: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, tags)))[:MOST_TAGS]
 
 
+def origin_of(url: URL) -> str:
+    return secrets.scrubbed(str(url.with_user(None).with_fragment(None)))
+
+
 @dataclass(frozen=True)
 class Adder:
     """One that fails leaves the bank as it was, with any earlier version still in it."""
@@ -57,7 +65,7 @@ class Adder:
     async def file(self, reader: Reader, item: Item) -> Outcome:
         try:
             digest = self._digest(await asyncio.to_thread(item.digest))
-            if outcome := self._settled(earlier := await self._earlier(item.origin), digest):
+            if outcome := await self._settled(earlier := await self._earlier(item.origin), digest):
                 return outcome
             async with reader.read(item) as parsed:
                 # The digest says where to resume, so it must be that of the bytes which were read.
@@ -73,7 +81,7 @@ class Adder:
 
     async def page(self, reader: Reader, address: str, settings: WebSettings) -> Outcome:
         try:
-            origin = secrets.scrubbed(str((url := guard.parse(address)).with_user(None).with_fragment(None)))
+            origin = origin_of(url := guard.parse(address))
             got = await download(url, settings)
         except WebError as error:
             return Outcome(one_line(secrets.scrubbed(address), 300), "failed", remarks=[str(error)])
@@ -85,7 +93,7 @@ class Adder:
 
     async def chunks(self, origin: str, title: str, format: str, chunks: Sequence[Chunk]) -> Outcome:
         digest = self._digest(repr(chunks))
-        if outcome := self._settled(earlier := await self._earlier(origin), digest):
+        if outcome := await self._settled(earlier := await self._earlier(origin), digest):
             return outcome
         return await self._load(Label(self.scope, origin, digest, title, format, self.by), chunks, len(chunks), earlier)
 
@@ -96,18 +104,22 @@ class Adder:
         async with self.database.read() as work:
             return await work.documents.at(self.scope, origin, "ready")
 
-    def _settled(self, earlier: Document | None, digest: str) -> Outcome | None:
+    async def _settled(self, earlier: Document | None, digest: str) -> Outcome | None:
         if earlier and earlier.digest == digest:
+            async with self.database.read() as work:
+                abandoned = await work.documents.at(self.scope, earlier.origin, "loading")
+            # It was changed, and has been changed back.
+            if abandoned:
+                await remove(self.database, [abandoned], self.by)
             return Outcome(earlier.origin, "unchanged", earlier.passages)
         if earlier and not self.may_replace:
             return failed(earlier.origin, "the bank has another document of that name, which stays")
         return None
 
     async def _load(self, label: Label, chunks: Iterable[Chunk], total: int, earlier: Document | None) -> Outcome:
-        ready = (
-            replace(chunk, text=secrets.scrubbed(chunk.text), tags=tuple(dict.fromkeys([*chunk.tags, *self.tags])))
-            for chunk in chunks
-        )
+        tagged = (replace(chunk, tags=tuple(dict.fromkeys([*chunk.tags, *self.tags]))) for chunk in chunks)
+        ready = (_CHUNK.validate_python(secrets.scrubbed(vars(chunk))) for chunk in tagged)
+        label = replace(label, title=secrets.scrubbed(label.title))
         try:
             count = await loading.load(self.database, label, ready, lambda done: self.advance(done, total))
         except Overtaken:

@@ -105,6 +105,30 @@ async def test_without_embeddings_full_text_works_and_says_so(knowledge, folder,
     assert (await knowledge("search", "pager", "--json"))["notice"] == ""
 
 
+@pytest.mark.parametrize("database_url", [""], ids=["sqlite"])
+async def test_no_field_keeps_a_secret_and_a_second_scope_is_pointed_out(knowledge, folder, model):
+    (folder / "keys.md").write_text(f"# Key {KEY}\n\nSee [the vault](https://vault.test/?key={KEY}).")
+    await knowledge("add", folder, **model.env)
+    await knowledge("graph", "export", graph := folder.parent / "graph.xml")
+    assert KEY not in str(await knowledge("search", "vault", "--json")) + graph.read_text()
+    assert "say who may find" in (await knowledge("add", folder, "--include-private")).error
+    assert "Also kept for team" in (await knowledge("add", folder, "--scope", "me")).out
+
+
+@pytest.mark.parametrize("database_url", [""], ids=["sqlite"])
+async def test_nothing_is_deleted_on_a_doubt(knowledge, folder, embeddings):
+    await knowledge("add", folder)
+    (folder.parent / "1").mkdir()
+    assert "both a document's number and a path" in (await knowledge("remove", "1")).error
+    embeddings.status = 500
+    assert "Nothing was changed" in (await knowledge("reindex", "--vectors")).error
+    for file in folder.iterdir():
+        file.unlink()
+    await knowledge("add", folder, "~no-such-user/x", "--prune")
+    figures = await knowledge("stats", "--json")
+    assert (figures["documents"], figures["search"]["vectors"]) == (2, 2)
+
+
 async def test_adding_resumes_after_a_kill(hartline, embeddings, tmp_path, database_url):
     hartline.env |= embeddings.env | {"HARTLINE_DATABASE_URL": database_url}
     (log := tmp_path / "log.md").write_text("".join(f"# Entry {n}\n\nWord{n} happened.\n\n" for n in range(1000)))
@@ -135,6 +159,7 @@ async def test_a_file_that_was_half_stored_is_out_of_sight_and_goes_on_from_ther
     (earlier,) = (await knowledge("search", "vacation", "--json"))["passages"]
     assert "28 days" in earlier["text"]
     await knowledge("add", file)
+    assert (await knowledge("stats", "--json"))["unfinished"] == 0
     found = (await knowledge("search", "vacation", "-n", 20, "--json"))["passages"]
     assert (starts, sorted(each["text"].splitlines()[-1] for each in found)) == (
         [0, 2, 4, 4, 6],
