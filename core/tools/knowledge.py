@@ -26,7 +26,7 @@ _LEAST_TOKENS = 120
 
 
 class SearchKnowledge(Tool):
-    """Search the team's own documents and chat exports. For adding to them, or their graph, use tool_search."""
+    """Search the team's own documents, first for anything internal. For adding, or their graph, use tool_search."""
 
     name = "search_knowledge"
     repeatable = True
