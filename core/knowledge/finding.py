@@ -5,14 +5,16 @@ import json
 import os
 import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Self
 
 from core import wording
 from core.knowledge.readers import formats
-from core.knowledge.readers.layouts import PEEK_BYTES, TELEGRAM_AS_HTML, Export, export_in
+from core.knowledge.readers.layouts import PEEK_BYTES, TELEGRAM_AS_HTML, Export, export_in, is_of_telegram
 
 _HIDDEN = re.compile(r"\..*|~\$.*|.*~|node_modules|__MACOSX|__pycache__|thumbs\.db|desktop\.ini", re.I | re.S)
 _GENERATED = re.compile(r".*\.min\.(js|css)|package-lock\.json|pnpm-lock\.yaml", re.I)
@@ -23,6 +25,8 @@ _KEYS = re.compile(
 )
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\[rn])*(?:[A-Za-z0-9+/]{40}|Proc-Type)")
 _KEY_REASON = "it seems to hold keys or passwords"
+_EXPORT_DEPTH = 4
+"""As in Telegram's chats/chat_1/files/plan.pdf."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class Item:
         """Of all that decides its chunks. It blocks, and raises OSError if a file has gone."""
         about = [
             formats.VERSION,
-            self.include_private,
+            self.include_private and self._can_be_export(),
             self.name,
             self.url,
             self.media_type,
@@ -71,6 +75,12 @@ class Item:
             with path.open("rb") as file:
                 whole.update(hashlib.file_digest(file, "sha256").digest())
         return whole.hexdigest()
+
+    def _can_be_export(self) -> bool:
+        """With private parts to leave out, which a table by itself never has."""
+        if self.members:
+            return True
+        return formats.format_of(self.name, _start(self.path), self.media_type, self.charset) in ("json", "zip")
 
     def format(self) -> formats.Format:
         """It blocks. Raises Unreadable for a type that has no reader, and for too large a file."""
@@ -102,8 +112,11 @@ class Unreadable(Exception):
 def items(paths: Sequence[Path], *, include_private: bool) -> Iterator[Item | Skipped]:
     """Each once, in a stable order. A path that is named outright is read even if it is hidden, or a link."""
     seen = set()
+    export_at = cache(_export_at)
     for given in paths:
-        for found in _named(Path(os.path.realpath(given)), include_private):
+        root = Path(os.path.realpath(given))
+        reason = _withheld(root, export_at, include_private) if os.path.exists(root) else ""
+        for found in [Skipped(_shown(root), reason, True)] if reason else _named(root, include_private):
             if (key := (found.origin, type(found))) not in seen:
                 seen.add(key)
                 yield found
@@ -113,6 +126,23 @@ def explained(error: OSError) -> str:
     if isinstance(error, FileNotFoundError):
         return "there is no such file or folder"
     return f"it cannot be opened ({(error.strerror or str(error)).lower()})"
+
+
+def _withheld(path: Path, export_at: Callable[[Path], Export | None], include_private: bool) -> str:
+    """Why a part of an export is not read by itself. A shell's `export/*` names every part, and nobody chose them."""
+    for part in [path, *path.parents][:_EXPORT_DEPTH]:
+        export = export_at(folder := part.parent)
+        if not export:
+            if is_of_telegram(part.name) and os.path.isfile(folder / "export_results.html"):
+                return "it is part of a Telegram account exported as HTML. Export it again as “Machine-readable JSON”"
+        elif export.owns(part.name) and not (
+            part.name in export.main or (include_private and part.name in export.private)
+        ):
+            return (
+                f"it lies in a {export.service} export, which has private parts. "
+                f"Add the export's folder, {_shown(folder)}, or move this out of it"
+            )
+    return ""
 
 
 def _named(root: Path, include_private: bool) -> Iterator[Item | Skipped]:
@@ -165,10 +195,14 @@ def _file(path: Path, include_private: bool, *, is_named: bool) -> Item | Skippe
     return item
 
 
-def _folder(folder: Path, include_private: bool) -> tuple[list[Item | Skipped], list[Path]]:
-    """The export that it holds, if any, and the paths in it that are no part of that."""
-    with os.scandir(folder) as listing:
-        entries = sorted(listing, key=lambda entry: entry.name)
+def _export_at(folder: Path) -> Export | None:
+    # A folder above the one that was named need not be ours to list.
+    with suppress(OSError), os.scandir(folder) as listing:
+        return _export_of(folder, list(listing))
+    return None
+
+
+def _export_of(folder: Path, entries: Sequence[os.DirEntry[str]]) -> Export | None:
     names = {entry.name for entry in entries if entry.is_file(follow_symlinks=False)}
 
     def below() -> list[str]:
@@ -180,8 +214,15 @@ def _folder(folder: Path, include_private: bool) -> tuple[list[Item | Skipped], 
         return found
 
     folders = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
-    export = export_in(names, folders, below, lambda name: _start(folder / name, PEEK_BYTES))
-    if not export and "export_results.html" in names:
+    return export_in(names, folders, below, lambda name: _start(folder / name, PEEK_BYTES))
+
+
+def _folder(folder: Path, include_private: bool) -> tuple[list[Item | Skipped], list[Path]]:
+    """The export that it holds, if any, and the paths in it that are no part of that."""
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    export = _export_of(folder, entries)
+    if not export and (folder / "export_results.html").is_file():
         return [Skipped(_shown(folder), TELEGRAM_AS_HTML, True)], []
     if not export:
         return [], [Path(entry) for entry in entries]

@@ -16,11 +16,12 @@ from pathlib import Path
 from typing import IO, Protocol
 
 from core.knowledge.finding import Unreadable
+from core.knowledge.readers.unpacked import path_of
 from sandbox.backend import PYTHON
 from sandbox.folders import WORKSPACE
 from sandbox.pool import SandboxError, Sandboxes
 
-_INHERITED = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH")
+_INHERITED = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "TMPDIR")
 _PACKAGES = (
     "core.knowledge.readers",
     "core.attachments.scripts",
@@ -92,14 +93,19 @@ class InChild:
 
     def __init__(self) -> None:
         self._child: asyncio.subprocess.Process | None = None
+        self._chunks: IO[bytes] | None = None
+        """It has no name, so no kill leaves it behind. The child inherits it."""
 
     @asynccontextmanager
     async def read(self, path: Path, request: Request, seconds: float) -> AsyncIterator[tuple[bytes, Opener]]:
-        with tempfile.NamedTemporaryFile(prefix="hartline-") as target:
-            reply = await self._ask({**request, "path": str(path), "target": target.name}, seconds)
-            yield reply, lambda: target.file
+        chunks = self._chunks = self._chunks or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - see close
+        try:
+            reply = await self._ask({**request, "path": str(path), "target": str(path_of(chunks))}, seconds, chunks)
+            yield reply, lambda: path_of(chunks).open("rb")
+        finally:
+            await asyncio.to_thread(chunks.truncate, 0)
 
-    async def _ask(self, request: Request, seconds: float) -> bytes:
+    async def _ask(self, request: Request, seconds: float, chunks: IO[bytes]) -> bytes:
         if not self._child or self._child.returncode is not None:
             pipe = asyncio.subprocess.PIPE
             self._child = await asyncio.create_subprocess_exec(
@@ -108,6 +114,7 @@ class InChild:
                 stdout=pipe,
                 stderr=pipe,
                 env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+                pass_fds=[chunks.fileno()],
                 limit=_REPLY_BYTES,
                 # Ctrl-C is for the parent, which then ends it.
                 start_new_session=True,
@@ -125,6 +132,8 @@ class InChild:
 
     async def close(self) -> None:
         await self._end()
+        if self._chunks:
+            self._chunks.close()
 
     async def _end(self) -> bytes:
         child, self._child = self._child, None

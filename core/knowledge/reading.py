@@ -2,13 +2,10 @@
 
 import asyncio
 import json
-import os
 import tempfile
-import zipfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import IO
 
 import structlog
@@ -19,6 +16,7 @@ from core.knowledge.processes import InChild, InSandbox, Opener, Place
 from core.knowledge.readers.bounds import ALL_BYTES, LINE_BYTES, bounded, label
 from core.knowledge.readers.chunk import Chunk
 from core.knowledge.readers.formats import SANDBOXED
+from core.knowledge.readers.unpacked import pack_into
 from core.wording import duration
 from sandbox.folders import FolderError
 from sandbox.pool import SandboxError, Sandboxes
@@ -80,18 +78,18 @@ class Reader:
 
     async def _parse(self, item: Item, seconds: float, spool: IO[bytes]) -> Parsed:
         async with AsyncExitStack() as stack:
-            path = item.path
+            path, members = item.path, item.members
             try:
                 kind = await asyncio.to_thread(item.format)
-                if item.members:
-                    path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hartline-")), "export.zip")
-                    await asyncio.to_thread(_pack, item, path)
+                if item.members and not isinstance(self._place, InChild):
+                    file = stack.enter_context(tempfile.TemporaryFile())
+                    path, members = await asyncio.to_thread(pack_into, file, path, members), ()
             except OSError as error:
                 raise Unreadable(explained(error)) from None
             if kind in SANDBOXED and not item.members and isinstance(self._place, InChild):
                 advice = ". Unpack it, and add the folder" if kind == "zip" else ""
                 raise Unreadable(f"reading {SANDBOXED[kind]} needs a sandbox, and this installation has none{advice}")
-            request = {"format": kind} | {
+            request = {"format": kind, "members": members} | {
                 key: getattr(item, key) for key in ("name", "url", "charset", "include_private")
             }
             line, opener = await stack.enter_async_context(self._place.read(path, request, seconds))
@@ -113,13 +111,6 @@ async def open_reader(sandboxes: Sandboxes | None) -> AsyncIterator[Reader]:
         yield Reader(place)
     finally:
         await place.close()
-
-
-def _pack(item: Item, target: Path) -> None:
-    """An unpacked export travels as one file, and is then read as its archive would be."""
-    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-        for member in item.members:
-            archive.write(item.path / member, os.fsencode(member).decode(errors="replace"))
 
 
 def _check(opener: Opener, spool: IO[bytes]) -> int:

@@ -3,6 +3,7 @@
 import hashlib
 import posixpath
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote, urljoin
@@ -14,6 +15,8 @@ from storage.knowledge.graph_records import FILE, TITLE, Entity, Triple
 from storage.knowledge.records import Document, Passage
 
 LINKS_TO = "links to"
+TAIL_PARTS = 3
+"""How many of a path's last names count, when a link does not say where it starts."""
 
 _WEB = re.compile(r"https?://", re.I)
 _OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:\S+")
@@ -31,7 +34,8 @@ def location_key(location: str) -> str:
     """Of a URL or a path. A note is the same with or without its suffix."""
     if _WEB.match(location):
         return names.bounded(f"url:{identity(location)}")
-    return names.bounded(f"path:{_NOTE_SUFFIX.sub('', posixpath.normpath(location))}")
+    path = unicodedata.normalize("NFC", posixpath.normpath(location))
+    return names.bounded(f"path:{_NOTE_SUFFIX.sub('', path)}")
 
 
 def handles_of(document: Document) -> Iterator[tuple[str, int]]:
@@ -42,6 +46,9 @@ def handles_of(document: Document) -> Iterator[tuple[str, int]]:
         stem = posixpath.splitext(name)[0]
         yield names.key_of(name), FILE
         yield names.key_of(stem), FILE if _NOTE_SUFFIX.search(name) else TITLE
+        parts = _parts(document.origin)
+        for count in range(2, min(len(parts), TAIL_PARTS) + 1):
+            yield _tail_key(parts[-count:]), FILE
         if folder and stem.lower() in ("readme", "index"):
             yield location_key(folder), TITLE
     yield names.entity(document.title).key, TITLE
@@ -62,11 +69,39 @@ def link(work: Entity, passage: Passage, written: str) -> Triple | None:
             with suppress(ValueError):
                 return _to(work, address := urljoin(origin, target), address)
             return None
-        if _PATH.search(path := unquote(target.partition("?")[0])):
-            return _to(work, posixpath.join(posixpath.dirname(origin), path), path)
+        target = unquote(target.partition("?")[0])
+        if target.startswith("/"):
+            return _from_root(work, origin, target)
+        if _PATH.search(target):
+            return _to(work, posixpath.join(posixpath.dirname(origin), target), target)
     beside = location_key(posixpath.join(posixpath.dirname(origin), target))
+    if len(parts := _parts(target)) > 1:
+        return Triple(work, LINKS_TO, _unfound(_tail_key(parts), target), "link", beside)
     return Triple(work, LINKS_TO, names.entity(_NOTE_SUFFIX.sub("", posixpath.basename(target))), "link", beside)
 
 
+def _from_root(work: Entity, origin: str, path: str) -> Triple:
+    """The root is taken to be above the path's first folder if the file is in that, and else to be the file's folder."""
+    folder, parts = posixpath.dirname(origin), _parts(path)
+    above, is_inside, _ = f"{folder}/".rpartition(f"/{parts[0]}/") if parts else ("", "", "")
+    likely = location_key((above if is_inside else folder.rstrip("/")) + path)
+    if len(parts) > 1 and not path.endswith("/"):
+        return Triple(work, LINKS_TO, _unfound(_tail_key(parts), path), "link", likely)
+    return Triple(work, LINKS_TO, _unfound(likely, path), "link")
+
+
+def _parts(path: str) -> list[str]:
+    return [part for part in posixpath.normpath(path).split("/") if part not in ("", ".", "..")]
+
+
+def _tail_key(parts: list[str]) -> str:
+    return names.bounded(f"tail:{names.folded(_NOTE_SUFFIX.sub('', '/'.join(parts[-TAIL_PARTS:])))}")
+
+
+def _unfound(key: str, shown: str) -> Entity:
+    """What a link leads to while no document has that key."""
+    return Entity(key, one_line(shown, names.LONGEST_NAME), "link")
+
+
 def _to(work: Entity, location: str, shown: str) -> Triple:
-    return Triple(work, LINKS_TO, Entity(location_key(location), one_line(shown, names.LONGEST_NAME), "link"), "link")
+    return Triple(work, LINKS_TO, _unfound(location_key(location), shown), "link")

@@ -8,7 +8,7 @@ from core.attachments.kinds import kind_of
 
 Format = Literal["text", "markdown", "html", "table", "json", "pdf", "office", "zip"]
 
-VERSION = 1
+VERSION = 2
 """Raise it with any change that gives a file other chunks. Files are then read again, and none is resumed."""
 START_BYTES = 8192
 MOST_BYTES: dict[Format, int] = {

@@ -14,6 +14,8 @@ from .chunk import Chunk
 
 _FENCED = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.{0,20000}?\n)??(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
 _FIELD = re.compile(r"^([\w-]+):[ \t]+(\S.*?)[ \t]*$", re.M)
+MOST_CHARACTERS = 100_000
+"""Of the other fields as text. YAML's aliases can make a small file deep and wide without end."""
 _ISO_DATE = re.compile(r"\d{4}(-(0[1-9]|1[0-2]))?")
 
 
@@ -46,7 +48,7 @@ def take_front_matter(text: str, remarks: list[str]) -> tuple[Chunk, str]:
     tags += [tag for each in take("keywords", "categories") for tag in each.split(",")]
     title, authors = " ".join(take("title")), take("author", "authors")
     address = next((each for key in ("url", "source") for each in _values(fields.get(key)) if "://" in each), "")
-    rest = "".join(f"{key}: {', '.join(values)}\n" for key, value in fields.items() if (values := _values(value)))
+    rest = _as_lines(fields, remarks)
     stated = Chunk(
         rest and f"{rest}\n",
         title,
@@ -71,12 +73,34 @@ def date_of(written: str) -> str:
     return ""
 
 
+def _as_lines(fields: dict[str, Any], remarks: list[str]) -> str:
+    lines, room = [], MOST_CHARACTERS
+    waiting = list(reversed(fields.items()))
+    while waiting and room > 0:
+        path, value = waiting.pop()
+        room -= len(path) + 1
+        if isinstance(value, dict):
+            waiting += [(f"{path}.{key}"[-200:], inner) for key, inner in reversed(value.items())]
+            room -= len(value)
+        elif isinstance(value, list) and any(isinstance(each, dict | list) for each in value):
+            waiting += [(path, each) for each in reversed(value)]
+            room -= len(value)
+        else:
+            values = value if isinstance(value, list) else [value]
+            if text := ", ".join(filter(None, (str(each).strip() for each in values))):
+                lines.append(f"{path}: {text[: max(room, 0)]}\n")
+            room -= len(text) + len(values)
+    if waiting or room < 0:
+        remarks.append("Its front matter is too large, and only the start was read.")
+    return "".join(lines)
+
+
 def _tags(text: str) -> list[str]:
     return text.split("," if "," in text else None)
 
 
 def _values(value: Any, depth: int = 2) -> list[str]:
-    """YAML's aliases can make a small file deep and wide without end."""
+    """Of a field that has a place of its own, such as the authors' names."""
     if isinstance(value, dict):
         value = [value["name"]] if "name" in value else list(value.values())
     if isinstance(value, list):

@@ -15,6 +15,7 @@ from . import markdown
 from .chunk import Chunk
 from .job import Job
 from .packing import HEADER_CHARACTERS, Block, Mark, pack
+from .spelling_out import is_row, spell_out
 
 _UNSEEN = {"head", "script", "style", "template", "svg", "nav", "select", "iframe"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -48,19 +49,46 @@ def read(job: Job) -> Iterator[Chunk]:
         address=job.url or tree.xpath('string(//link[@rel="canonical"]/@href)'),
     )
     if job.url:
+        for within in tree.xpath('//a[starts-with(@href, "#")]'):
+            del within.attrib["href"]
         tree.make_links_absolute(job.url, handle_failures="discard")
+        if marked := _main(tree):
+            return pack(marked, shared)
+        # trafilatura fences only what is marked as code, and a comment in the rest would pass for a heading.
+        for bare in tree.xpath("//pre[not(.//code)]"):
+            bare.tag = "code"
+            bare.addprevious(outer := lxml.html.Element("pre"))
+            outer.tail, bare.tail = bare.tail, None
+            outer.append(bare)
         if main := trafilatura.extract(tree, job.url, output_format="markdown", favor_recall=True, include_links=True):
             return pack((replace(block, tags=()) for block in markdown.blocks(main)), shared)
     return pack(blocks(tree), shared)
+
+
+def _main(tree: Any) -> list[Block]:
+    """What the page itself marks as its main text."""
+
+    def within(condition: str) -> list[Block]:
+        parts = tree.xpath(f"//*[{condition}][not(ancestor::*[{condition} or self::template or self::nav])]")
+        return [block for part in parts for block in blocks(part)]
+
+    if main := within('self::main or @role="main"'):
+        return main
+    articles = within("self::article")
+    # Teasers and comments are articles too, beside a main text that is not marked.
+    is_main = articles and 3 * sum(len(each.text) for each in articles) > sum(len(each.text) for each in blocks(tree))
+    return articles if is_main else []
 
 
 def parse(text: str) -> Any:
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
     try:
         # Browsers show what follows these, and lxml drops it.
-        return lxml.html.document_fromstring(re.sub(r"(?i)</(body|html)\s*>", "", text).encode(), parser)
+        root = lxml.html.document_fromstring(re.sub(r"(?i)</(body|html)\s*>", "", text).encode(), parser)
     except lxml.etree.ParserError:
         raise Refused("it has no text") from None
+    spell_out(root)
+    return root
 
 
 def blocks(root: Any) -> Iterator[Block]:
@@ -102,10 +130,11 @@ def blocks(root: Any) -> Iterator[Block]:
         elif event == "start":
             if tag in _BLOCKS and whole is None:
                 yield from finish()
-                whole = element if tag in _HEADINGS or tag == "pre" or _is_row(element) else None
+                whole = element if tag in _HEADINGS or tag == "pre" or is_row(element) else None
                 bullet = _bullet(element) if tag == "li" else bullet
             elif tag in _BLOCKS:
-                words.append(" | " if tag in ("td", "th") and element.getprevious() is not None else " ")
+                before = next(element.itersiblings("td", "th", preceding=True), None) if tag in ("td", "th") else None
+                words.append(" " if before is None else " | ")
             elif tag == "br":
                 words.append(" " if whole is not None and whole.tag == "tr" else "\n")
             elif tag == "img" and element.get("alt"):
@@ -119,15 +148,9 @@ def blocks(root: Any) -> Iterator[Block]:
                 whole = None
             elif tag in _BLOCKS:
                 add(" ")
-            add(element.tail)
+            add(None if element is root else element.tail)
     yield from finish()
 
 
-def _is_row(element: Any) -> bool:
-    """Not one of a table that only lays out the page."""
-    return bool(element.tag == "tr" and next(element.iter("table", "h1", "h2", "h3", "pre"), None) is None)
-
-
 def _bullet(item: Any) -> str:
-    parent = item.getparent()
-    return f"{parent.index(item) + 1}. " if parent.tag == "ol" and len(parent) < 1000 else "- "
+    return f"{item.get('value')}. " if item.getparent().tag == "ol" else "- "

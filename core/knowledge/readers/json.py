@@ -43,10 +43,15 @@ def read(job: Job) -> Iterator[Chunk]:
         raise Refused(f"it is no known export, and other JSON is limited to {MOST_BYTES['markdown'] >> 20} MB")
     text = job.text()
     with suppress(ValueError, RecursionError):
-        lines = list(_lines(json.loads(text, parse_float=str, parse_int=str, parse_constant=str), ""))
+        lines = lines_of(text)
         return pack(map(plain, lines), job.document("json"))
     job.remarks.append("It is not valid JSON, so it was read as plain text.")
     return pack(paragraphs(text), job.document("text"))
+
+
+def lines_of(text: str) -> list[str]:
+    """Raises ValueError or RecursionError. Numbers stay as they are written."""
+    return list(_lines(json.loads(text, parse_float=str, parse_int=str, parse_constant=str), ""))
 
 
 def _kind(cursor: Cursor) -> str:

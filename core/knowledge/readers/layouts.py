@@ -25,6 +25,7 @@ _TELEGRAM_FOLDERS = {
     *("chats", "contacts", "files", "photos", "profile_pictures", "round_video_messages", "stickers", "stories"),
     *("video_files", "voice_messages"),
 }
+_TELEGRAM_PAGES = re.compile(r"export_results\.html|messages\d*\.html|lists|css|js|images")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,15 @@ class Export:
     """The files to read."""
     owns: Callable[[str], bool]
     """Whether a name at its top belongs to it. Media and account data may be private, so they are never documents."""
+    main: Collection[str] = ()
+    """The files that show no more by themselves than they do as part of it."""
+    private: Collection[str] = ()
+    """The files that can be read by themselves, but hold only private messages."""
+
+
+def is_of_telegram(name: str) -> bool:
+    """Whether Telegram writes that name at the top of an export, in either format."""
+    return name == "result.json" or name in _TELEGRAM_FOLDERS or bool(_TELEGRAM_PAGES.fullmatch(name))
 
 
 def export_in(
@@ -54,14 +64,17 @@ def export_in(
     parts = sorted(filter(_CONVERSATIONS.fullmatch, names))
     is_whole = any(name in names for name in ("chat.html", "user.json", "export_manifest.json"))
     if any(shows(SIGNS["ChatGPT"], part) for part in parts[:5]) or (parts and "chat.html" in names):
-        return Export("ChatGPT", parts, lambda name: is_whole or name in parts)
+        return Export("ChatGPT", parts, lambda name: is_whole or name in parts, parts)
     # An export that failed leaves that file empty, beside the media of private chats.
     if "result.json" in names and (
         shows(SIGNS["Telegram"], "result.json") or (not peek("result.json") and _TELEGRAM_FOLDERS & set(folders))
     ):
-        return Export("Telegram", ["result.json"], lambda name: name == "result.json" or name in _TELEGRAM_FOLDERS)
+        return Export("Telegram", ["result.json"], is_of_telegram, ["result.json"])
     tables = sorted(filter(_REDDIT_TABLE.fullmatch, names))
     if any(shows(rb"(?is)\A.{0,500}permalink.{1,100}(subreddit|thread_id)", name) for name in tables):
         account = ["statistics.csv"] if "statistics.csv" in names else []
-        return Export("Reddit", [*account, *tables], lambda name: name.endswith(".csv"))
+        members = [*account, *tables]
+        main = [name for name in tables if name.startswith(("posts", "comments")) or len(members) == 1]
+        private = [name for name in tables if name not in main]
+        return Export("Reddit", members, lambda name: name.endswith(".csv"), main, private)
     return None

@@ -1,5 +1,6 @@
 """Markdown, kept as it is written. The parser says where its blocks start, and what is a heading, a link or code."""
 
+import html
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from .packing import HEADER_CHARACTERS, Block, Mark, pack, urls_in
 _PARSER = MarkdownIt("commonmark").enable("table")
 _STARTS = ("heading_open", "paragraph_open", "fence", "code_block", "html_block", "tr_open")
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]*)[^\[\]\n]*\]\]")
+_ANCHOR = re.compile(r"""<!--.*?(?:-->|\Z)|<a\s(?:[^<>]*?\s)?href\s*=\s*("[^"<]*"|'[^'<]*'|[^\s<>]+)""", re.I | re.S)
 _TAG = re.compile(r"(?<![^\s(,])#(\w[\w/-]*)")
 _NO_TAG = re.compile(r"[\d/_-]+|(?=.*\d)(?:[0-9a-f]{3}|[0-9a-f]{6}|[0-9a-f]{8})", re.I)
 """An issue's number, or a colour."""
@@ -51,6 +53,8 @@ def blocks(text: str) -> Iterator[Block]:
                 block = Block("", header=header)
         elif token.type == "inline":
             _mark(token.children or (), links, tags)
+        if token.type == "html_block":
+            links += _anchors(token.content)
     yield replace(block, text="\n".join(lines[start:]), links=links, tags=tags)
 
 
@@ -65,12 +69,24 @@ def _mark(tokens: Sequence[Token], links: list[Mark], tags: list[Mark]) -> None:
     for token in tokens:
         if token.type in ("link_open", "link_close"):
             is_label = token.type == "link_open"
-            if (target := str(token.attrs.get("href", "#"))) and not target.startswith(("#", "data:")):
-                # The parser escapes what a URL may not hold, but a path should name its file.
-                target = target if "://" in target else unquote(target)
-                links.append((target, target))
+            links += _link(str(token.attrs.get("href", "")))
+        elif token.type == "html_inline":
+            links += _anchors(token.content)
         elif token.type == "text" and not is_label:
             links += [(url, url) for url in urls_in(token.content)]
             links += [(found[0], found[1].strip()) for found in _WIKI_LINK.finditer(token.content)]
             names = _TAG.findall(_WIKI_LINK.sub("", token.content))
             tags += [(f"#{name}", name) for name in names if not _NO_TAG.fullmatch(name)]
+
+
+def _anchors(markup: str) -> list[Mark]:
+    return [mark for target in _ANCHOR.findall(markup) for mark in _link(html.unescape(target.strip("\"' ")))]
+
+
+def _link(target: str) -> list[Mark]:
+    if not target or target.startswith(("#", "data:")):
+        return []
+    if "://" not in target:
+        # The parser escapes what a URL may not hold, but a path should name its file. Bare, #, ? and % would be syntax.
+        target = unquote(re.sub(r"(?i)%(23|3F|25)", r"%25\1", target))
+    return [(target, target)]

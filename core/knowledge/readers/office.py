@@ -62,7 +62,11 @@ def _document(job: Job) -> Iterator[Block]:
         )
     if any("oMath" in message.message for message in result.messages):
         job.remarks.append("Its equations were left out.")
-    return html.blocks(html.parse(result.value))
+    root = html.parse(result.value)
+    # mammoth counts from 1 again after any paragraph, and no number is better than a wrong one. Those of notes are right.
+    for numbered in root.xpath('//ol[not(li[starts-with(@id, "footnote-") or starts-with(@id, "endnote-")])]'):
+        numbered.tag = "ul"
+    return html.blocks(root)
 
 
 def _slides(job: Job) -> Iterator[Block]:

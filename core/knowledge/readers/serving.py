@@ -5,7 +5,9 @@ import logging
 import os
 import signal
 import sys
+import tempfile
 import warnings
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from core.attachments.scripts.report import Refused
 
 from .bounds import ALL_BYTES, bounded, label
 from .job import Job
+from .unpacked import pack_into
 
 
 def main() -> None:
@@ -35,7 +38,9 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
     job = Job(Path(request["path"]), request["name"], request["url"], request["charset"], request["include_private"])
     read = import_module(f".{request['format']}", __package__).read
     try:
-        with Path(request["target"]).open("wb") as target:
+        with Path(request["target"]).open("wb") as target, ExitStack() as stack:
+            if request["members"]:
+                job.path = pack_into(stack.enter_context(tempfile.TemporaryFile()), job.path, request["members"])
             for chunk in map(bounded, read(job)):
                 if chunk.text:
                     target.write(json.dumps(vars(chunk), ensure_ascii=False).encode() + b"\n")

@@ -3,9 +3,9 @@
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, groupby, islice, zip_longest
 
 from .chunk import Chunk
 from .job import Job
@@ -15,6 +15,9 @@ from .text import paragraphs
 TOP_ROWS = 30
 SEPARATORS = "\t;|,"
 """Of two that fit equally well, the first is less likely to be part of a value."""
+_NUMBER = re.compile(r"[\W_]*\d[\W\d_]*")
+"""Or a date, or an amount."""
+_NO_VALUE = re.compile(r"\W{0,9}(n/?a|tb[acd]|none|null|nan|unknown|pending)?\W{0,9}", re.I)
 
 
 def read(job: Job) -> Iterator[Chunk]:
@@ -52,13 +55,64 @@ def _regularity(sample: str, separator: str) -> tuple[int, int]:
 
 
 def blocks(cells: Iterable[Sequence[str]], page: int | None = None) -> Iterator[Block]:
-    rows = filter(None, map(_tidy, cells))
-    top = list(islice(rows, TOP_ROWS))
-    if not top:
-        return
-    # A title or a note above the header fills far fewer cells than the rows do.
+    for _, rows in groupby(_by_table(cells), lambda each: each[0]):
+        yield from _table((row for _, row in rows), page)
+
+
+def _by_table(cells: Iterable[Sequence[str]]) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with the number of its table."""
+    number = 0
+    above: deque[list[str]] = deque(maxlen=TOP_ROWS)
+    for is_filled, rows in groupby(map(_tidy, cells), bool):
+        if not is_filled:
+            continue
+        top = list(islice(rows, TOP_ROWS))
+        if above and _starts_table(top[_header_at(top) :], list(above)):
+            number += 1
+            above.clear()
+        for row in chain(top, rows):
+            above.append(row)
+            yield number, row
+
+
+def _starts_table(rows: list[list[str]], above: list[list[str]]) -> bool:
+    """After a blank row: whether the first is all names, and has one where the rows around it have none."""
+    names, *below = rows
+    named = {column for column, name in enumerate(names) if name}
+    if (
+        not below
+        or len(named) < 2
+        or any(_NUMBER.fullmatch(names[at]) or _NO_VALUE.fullmatch(names[at]) for at in named)
+    ):
+        return False
+    values = {each for row in above if any(map(_NUMBER.fullmatch, row)) for each in enumerate(row)}
+    if any((column, names[column]) in values for column in named):
+        return False
+    return len(names) > max(map(len, above)) or bool(named & (_numeric(above) | _numeric(below)))
+
+
+def _numeric(rows: list[list[str]]) -> set[int]:
+    """The columns that have only numbers, from their first number on."""
+    numeric: set[int] = set()
+    mixed: set[int] = set()
+    for row in rows:
+        for column, cell in enumerate(row):
+            if _NUMBER.fullmatch(cell):
+                numeric.add(column)
+            elif column in numeric and not _NO_VALUE.fullmatch(cell):
+                mixed.add(column)
+    return numeric - mixed
+
+
+def _header_at(top: list[list[str]]) -> int:
+    """A title or a note above the header fills far fewer cells than the rows do."""
     filled = [len(row) - row.count("") for row in top]
-    first = next(index for index, count in enumerate(filled) if count > max(filled) / 2)
+    return next(index for index, count in enumerate(filled) if count > max(filled) / 2)
+
+
+def _table(rows: Iterator[list[str]], page: int | None) -> Iterator[Block]:
+    top = list(islice(rows, TOP_ROWS))
+    first = _header_at(top)
     for row in top[: first + 1]:
         yield _row(" | ".join(row), page)
     names = top[first]

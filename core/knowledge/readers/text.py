@@ -15,6 +15,8 @@ _RST_HEADING = re.compile(
 
 def read(job: Job) -> Iterator[Chunk]:
     text = job.text()
+    if suffix_of(job.name) in (".jsonl", ".ndjson"):
+        return pack(_records(text), job.document("json"))
     if suffix_of(job.name) != ".rst":
         return pack(paragraphs(text), job.document("text"))
     first = _RST_HEADING.search(text)
@@ -23,6 +25,17 @@ def read(job: Job) -> Iterator[Chunk]:
 
 def paragraphs(text: str) -> Iterator[Block]:
     return map(plain, split(text, CHUNK_CHARACTERS))
+
+
+def _records(text: str) -> Iterator[Block]:
+    """JSON on each line. A line that is not stays as it is."""
+    from .json import lines_of
+
+    for line in re.finditer(r".+", text):
+        try:
+            yield plain("".join(lines_of(line[0])) + "\n")
+        except (ValueError, RecursionError):
+            yield plain(f"{line[0]}\n\n")
 
 
 def _sections(text: str) -> Iterator[Block]:

@@ -56,6 +56,10 @@ LINKS = [
     ("/g/one.md", "Target 6", "/g/by-its-title.md", ""),
     ("/h/one.md", "[[tools/Node.js#Versions|node]]", "/vault/tools/Node.js.md", ""),
     ("https://example.org/docs/one", "../faq", "https://example.org/faq", ""),
+    ("/i/one.md", "café.md", "/i/cafe\u0301.md", ""),
+    ("/j/one.md", "C%23.md#top", "/j/C#.md", ""),
+    ("/k/src/one.md", "/manual/deploy.md", "/k/manual/deploy.md", ""),
+    ("/l/one.md", "/NOTES.md", "/l/NOTES.md", ""),
 ]
 
 
@@ -80,6 +84,20 @@ async def test_a_link_means_the_note_beside_it_and_follows_a_replacement(databas
     assert await around(database, "Their plan") == []
     await shelve(database, "/ours/Plan.md", "Changed.", title="New plan")
     assert await around(database, "New plan") == ["Home → links to → New plan"]
+
+
+async def test_the_folders_in_a_link_count(database):
+    for origin in ("/v/a/Runbook.md", "/v/ops/Runbook.md", "/other/docs/deploy.md", "/v/docs/deploy.md"):
+        await shelve(database, origin, "It.", title=f"At {origin}")
+    links = ("[[Ops/runbook]]", "[[gone/Runbook]]", "/docs/deploy.md")
+    await shelve(database, "/v/docs/deep/home.md", Chunk("See.", links=links), title="Home")
+
+    assert {each.removeprefix("Home → links to → ") for each in await around(database, "home.md")} == {
+        "At /v/ops/Runbook.md",
+        "gone/Runbook",
+        "At /v/docs/deploy.md",
+    }
+    assert await around(database, "/other/docs/deploy.md") == []
 
 
 async def test_any_text_can_be_a_name(database):

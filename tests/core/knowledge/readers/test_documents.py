@@ -53,6 +53,28 @@ for row in [("Country", "Days"), *((f"Country {n}", "22") for n in range(100))]:
         cell.text = text
 document.save(path)
 """
+LOOKS = """
+import docx
+document = docx.Document()
+for text, style in [("Drain", "List Number"), ("Wait.", None), ("Delete", "List Number")]:
+    document.add_paragraph(text, style)
+paragraph = document.add_paragraph("10")
+paragraph.add_run("6").font.superscript = True
+paragraph.add_run(" in ")
+paragraph.add_run("30").font.strike = True
+paragraph.add_run("60 days")
+table = document.add_table(2, 2)
+table.cell(0, 0).merge(table.cell(1, 0)).text = "Ops"
+table.cell(0, 1).text, table.cell(1, 1).text = "Ana", "Ben"
+document.save(path)
+"""
+SHEET = """
+import openpyxl
+book = openpyxl.Workbook()
+for row in [("item", "count"), ("bolt", 7), (), ("city", "rent"), *((f"Town {n}", n) for n in range(200))]:
+    book.active.append(row)
+book.save(path)
+"""
 PPTX = """
 import pptx
 from pptx.chart.data import CategoryChartData
@@ -91,6 +113,18 @@ async def test_a_word_document_keeps_its_headings_and_the_header_of_its_table(bo
     assert second.text.startswith("Country | Days\n")
     assert (read.title, second.heading) == ("Handbook", "Handbook > Days")
     assert (second.authors, second.tags) == (("Ana",), ("hr", "leave"))
+
+
+async def test_a_word_document_keeps_what_its_looks_say(boxed, made):
+    read = await boxed.file("a.docx", await made(LOOKS))
+
+    assert read.text == "- Drain\nWait.\n\n- Delete\n10^6 in ~~30~~60 days\n\nOps | Ana\nOps | Ben"
+
+
+async def test_a_second_table_on_a_sheet_has_its_own_header(boxed, made):
+    read = await boxed.file("a.xlsx", await made(SHEET))
+
+    assert {chunk.text.partition("\n")[0] for chunk in read.chunks[1:]} == {"city | rent"}
 
 
 async def test_a_slide_is_a_page_with_its_notes(boxed, made):

@@ -1,6 +1,8 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from core.knowledge.finding import Item, Skipped, items
 from tests.core.knowledge.readers import exports
 from tests.core.knowledge.readers.conftest import write
@@ -96,3 +98,45 @@ def test_a_name_that_is_not_utf8_can_be_stored(tmp_path):
     write(tmp_path, {os.fsdecode(b"caf\xe9.txt"): "Text"})
 
     assert walk(tmp_path)[0] == ["caf\\xe9.txt"]
+
+
+@pytest.mark.parametrize("pattern", ["*", "*/*", "**/*"])
+@pytest.mark.parametrize(
+    ("files", "main"),
+    [
+        (exports.SLACK | {"__uploads/F1/pay.csv": "a,b"}, []),
+        (exports.CHATGPT, ["conversations.json"]),
+        (exports.REDDIT, ["comments.csv", "comments_1.csv", "posts.csv"]),
+        ({"result.json": exports.ACCOUNT, "lists/a.html": "<p>", "chats/chat_1/files/a.txt": "Text"}, ["result.json"]),
+        ({"export_results.html": "<p>", "chats/chat_1/messages.html": "<p>"}, []),
+    ],
+)
+def test_a_glob_over_an_export_reads_only_its_main_files(files, main, pattern, tmp_path):
+    paths = sorted(write(tmp_path, files).glob(pattern))
+    found = list(items(paths, include_private=False))
+    read = [each.name for each in found if isinstance(each, Item)]
+
+    assert read == ([] if pattern == "*/*" else main)
+    assert sum(each.is_problem for each in found if isinstance(each, Skipped)) == len(paths) - len(read)
+
+
+def test_a_private_table_is_read_if_it_is_asked_for_or_lies_by_itself(tmp_path):
+    whole = write(tmp_path / "whole", exports.REDDIT)
+    alone = write(tmp_path / "alone", {"messages.csv": exports.REDDIT["messages.csv"]})
+    asked = items([whole / "messages.csv", whole / "ip_logs.csv"], include_private=True)
+
+    assert [type(each) for each in asked] == [Item, Skipped]
+    assert walk(alone, alone / "messages.csv")[0] == ["messages.csv"]
+    assert f"Add the export's folder, {whole}" in walk(whole, whole / "messages.csv")[1]["messages.csv"].reason
+
+
+def test_the_pages_of_a_telegram_account_exported_in_both_formats_are_no_documents(tmp_path):
+    pages = dict.fromkeys(["export_results.html", "lists/contacts.html", "css/style.css", "js/script.js"], "Text")
+
+    assert walk(write(tmp_path, pages | {"result.json": exports.ACCOUNT}))[0] == ["."]
+
+
+def test_asking_for_private_parts_changes_only_the_digest_of_what_can_have_them(tmp_path):
+    write(tmp_path, {"a.md": "Text", "a.csv": "a,b", "renamed": exports.ACCOUNT})
+
+    assert [path.name for path in tmp_path.iterdir() if digest(path) != digest(path, True)] == ["renamed"]

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import tempfile
 from contextlib import asynccontextmanager
 from io import BytesIO
 
@@ -7,6 +8,7 @@ import psutil
 import pytest
 
 from core.knowledge import finding, reading
+from tests.core.knowledge.readers import exports
 from tests.core.knowledge.readers.conftest import Desk, write
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -88,6 +90,21 @@ async def test_a_file_that_has_gone_is_named_as_such(tmp_path):
     async with reading.open_reader(None) as reader:
         with pytest.raises(reading.Unreadable, match="no such file"):
             await Desk(reader, tmp_path).item(item)
+
+
+async def test_no_copy_of_an_export_has_a_name_that_a_kill_would_leave_behind(pool, tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    named = set()
+
+    async with reading.open_reader(pool) as reader:
+        task = asyncio.create_task(Desk(reader, tmp_path).export(exports.SLACK))
+        while not task.done():
+            named |= {path for path in temporary.rglob("*") if path.is_file()}
+            await asyncio.wait([task], timeout=0.005)
+    assert task.result().format == "slack"
+    assert not named
 
 
 class Forger:

@@ -175,3 +175,81 @@ async def test_chunking_loses_no_text_and_keeps_to_its_size(name, bare):
 
         assert "".join(read.text.split()) == "".join(text.split()), seed
         assert max(len(chunk.text) for chunk in read.chunks) <= CHUNK_CHARACTERS, seed
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("10<sup>6</sup>, 2<sup>n+1</sup>, 1<sup>st</sup><sup>[2]</sup>", "10^6, 2^(n+1), 1st[2]"),
+        ("<del>$10&#1;</del><ins>$20</ins>", "~~$10~~$20"),
+        ('<ol start="5"><!-- c --><li>a<li value="9">b<li>c</ol>', "5. a\n9. b\n10. c"),
+        (
+            "<table><tr><!-- c --><th colspan=2>Who<th>Floor<tr><td rowspan=2>Ops<td>Ana<td rowspan=9>1<tr><td>Ben</table>",
+            "Who | | Floor\nOps | Ana | 1\nOps | Ben | 1",
+        ),
+    ],
+)
+async def test_html_keeps_what_its_looks_say(markup, text, bare):
+    assert (await bare.file("a.html", markup)).text == text
+
+
+@pytest.mark.parametrize("tag", ["main", "article", 'div role="main"'])
+async def test_all_that_a_page_marks_as_its_main_text_is_kept(tag, bare):
+    page = f"""<header>Log in</header><{tag}><h1>Failover<a href="#top">¶</a></h1><pre># on db2\npromote</pre>
+    <ul><li><a href="/a">Billing</a></ul><section id="sharing">Use the vault.</section></{tag.split()[0]}>Cookies"""
+    (chunk,) = (await bare.file("a.html", page, url="https://example.com/b")).chunks
+
+    assert chunk.text == "Failover\n\n# on db2\npromote\n\n- Billing\nUse the vault."
+    assert (chunk.heading, chunk.links) == ("Failover", ("https://example.com/a",))
+
+
+async def test_a_page_that_marks_only_a_teaser_keeps_its_text_and_its_code(bare):
+    words = "The database fails over by hand, and whoever is on call follows these steps. " * 5
+    page = f"<div><h1>Failover</h1><p>{words}</p><pre># on db2\npromote</pre><p>Done.</p></div><article>More</article>"
+    read = await bare.file("a.html", page, url="https://example.com/b")
+
+    assert words.strip() in read.text
+    assert "# on db2\npromote" in read.text
+    assert not any("db2" in chunk.heading for chunk in read.chunks)
+
+
+async def test_nested_front_matter_keeps_its_keys_within_a_bound(bare):
+    read = await bare.file(
+        "a.md", "---\nowner: {name: Ana, phone: 12}\nsteps: [{run: {cmd: make}}]\nos: [a, b]\n---\nText"
+    )
+    assert read.text == "owner.name: Ana\nowner.phone: 12\nsteps.run.cmd: make\nos: a, b\n\nText"
+
+    aliases = "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(40))
+    read = await bare.file("a.md", f"---\na0: &a0 [x]\n{aliases}---\nText")
+    assert len(read.text) < 200_000
+    assert "front matter is too large" in read.remarks[0]
+
+
+@pytest.mark.parametrize(
+    ("between", "row", "header"),
+    [
+        ("Rents\ncity,rent\n", "Town {0},{0}\n", "city | rent"),
+        ("name,team\n", "Person {},Ops\n", "name | team"),
+        ("", "nut {0},{0}\n\n", "item | count"),
+        ("Small parts\nwasher,n/a\n", "nut {0},{0}\n", "item | count"),
+        ("bolt,sold out\n", "nut {0},{0}\n", "item | count"),
+    ],
+)
+async def test_a_blank_row_starts_another_table_only_if_a_header_follows(between, row, header, bare):
+    read = await bare.file("a.csv", f"item,count\nbolt,7\n\n{between}" + "".join(map(row.format, range(200))))
+
+    assert {chunk.text.partition("\n")[0] for chunk in read.chunks[1:]} == {header}
+
+
+async def test_markdown_links_may_be_html_and_keep_the_escapes_that_matter(bare):
+    note = """[a](C%23.md#top) <a class=x href="a.md">a</a> `<a href="code.md">`
+
+<p><a href='b.md?x&amp;y'>b</a><!-- <a href="old.md"> --></p>"""
+
+    assert (await bare.file("a.md", note)).chunks[0].links == ("C%23.md#top", "a.md", "b.md?x&y")
+
+
+async def test_json_lines_are_read_as_their_values(bare):
+    read = await bare.file("a.jsonl", '{"a": "caf\\u00e9\\nopen", "b": 1.10}\n{"cut\n')
+
+    assert read.text == 'a: café\nopen\nb: 1.10\n\n{"cut'
