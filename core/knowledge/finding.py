@@ -115,7 +115,7 @@ def items(paths: Sequence[Path], *, include_private: bool) -> Iterator[Item | Sk
     export_at = cache(_export_at)
     for given in paths:
         root = Path(os.path.realpath(given))
-        reason = _withheld(root, export_at, include_private) if os.path.exists(root) else ""
+        reason = _withheld(root, export_at, include_private) if os.path.lexists(root) else ""
         for found in [Skipped(_shown(root), reason, True)] if reason else _named(root, include_private):
             if (key := (found.origin, type(found))) not in seen:
                 seen.add(key)
@@ -133,7 +133,7 @@ def _withheld(path: Path, export_at: Callable[[Path], Export | None], include_pr
     for part in [path, *path.parents][:_EXPORT_DEPTH]:
         export = export_at(folder := part.parent)
         if not export:
-            if is_of_telegram(part.name) and os.path.isfile(folder / "export_results.html"):
+            if is_of_telegram(part.name) and os.path.lexists(folder / "export_results.html"):
                 return "it is part of a Telegram account exported as HTML. Export it again as “Machine-readable JSON”"
         elif export.owns(part.name) and not (
             part.name in export.main or (include_private and part.name in export.private)

@@ -82,7 +82,7 @@ class Reader:
             try:
                 kind = await asyncio.to_thread(item.format)
                 if item.members and not isinstance(self._place, InChild):
-                    file = stack.enter_context(tempfile.TemporaryFile())
+                    file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 - the stack closes it
                     path, members = await asyncio.to_thread(pack_into, file, path, members), ()
             except OSError as error:
                 raise Unreadable(explained(error)) from None

@@ -81,7 +81,7 @@ def link(work: Entity, passage: Passage, written: str) -> Triple | None:
 
 
 def _from_root(work: Entity, origin: str, path: str) -> Triple:
-    """The root is taken to be above the path's first folder if the file is in that, and else to be the file's folder."""
+    """The likely root is above the path's first folder if the file is in that, and else the file's own folder."""
     folder, parts = posixpath.dirname(origin), _parts(path)
     above, is_inside, _ = f"{folder}/".rpartition(f"/{parts[0]}/") if parts else ("", "", "")
     likely = location_key((above if is_inside else folder.rstrip("/")) + path)

@@ -63,7 +63,7 @@ def _document(job: Job) -> Iterator[Block]:
     if any("oMath" in message.message for message in result.messages):
         job.remarks.append("Its equations were left out.")
     root = html.parse(result.value)
-    # mammoth counts from 1 again after any paragraph, and no number is better than a wrong one. Those of notes are right.
+    # mammoth counts from 1 again after any paragraph, which would misnumber all lists but those of notes.
     for numbered in root.xpath('//ol[not(li[starts-with(@id, "footnote-") or starts-with(@id, "endnote-")])]'):
         numbered.tag = "ul"
     return html.blocks(root)

@@ -184,7 +184,8 @@ async def test_chunking_loses_no_text_and_keeps_to_its_size(name, bare):
         ("<del>$10&#1;</del><ins>$20</ins>", "~~$10~~$20"),
         ('<ol start="5"><!-- c --><li>a<li value="9">b<li>c</ol>', "5. a\n9. b\n10. c"),
         (
-            "<table><tr><!-- c --><th colspan=2>Who<th>Floor<tr><td rowspan=2>Ops<td>Ana<td rowspan=9>1<tr><td>Ben</table>",
+            "<table><tr><!-- c --><th colspan=2>Who<th>Floor"
+            "<tr><td rowspan=2>Ops<td>Ana<td rowspan=9>1<tr><td>Ben</table>",
             "Who | | Floor\nOps | Ana | 1\nOps | Ben | 1",
         ),
     ],
