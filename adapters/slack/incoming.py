@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from adapters.slack.api import Api
 from adapters.slack.names import Names
@@ -61,10 +61,11 @@ class Reader:
         posts = [post for post in posts if self._is_written(post) and not (ts and post.time >= float(ts))]
         first = [post for post in posts if not post.is_reply][:limit]
         newest = [post for post in reversed(posts) if post.is_reply][: limit - len(first)]
-        return [
+        found = [
             await self._incoming(channel, post, root, channel.is_direct or mentions(post, self._bot))
             for post in (*first, *reversed(newest))
         ]
+        return [replace(each, readers=None) for each in found]
 
     def _is_written(self, post: Post) -> bool:
         return bool(post.author) and post.subtype in WRITTEN and not post.is_by(self._bot)

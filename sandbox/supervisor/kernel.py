@@ -3,6 +3,7 @@
 import ctypes
 import os
 import signal
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -63,18 +64,29 @@ def process_trees() -> dict[int, list[Process]]:
     return trees
 
 
-def kill_trees(is_doomed: Callable[[int], bool]) -> None:
+def kill_trees(is_doomed: Callable[[int], bool]) -> set[int]:
     """All are stopped before any is killed, so that none slips out of its tree, or forks into the freed room."""
     stopped: set[int] = set()
     for _ in range(_MOST_ROUNDS):
         doomed = {process.pid for root, tree in process_trees().items() if is_doomed(root) for process in tree}
         if doomed <= stopped:
             _signal(doomed, signal.SIGKILL)
-            return
+            return doomed
         _signal(doomed, signal.SIGSTOP)
         stopped |= doomed
     # They outrun us. This reaches every process of the sandbox in one step.
     _signal([-1], signal.SIGKILL)
+    return stopped
+
+
+def see_out(pids: Iterable[int], seconds: float) -> None:
+    """Wait for killed processes to die. Until then one keeps its ports and its locks, though its parent has ended."""
+    deadline = time.monotonic() + seconds
+    for pid in pids:
+        with suppress(OSError, IndexError):
+            stat = Path(f"/proc/{pid}/stat")
+            while stat.read_bytes().rpartition(b")")[2].split()[0] != b"Z" and time.monotonic() < deadline:
+                time.sleep(0.002)
 
 
 def _signal(pids: Iterable[int], number: int) -> None:

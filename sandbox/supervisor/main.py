@@ -19,6 +19,7 @@ from sandbox.supervisor.loop import Loop
 from sandbox.supervisor.streams import KINDS, MOST_OUTGOING, Stream
 
 TICK_SECONDS = 0.05
+DYING_SECONDS = 1.0
 QUIET_TICK_SECONDS = 0.2
 """While nobody waits for a command. A browser or an editor can sit there for hours."""
 
@@ -78,7 +79,7 @@ class Supervisor:
             elif kind == "kill":
                 for pid in (pid for pid, command in self._commands.items() if command.id == request):
                     self._stopped.add(pid)
-                    kernel.kill_trees(pid.__eq__)
+                    kernel.see_out(kernel.kill_trees(pid.__eq__), DYING_SECONDS)
 
     def _run(self, frame: dict[str, Any], *, is_first_try: bool = True) -> None:
         command = Command(frame, self._start["output_bytes"], self._loop)

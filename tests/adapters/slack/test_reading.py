@@ -1,5 +1,7 @@
 """What people and other bots send."""
 
+from dataclasses import replace
+
 import pytest
 
 from adapters.slack.settings import ID
@@ -165,7 +167,8 @@ async def test_the_earlier_thread_is_its_root_and_the_newest_of_others_words(sla
     asked = (await inbox.received(2))[0]
     alert, *talk = await adapter.earlier(asked.conversation, asked.message_id, 3)
     assert (alert.text, alert.sender.name, alert.sender.is_bot) == ("Disk full\nDetail: db1 < 1 GB", "deploybot", True)
-    assert (texts(talk), talk[-1]) == (["talk 2", "talk 3"], live)
+    # History does not say whether the channel is shared.
+    assert (texts(talk), talk[-1]) == (["talk 2", "talk 3"], replace(live, readers=None))
     assert await download(adapter, talk[0].attachments[0]) == b"log"
 
     slack.scopes.remove("channels:history")
