@@ -58,10 +58,12 @@ class Errand:
         await settle()
 
 
-async def ask(model: "Model", paying: Paying, purpose: str, system: str, text: str) -> "Reply":
+async def ask(
+    model: "Model", paying: Paying, purpose: str, system: str, text: str, *, is_owed: bool = False
+) -> "Reply":
     """One call without tools. Raises ModelFailed or OverBudget."""
     messages = secrets.scrubbed([{"role": "system", "content": system}, {"role": "user", "content": text}])
-    async with paying(Quote(model.name, purpose, *model.bounds(messages, ()))) as bill:
+    async with paying(Quote(model.name, purpose, *model.bounds(messages, ()), is_owed=is_owed)) as bill:
         try:
             reply = await model.reply(messages, (), lambda _: None)
         except ModelFailed as failure:

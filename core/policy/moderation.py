@@ -3,6 +3,7 @@
 import asyncio
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import structlog
@@ -13,11 +14,9 @@ from core.agent.journal import Journal
 from core.agent.retrying import with_retries
 from core.llm import address, litellm, openai
 from core.models.errors import Declined, ModelFailed, TryAgain
-from core.policy import secrets
-from core.policy.purse import Quote
+from core.policy import errands, secrets
 from core.policy.settings import PolicySettings
 from core.wording import one_line
-from storage.records import Amount
 
 log = structlog.get_logger()
 
@@ -91,18 +90,8 @@ class Moderator:
         name = settings.moderation_judge or ""
         model = await self.shared.windows.models.get(name, self.shared.authority.current.settings().named(name))
         quoted = "\n".join(f"> {line}" for line in piece.splitlines())
-        messages = [
-            {"role": "system", "content": secrets.scrubbed(JUDGE.format(settings.moderation_policy))},
-            {"role": "user", "content": quoted or ">"},
-        ]
-        quote = Quote(model.name, "moderation", *model.bounds(messages, ()), is_owed=is_owed)
-        async with self.shared.purse.paying(self.journal, quote) as bill:
-            try:
-                reply = await model.reply(messages, (), lambda _: None)
-            except ModelFailed as failure:
-                bill.amount = failure.usage.amount if failure.usage else Amount(0)
-                raise
-            bill.amount = reply.usage.amount
+        paying, system = partial(self.shared.purse.paying, self.journal), JUDGE.format(settings.moderation_policy)
+        reply = await errands.ask(model, paying, "moderation", system, quoted or ">", is_owed=is_owed)
         if not (verdict := _VERDICT.match(reply.message.get("content") or "")):
             raise TryAgain("The judge gave no verdict.")
         return "" if verdict[1].lower() == "allow" else one_line(verdict[2], 200) or "it breaks the policy"
