@@ -13,7 +13,7 @@ from bots.platforms import PLATFORMS
 from bots.problem import Problem
 from core.gateway.leases import is_held
 from core.policy.erasure import Eraser, Outcome, Survey, survey
-from core.wording import one_line
+from core.wording import counted, one_line
 from storage.anonymising import Person
 from storage.records import Json
 
@@ -88,7 +88,7 @@ def _preview(config: settings.Configuration, person: Person, found: Survey) -> s
 def _report(config: settings.Configuration, person: Person, found: Survey, outcome: Outcome, *, in_full: bool) -> str:
     if found.is_empty:
         lines = [f"There is nothing of {person.principal} to erase."]
-        lines += [f"Removed {_counted(outcome.files, 'file')} that an earlier deletion had left."] * bool(outcome.files)
+        lines += [f"Removed {counted(outcome.files, 'file')} that an earlier deletion had left."] * bool(outcome.files)
     elif in_full:
         lines = [f"Erased, of {person.principal}:", *_contents(found), *_cautions(config, person, found)]
     else:
@@ -102,17 +102,17 @@ def _contents(found: Survey) -> Iterator[str]:
     records = found.records
     stopped = f" ({found.unfinished:,} unfinished, and so stopped)" * bool(found.unfinished)
     items = [
-        (found.messages, _counted(found.messages, "message")),
-        (found.threads, f"{_counted(len(found.threads), 'thread')}, with all transcripts, traces and files"),
-        (found.runs, _counted(found.runs, "run") + stopped),
-        (found.schedules, f"{_counted(len(found.schedules), 'schedule')}, with history and files"),
-        (found.facts, f"{_counted(found.facts, 'fact')} in memory, theirs or told by them"),
-        (found.documents, f"{_counted(found.documents, 'private document')} in the knowledge bank"),
-        (records.approvals, _counted(records.approvals, "approval")),
+        (found.messages, counted(found.messages, "message")),
+        (found.threads, f"{counted(len(found.threads), 'thread')}, with all transcripts, traces and files"),
+        (found.runs, counted(found.runs, "run") + stopped),
+        (found.schedules, f"{counted(len(found.schedules), 'schedule')}, with history and files"),
+        (found.facts, f"{counted(found.facts, 'fact')} in memory, theirs or told by them"),
+        (found.documents, f"{counted(found.documents, 'private document')} in the knowledge bank"),
+        (records.approvals, counted(records.approvals, "approval")),
         (records.pairing, "their request to be let in"),
         (records.role not in (None, "revoked"), f"their role, {records.role}"),
-        (records.spending, f"their id in {_counted(records.spending, 'record')} of spending; the amounts stay"),
-        (records.audit, f"their id and details in {_counted(records.audit, 'record')} of the audit log"),
+        (records.spending, f"their id in {counted(records.spending, 'record')} of spending; the amounts stay"),
+        (records.audit, f"their id and details in {counted(records.audit, 'record')} of the audit log"),
         (found.is_named_elsewhere, "their id wherever it says who decided, granted or spent"),
     ]
     yield from (f"  {text}" for is_there, text in items if is_there)
@@ -166,7 +166,3 @@ def _described(config: settings.Configuration, person: Person, found: Survey, ou
         "notes": list(_notes(config, person, found)),
         "problems": outcome.problems if outcome else [],
     }
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -28,6 +28,10 @@ def duration(seconds: float) -> str:
     return f"{count:.4g} {unit}{'s' * (count != 1)}"
 
 
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
+
+
 def dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}".removesuffix("00")
 

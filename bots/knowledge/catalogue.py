@@ -9,7 +9,7 @@ from dataclasses import asdict
 
 from adapters.terminal.adapter import OPERATOR
 from bots.current import Setup
-from bots.knowledge.opening import at_the_bank, counted
+from bots.knowledge.opening import at_the_bank
 from bots.policy.office import table, when
 from bots.problem import Problem
 from bots.scopes import scopes_given
@@ -17,7 +17,7 @@ from core.knowledge import adding
 from core.knowledge.bank import Bank
 from core.web import guard
 from core.web.errors import WebError
-from core.wording import one_line
+from core.wording import counted, one_line
 from storage.knowledge.records import Document
 from storage.records import Json
 

@@ -13,7 +13,6 @@ from rich.progress import MofNCompleteColumn, Progress
 from adapters.terminal.adapter import OPERATOR
 from bots import logs
 from bots.current import Setup
-from bots.knowledge.graph_queries import counted
 from bots.policy.office import at_the_database
 from bots.problem import Problem
 from bots.scopes import scopes_given
@@ -22,7 +21,7 @@ from core.models.catalogue import Models
 from core.models.model import Model
 from core.policy import budgets
 from core.policy.errands import NO_RUN, Errand
-from core.wording import dollars, one_line
+from core.wording import counted, dollars, one_line
 from storage.database import Database
 from storage.knowledge.records import Scopes
 from storage.spending import Payer

@@ -10,7 +10,7 @@ from bots.policy.office import at_the_database
 from bots.problem import Problem
 from bots.scopes import scopes_given
 from core.knowledge.graph import graphml, walking
-from core.wording import one_line
+from core.wording import counted, one_line
 from storage.database import Database, Work
 from storage.knowledge.graph_records import Relation
 from storage.knowledge.records import Passage, Scopes
@@ -63,10 +63,6 @@ def export(file: Path, scope: list[str] | None, *, as_json: bool) -> None:
     if file.is_symlink() or (file.exists() and not file.is_file()):
         raise Problem(f"{one_line(str(file), LINE)} is not a plain file. Name one that may be made or replaced.")
     _print(write, scope)
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
 
 
 def _print(show: Callable[[Work, Scopes], Awaitable[str]], scope: list[str] | None) -> None:

@@ -17,7 +17,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from adapters.terminal.adapter import OPERATOR
 from bots.current import Setup
 from bots.knowledge import catalogue
-from bots.knowledge.opening import at_the_bank, counted
+from bots.knowledge.opening import at_the_bank
 from bots.problem import Problem
 from bots.scopes import scope_given
 from core.knowledge import adding, finding
@@ -27,7 +27,7 @@ from core.knowledge.finding import Item, Skipped
 from core.knowledge.reading import Reader, open_reader
 from core.knowledge.search.embedding import NoEmbeddings
 from core.policy.audience import TEAM
-from core.wording import one_line
+from core.wording import counted, one_line
 from sandbox.pool import open_sandboxes
 
 LINE_SECONDS = 10.0

@@ -18,7 +18,3 @@ def at_the_bank(job: Callable[[Bank, Setup], Awaitable[Found]]) -> Found:
         return await job(Bank(database, setup, setup.config.cache), setup)
 
     return at_the_database(with_bank)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -19,7 +19,7 @@ from bots.problem import Problem
 from bots.scopes import FORMS, scope_given
 from core.memory import keeping
 from core.memory.keeping import NotKept
-from core.wording import cleaned, one_line, size
+from core.wording import cleaned, counted, one_line, size
 from storage.database import Database
 from storage.memory import NewFact, Source
 
@@ -54,7 +54,7 @@ def export(file: Path | None, scopes: list[str] | None) -> None:
             json.dump(whole, target, indent=2, ensure_ascii=False)
     except OSError as error:
         raise Problem(f"{file} cannot be written: {error.strerror}.") from None
-    print(f"Wrote {len(facts):,} fact{'s' * (len(facts) != 1)} to {file}.")
+    print(f"Wrote {counted(len(facts), 'fact')} to {file}.")
 
 
 def import_(file: Path, scope: str | None) -> None:
@@ -79,7 +79,7 @@ def import_(file: Path, scope: str | None) -> None:
 
     added = at_the_database(job)
     known = f" {len(entries) - added:,} had been there already." * (added < len(entries))
-    print(f"Imported {added:,} fact{'s' * (added != 1)}.{known}")
+    print(f"Imported {counted(added, 'fact')}.{known}")
 
 
 def _text(file: Path) -> str:

@@ -9,7 +9,7 @@ from core.memory import keeping, words
 from core.messages import Incoming, literal
 from core.policy.access import Standing
 from core.policy.audience import TEAM, Audience, audience_of
-from core.wording import one_line
+from core.wording import counted, one_line
 from storage.database import Work
 from storage.memory import Fact
 
@@ -32,7 +32,7 @@ async def reply(work: Work, current: Current, message: Incoming, role: Standing,
     if argument.lower().split() in (["all"], ["all", "yes"]):
         chosen = [fact for fact in facts if fact.scope == audience.own]
         if chosen and argument.lower() == "all":
-            return f"That would remove {_counted(chosen)} for good. To go on, write `!forget all yes`."
+            return f"That would remove {counted(len(chosen), 'fact')} for good. To go on, write `!forget all yes`."
     elif _NUMBERS.fullmatch(argument):
         numbers = set(map(int, re.findall("[0-9]+", argument)))
         if missing := numbers - {fact.id for fact in facts}:
@@ -43,7 +43,8 @@ async def reply(work: Work, current: Current, message: Incoming, role: Standing,
     if not chosen:
         return "I know no such fact here, so nothing was forgotten. `!memory` shows what I know."
     await keeping.forget(work, chosen, principal, place)
-    return f"I have forgotten {f'fact {chosen[0].id}' if len(chosen) == 1 else _counted(chosen)}. {STILL_IN_THREADS}"
+    which = f"fact {chosen[0].id}" if len(chosen) == 1 else counted(len(chosen), "fact")
+    return f"I have forgotten {which}. {STILL_IN_THREADS}"
 
 
 def _is_plain(audience: Audience, found: Sequence[Fact], argument: str) -> bool:
@@ -83,7 +84,3 @@ def _title(audience: Audience, fact: Fact) -> str:
     return (
         "In this thread" if fact.scope == audience.own and len({*audience.scopes} - {TEAM}) > 1 else "In this channel"
     )
-
-
-def _counted(facts: Sequence[Fact]) -> str:
-    return f"{len(facts):,} fact{'s' * (len(facts) != 1)}"
