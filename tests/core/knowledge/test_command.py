@@ -129,6 +129,20 @@ async def test_nothing_is_deleted_on_a_doubt(knowledge, folder, embeddings):
     assert (figures["documents"], figures["search"]["vectors"]) == (2, 2)
 
 
+async def test_each_option_of_search_narrows_it(knowledge, folder):
+    async def found(*options):
+        passages = (await knowledge("search", "holiday pager", "--no-graph", "--json", *options))["passages"]
+        return sorted(Path(each["origin"]).stem for each in passages)
+
+    await knowledge("add", folder)
+    assert await found() == ["handbook", "oncall"]
+    for options in (("--way", "text"), ("--document", "oncall"), ("--format", "text")):
+        assert await found(*options) == ["oncall"]
+    for options in (("--tag", "policy"), ("--until", "2024-03")):
+        assert await found(*options) == ["handbook"]
+    assert await found("--scope", "me") == []
+
+
 async def test_adding_resumes_after_a_kill(hartline, embeddings, tmp_path, database_url):
     hartline.env |= embeddings.env | {"HARTLINE_DATABASE_URL": database_url}
     (log := tmp_path / "log.md").write_text("".join(f"# Entry {n}\n\nWord{n} happened.\n\n" for n in range(1000)))
