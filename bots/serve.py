@@ -15,6 +15,7 @@ from adapters.terminal.adapter import TerminalAdapter
 from adapters.terminal.screen import Screen
 from bots.current import Setup
 from bots.home import server_lock
+from bots.http.chats import Chats
 from bots.http.server import listening
 from bots.problem import Problem
 from bots.settings import Configuration, check_dangers
@@ -73,8 +74,10 @@ async def serve_until(config: Configuration, stopping: asyncio.Event, clock: Clo
             log.info("Ready", model=config.settings.default_model or config.settings.starter_model)
             await asyncio.Event().wait()
 
-    async with open_gateway(setup, clock) as gateway, listening(setup, gateway.visits), AsyncExitStack() as stack:
-        terminal = TerminalAdapter(Screen(console, console, Path()), gateway.blobs.path)
+    async with open_gateway(setup, clock) as gateway, AsyncExitStack() as stack:
+        await stack.enter_async_context(listening(setup, gateway, chats := Chats(gateway)))
+        delivered: list[Adapter] = [*adapters, chats.adapter]
+        served: list[Adapter] = [*delivered, TerminalAdapter(Screen(console, console, Path()), gateway.blobs.path)]
         # They stop in the reverse order: runs first, and the connections only after the last send.
         jobs = [
             await stack.enter_async_context(running(job))
@@ -82,11 +85,11 @@ async def serve_until(config: Configuration, stopping: asyncio.Event, clock: Clo
                 _listen(gateway, adapters, config.has_token),
                 setup.watch(),
                 prepare(gateway.bank),
-                gateway.deliver(adapters),
-                gateway.work([*adapters, terminal], lambda: asyncio.shield(agent), setup.capacity),
-                gateway.keep_schedules([*adapters, terminal]),
-                gateway.keep_policy([*adapters, terminal]),
-                gateway.keep_learning([*adapters, terminal]),
+                gateway.deliver(delivered),
+                gateway.work(served, lambda: asyncio.shield(agent), setup.capacity),
+                gateway.keep_schedules(served),
+                gateway.keep_policy(served),
+                gateway.keep_learning(served),
                 gateway.bank.keep(),
                 _wait(stopping),
             )

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, SecretStr
 
 from bots import policy_sections
 from bots.extensions import Extensions, read_extensions
+from bots.http.settings import HttpSettings
 from bots.platforms import PLATFORMS, Platform, is_id
 from bots.problem import Problem
 from bots.sections import check_model_names, overridden, read_sections
@@ -25,12 +26,10 @@ from core.settings import AgentSettings
 from sandbox.settings import SandboxSettings
 
 
-class Settings(AgentSettings, SandboxSettings, StarterSettings):
+class Settings(AgentSettings, SandboxSettings, StarterSettings, HttpSettings):
     """Each field is the key <field> in config.yaml and, unless it is a section, the variable HARTLINE_<FIELD>."""
 
     database_url: SecretStr | None = Field(None, description="A PostgreSQL URL. By default, SQLite in the data folder.")
-    host: str = Field("127.0.0.1", description="The address that the HTTP server listens on.")
-    port: int = Field(2026, ge=0, le=65535, description="Its port. 0 takes any that is free.")
     admins: str = Field("", description="Who has the role admin: slack:U012,telegram:42.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="How much the server logs.")
 

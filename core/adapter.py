@@ -16,6 +16,8 @@ class Limits:
     """Seconds that a run lasts before it gets a progress card. With 0, every run that takes a step gets one."""
     progress_every: float = 3.0
     """Least seconds between two states of one card."""
+    preview_every: float | None = None
+    """Likewise for a preview, where that can be less than a chat's second."""
     per_method: bool = False
     """Being told to slow down on edits or streams says nothing about posts."""
     private_threads: bool = False

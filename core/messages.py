@@ -35,6 +35,8 @@ class Sender:
     is_bot: bool = False
     is_outsider: bool = False
     """They belong to another organisation. Their `places` then hold only that organisation's id, if it is known."""
+    platform: str = ""
+    """Where their id belongs, if they have signed in here with an account from elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,8 @@ class Incoming:
     """More of the same act may follow, as in an album or a split paste. No run reads it for this many seconds."""
     readers: Readers | None = None
     """None where the adapter cannot tell."""
+    verbatim: bool = False
+    """A program sent it as a request, so it is one even if it reads like a command."""
 
     @property
     def is_direct(self) -> bool:

@@ -22,6 +22,7 @@ from storage.audit import Audit
 from storage.children import Children
 from storage.conversations import Conversations, Notes
 from storage.erasure import Erasure
+from storage.exchange import Exchange
 from storage.inbox import Inbox
 from storage.knowledge.documents import Documents
 from storage.knowledge.graph import Graph
@@ -35,10 +36,12 @@ from storage.records import StorageUnavailable
 from storage.retention import Retention
 from storage.runs import Runs
 from storage.schedules import Firings, Schedules
+from storage.sign_ins import SignIns
 from storage.sources import Sources
 from storage.spending import Spending
 from storage.traces import Traces
 from storage.transcript import Transcript
+from storage.web_threads import WebThreads
 
 Clock = Callable[[], float]
 Serializer = Callable[[object], str]
@@ -59,6 +62,7 @@ class Work:
         self.conversations = Conversations(connection, now)
         self.documents = Documents(connection, now)
         self.erasure = Erasure(connection, now)
+        self.exchange = Exchange(connection, now)
         self.facts = Facts(connection, now)
         self.firings = Firings(connection, now)
         self.grants = Grants(connection, now)
@@ -75,10 +79,12 @@ class Work:
         self.runs = Runs(connection, now)
         self.schedules = Schedules(connection, now)
         self.search = Search(connection, now)
+        self.sign_ins = SignIns(connection, now)
         self.sources = Sources(connection, now)
         self.spending = Spending(connection, now)
         self.traces = Traces(connection, now)
         self.transcript = Transcript(connection, now)
+        self.web_threads = WebThreads(connection, now)
 
 
 class Database:

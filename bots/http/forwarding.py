@@ -72,8 +72,6 @@ class Forwarding:
 
     async def _plain(self, client: aiohttp.ClientSession, url: URL) -> web.StreamResponse:
         request = self.request
-        if request.headers.get("Expect", "").lower() == "100-continue":
-            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         headers, body = self.site.inward(request), request.content if request.body_exists else None
         async with client.request(request.method, url, headers=headers, data=body, allow_redirects=False) as answer:
             if answer.status < 200:

@@ -1,4 +1,4 @@
-"""Listening, and handing each request to whatever owns its host name."""
+"""Listening for HTTP."""
 
 import os
 from collections.abc import AsyncIterator
@@ -8,10 +8,12 @@ import structlog
 from aiohttp import web
 
 from bots.current import Setup, port_file
-from bots.http.door import Door
-from bots.http.pages import page
-from bots.http.sites import Site
-from core.workstation.visiting import Visits
+from bots.http.application import application
+from bots.http.calls import Services
+from bots.http.chats import Chats
+from bots.http.guard import own_token
+from core.gateway.gateway import Gateway
+from core.policy import secrets
 
 log = structlog.get_logger()
 
@@ -19,25 +21,25 @@ SHUTDOWN_SECONDS = 0.5
 
 
 @asynccontextmanager
-async def listening(setup: Setup, visits: Visits) -> AsyncIterator[None]:
+async def listening(setup: Setup, gateway: Gateway, chats: Chats) -> AsyncIterator[None]:
     """The chats are served even if the port cannot be had."""
-    door, settings = Door(setup, visits), setup.config.settings
-
-    async def handle(request: web.BaseRequest) -> web.StreamResponse:
-        if site := Site.named(request.headers.get("Host", ""), setup.config.settings.sandbox_url):
-            return await door.handle(request, site)
-        return page(404, "There is nothing at this address.")
-
+    settings, token = setup.config.settings, own_token(setup.config.home)
+    secrets.hide([token])
     # No access log, since a link's address is a secret. Bodies pass through as they are.
-    server = web.Server(handle, access_log=None, handler_cancellation=True, auto_decompress=False)
-    runner = web.ServerRunner(server, shutdown_timeout=SHUTDOWN_SECONDS)
+    runner = web.AppRunner(
+        application(Services(setup, gateway, chats, token)),
+        shutdown_timeout=SHUTDOWN_SECONDS,
+        access_log=None,
+        handler_cancellation=True,
+        auto_decompress=False,
+    )
     await runner.setup()
     try:
         try:
             await web.TCPSite(runner, settings.host, settings.port).start()
         except (OSError, UnicodeError) as error:
             setup.http_fault = _fault(settings.host, settings.port, error)
-            log.warning(f"{setup.http_fault} Until then, the `code` command gives no links.")
+            log.warning(f"{setup.http_fault} Until then, there is no API, no console and no link from `code`.")
         else:
             setup.http_port = runner.addresses[0][1]
             log.info("Listening for HTTP", host=settings.host, port=setup.http_port)

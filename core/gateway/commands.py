@@ -50,7 +50,7 @@ class Command:
 
 
 def parse(message: Incoming) -> Command | None:
-    if message.sender.is_bot or (message.to_others and not message.addressed):
+    if message.verbatim or message.sender.is_bot or (message.to_others and not message.addressed):
         return None
     text = message.text.strip()
     if (match := _COMMAND.fullmatch(text)) and match[1].lower() in COMMANDS:

@@ -55,7 +55,7 @@ class Execution:
         adapter = self.adapters[run.address.platform]
         self.signs.heard(run.conversation_id, run.address, run.reply_to)
         streams = isinstance(adapter, Streaming) and adapter.streams(Conversation(*run.address), run.reply_to)
-        previews = Previews(self.database, run, self.signals)
+        previews = Previews(self.database, run, self.signals, adapter.limits.preview_every)
         if self.current.settings().moderates("output"):
             progress: Progress = Wordless(self.database, run, adapter.limits, self.signals, None)
         else:

@@ -55,16 +55,17 @@ class Gateway:
         """`folders` is for commands, which are answered before the agent is ready."""
         self.blobs = Blobs(home / "blobs")
         self.bank = bank
+        self.folders = folders
         self.visits = Visits(database, current)
-        self._database = database
+        self.database = database
         self._home = home
         self._current = current
-        self._desk = Desk(database, current)
-        self._signals = Signals()
-        self._leases = Leases(database, home / "processes", self._signals)
+        self.desk = Desk(database, current)
+        self.signals = Signals()
+        self._leases = Leases(database, home / "processes", self.signals)
         self._pacers: dict[str, Pacer] = defaultdict(lambda: Pacer(database.clock))
-        self._signs = Signs(database, self._pacers, self._signals)
-        self._commands = Commands(database, folders, current, Counter(self._desk))
+        self._signs = Signs(database, self._pacers, self.signals)
+        self._commands = Commands(database, folders, current, Counter(self.desk))
         self._fetcher = Fetcher(database, self.blobs, folders)
 
     @asynccontextmanager
@@ -81,7 +82,7 @@ class Gateway:
     def intake(self, adapter: Adapter) -> Intake:
         if isinstance(adapter, Channels):
             self.visits.chats[adapter.platform] = adapter
-        return Intake(adapter, self._database, self._current, self._signals, self._signs, self._commands)
+        return Intake(adapter, self.database, self._current, self.signals, self._signs, self._commands)
 
     async def work(
         self,
@@ -94,14 +95,14 @@ class Gateway:
     ) -> None:
         by_platform = {adapter.platform: adapter for adapter in adapters}
         attended = Execution(
-            self._database, self.blobs, by_platform, self._signals, self._signs, self._desk, self._current, agent
+            self.database, self.blobs, by_platform, self.signals, self._signs, self.desk, self._current, agent
         )
-        unattended = Unattended(self._database, self.blobs, by_platform, self._signals, self._current, agent)
+        unattended = Unattended(self.database, self.blobs, by_platform, self.signals, self._current, agent)
 
         async def execute(run: Run) -> None:
             await (unattended if run.is_scheduled else attended)(run)
 
-        worker = Worker(self._database, self._leases, self._signals, execute, capacity)
+        worker = Worker(self.database, self._leases, self.signals, execute, capacity)
         try:
             await worker.work(Scope(tuple(by_platform), account))
         finally:
@@ -110,25 +111,25 @@ class Gateway:
     async def keep_schedules(self, adapters: Sequence[Adapter]) -> None:
         """Queue the runs that are due on those platforms, until it is cancelled."""
         by_platform = {adapter.platform: adapter for adapter in adapters}
-        declarations = Declarations(self._database, self._current, self._home)
+        declarations = Declarations(self.database, self._current, self._home)
         # First, or a schedule that was taken out of config.yaml during downtime would make up for that downtime.
         await declarations.follow()
         async with asyncio.TaskGroup() as group:
-            group.create_task(declarations.keep(self._signals), name="declarations")
-            group.create_task(Clockwork(self._database, self._signals, by_platform).keep(), name="clockwork")
-            group.create_task(Closer(self._database, self._signals, by_platform, self._current).keep(), name="closer")
+            group.create_task(declarations.keep(self.signals), name="declarations")
+            group.create_task(Clockwork(self.database, self.signals, by_platform).keep(), name="clockwork")
+            group.create_task(Closer(self.database, self.signals, by_platform, self._current).keep(), name="closer")
 
     async def keep_policy(self, adapters: Sequence[Adapter]) -> None:
         """Enforce each change of access on those platforms' work, and the ages of data, until it is cancelled."""
-        warden = Warden(self._database, self._current, self._signals, [adapter.platform for adapter in adapters])
+        warden = Warden(self.database, self._current, self.signals, [adapter.platform for adapter in adapters])
         async with asyncio.TaskGroup() as group:
             group.create_task(warden.keep_watch(), name="warden")
             group.create_task(warden.keep_record(), name="settings")
-            group.create_task(Pruner(self._database, self._home, self._current.settings).keep(), name="pruner")
+            group.create_task(Pruner(self.database, self._home, self._current.settings).keep(), name="pruner")
 
     async def keep_learning(self, adapters: Sequence[Adapter]) -> None:
         """Learn from those platforms' conversations as they go quiet, until it is cancelled."""
-        await Learner(self._database, self._current, [adapter.platform for adapter in adapters]).keep()
+        await Learner(self.database, self._current, [adapter.platform for adapter in adapters]).keep()
 
     async def deliver(
         self,
@@ -138,7 +139,7 @@ class Gateway:
         poll: float = IDLE_SECONDS,
     ) -> None:
         delivery = Delivery(
-            self._database, self.blobs, self._fetcher, adapters, self._pacers, self._leases, self._signals, account
+            self.database, self.blobs, self._fetcher, adapters, self._pacers, self._leases, self.signals, account
         )
         signs = asyncio.create_task(self._signs.keep(adapters), name="signs")
         try:
@@ -150,23 +151,23 @@ class Gateway:
 
     async def stop(self, conversation: Conversation) -> None:
         """Stop the conversation's run, in whichever process it is."""
-        async with self._database.write() as work:
+        async with self.database.write() as work:
             if row := await work.conversations.find(parts.address(conversation)):
                 await stop(work, row.id)
-        self._signals.everyone()
+        self.signals.everyone()
 
     async def unsettled(self, platform: str, channel: str) -> list[Conversation]:
         """That channel's conversations that are still owed something."""
-        async with self._database.read() as work:
+        async with self.database.read() as work:
             return [Conversation(*address) for address in await work.conversations.unsettled(platform, channel)]
 
     async def last_ending(self, conversation: Conversation) -> Ending | None:
-        async with self._database.read() as work:
+        async with self.database.read() as work:
             row = await work.conversations.find(parts.address(conversation))
             return await work.runs.last_ending(row.id) if row else None
 
     async def is_busy(self, conversation: Conversation) -> bool:
         """Whether it has a message to read or a run to finish."""
-        async with self._database.read() as work:
+        async with self.database.read() as work:
             row = await work.conversations.find(parts.address(conversation))
             return row is not None and bool(await work.conversations.busy([row.id]))

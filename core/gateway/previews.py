@@ -23,10 +23,11 @@ _TO_A_WORDS_END = re.compile(r".*[\s。、，！？]", re.DOTALL)
 
 
 class Previews:
-    def __init__(self, database: Database, run: Run, signals: Signals) -> None:
+    def __init__(self, database: Database, run: Run, signals: Signals, every: float | None) -> None:
         self._database = database
         self._run = run
         self._signals = signals
+        self._every = every or EVERY_SECONDS
         self._text = ""
         self._since = 0.0
         self._writing = asyncio.Event()
@@ -49,7 +50,7 @@ class Previews:
                 await self._show("")
             shown, shown_at = "", 0.0
             while await self._writing.wait():
-                await asyncio.sleep(EVERY_SECONDS)
+                await asyncio.sleep(self._every)
                 text = self._settled()
                 if not text.startswith(shown):
                     text = ""
@@ -70,7 +71,7 @@ class Previews:
     def _settled(self) -> str:
         """Without the last word, which may be half of an address or a mention."""
         words = _TO_A_WORDS_END.match(self._text, 0, MOST_CHARACTERS)
-        if not words or not words[0].strip() or time.monotonic() - self._since < EVERY_SECONDS:
+        if not words or not words[0].strip() or time.monotonic() - self._since < self._every:
             return ""
         return secrets.scrubbed_so_far(words[0].encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 

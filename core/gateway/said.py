@@ -68,7 +68,7 @@ def anothers(files: Iterable[Attachment]) -> tuple[Attachment, ...]:
 
 
 def principal(platform: str, sender: Sender) -> str:
-    return f"{platform}:{sender.id}"
+    return f"{sender.platform or platform}:{sender.id}"
 
 
 def author(message: Incoming) -> Person:

@@ -17,7 +17,7 @@ _LEAST_FIRST: tuple[Standing, ...] = ("revoked", "stranger", "guest", "member", 
 def person(platform: str, sender: Sender, places: Sequence[str]) -> Person:
     """Another bot is known only by its own id."""
     others = () if sender.is_bot else (*places, *[EVERYONE] * (not sender.is_outsider))
-    return tuple(f"{platform}:{name}" for name in dict.fromkeys([sender.id, *others]))
+    return tuple(f"{sender.platform or platform}:{name}" for name in dict.fromkeys([sender.id, *others]))
 
 
 def is_admitted(standing: Standing) -> TypeGuard[Role]:

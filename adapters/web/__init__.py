@@ -1,0 +1,1 @@
+"""The console and the API, as a platform."""

@@ -1,0 +1,5 @@
+"""The API's routes for approvals."""
+
+from bots.http.routing import Routes
+
+routes = Routes("approvals")

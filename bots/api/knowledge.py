@@ -1,0 +1,5 @@
+"""The API's routes for knowledge."""
+
+from bots.http.routing import Routes
+
+routes = Routes("knowledge")

@@ -1,0 +1,1 @@
+"""Threads and runs, as the langgraph-sdk expects them."""

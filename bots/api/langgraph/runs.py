@@ -1,0 +1,5 @@
+"""Runs."""
+
+from bots.http.routing import Routes
+
+routes = Routes("langgraph")

@@ -1,0 +1,5 @@
+"""Threads."""
+
+from bots.http.routing import Routes
+
+routes = Routes("langgraph")

@@ -1,0 +1,80 @@
+"""Conversations in the console and through the API. They use the same door as the platforms'."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from adapters.web.adapter import WebAdapter, conversation_of, uploaded
+from bots.http.errors import Refused
+from core.adapter import GiveUp, Receipt
+from core.gateway import parts
+from core.gateway.gateway import Gateway
+from core.gateway.signals import Bell
+from core.messages import Click, Incoming, Readers, Sender
+from sandbox.folders import FolderError
+from storage.records import Json
+from storage.sign_ins import SignIn
+from storage.web_threads import WebThread
+
+POLL_SECONDS = 1.0
+"""For whoever waits on a thread's bell, which rings only for what this process accepts or delivers."""
+
+
+class Chats:
+    def __init__(self, gateway: Gateway) -> None:
+        self.adapter = WebAdapter(self._open_upload)
+        self._gateway = gateway
+        self._database = gateway.database
+        self._intake = gateway.intake(self.adapter)
+
+    async def begin(self, who: SignIn, thread_id: str, details: Json) -> bool:
+        """`thread_id` is a UUID, since it names a folder. False means that it is taken."""
+        async with self._database.write() as work:
+            address = parts.address(conversation_of(str(uuid.UUID(thread_id))))
+            return await work.web_threads.add(address, who.principal, details)
+
+    async def own(self, who: SignIn, thread_id: str) -> WebThread:
+        """One that they may write in."""
+        async with self._database.read() as work:
+            thread = await work.web_threads.get(thread_id)
+            if not (thread or await work.retention.has_thread(thread_id)):
+                raise Refused(404, f"There is no thread {thread_id}.")
+        if not thread or thread.owner != who.principal:
+            raise Refused(403, "This thread was begun elsewhere or by someone else, so you can only read it.")
+        return thread
+
+    async def say(self, who: SignIn, thread: WebThread, text: str, key: str, *, verbatim: bool = False) -> Receipt:
+        """The thread's unsent uploads go with it. Saying it again under the same `key` changes nothing."""
+        files = tuple(uploaded(thread.id, path) for path in thread.unsent)
+        where, private = conversation_of(thread.id), Readers("sender")
+        message = Incoming(
+            key, where, key, _sender(who), text, time.time(), True, files, readers=private, verbatim=verbatim
+        )
+        receipt = await self._intake.accept(message)
+        if files and receipt in (Receipt.ACCEPTED, Receipt.OBEYED):
+            async with self._database.write() as work:
+                await work.web_threads.change_unsent(thread.id, drop=thread.unsent)
+        self.adapter.wake(thread.id)
+        return receipt
+
+    async def click(self, who: SignIn, action: str) -> str:
+        return await self._intake.click(Click(action, _sender(who), ()))
+
+    @contextmanager
+    def watching(self, thread_id: str) -> Iterator[Bell]:
+        bell = Bell()
+        with self.adapter.watching(thread_id, bell.ring):
+            yield bell
+
+    def _open_upload(self, thread_id: str, path: str) -> BinaryIO:
+        try:
+            return self._gateway.folders(thread_id).open(path)
+        except FolderError as error:
+            raise GiveUp(str(error)) from None
+
+
+def _sender(who: SignIn) -> Sender:
+    platform, _, person = who.principal.partition(":")
+    return Sender(person, who.name, platform=platform)
