@@ -106,6 +106,15 @@ def erase(
     raise typer.Exit(erasing.erase(person, yes=yes, as_json=as_json))
 
 
+@app.command()
+def console() -> None:
+    """Print a link that signs you in to the running server's web console."""
+    from bots.console.inviting import invitation
+    from bots.policy.office import at_the_database
+
+    print(at_the_database(lambda database, setup: invitation(setup, database)))
+
+
 app.command()(policy.usage)
 app.command()(policy.audit)
 

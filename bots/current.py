@@ -103,9 +103,15 @@ class Setup:
             raise Unavailable(NO_SHELL)
         if is_editor and not editor.is_in(config.cache / "parts"):
             raise Unavailable(missing("editor"))
-        if not (port := self.http_port or _servers_port(config)):
+        return self._served_at(config.settings.sandbox_url)
+
+    def console_base(self) -> URL:
+        return self._served_at(self.config.settings.public_url)
+
+    def _served_at(self, named: str | None) -> URL:
+        if not (port := self.http_port or _servers_port(self.config)):
             raise Unavailable(self.http_fault)
-        return URL(config.settings.sandbox_url or f"http://localhost:{port}")
+        return URL(named or f"http://localhost:{port}")
 
     def capacity(self) -> int:
         settings = self.config.settings

@@ -13,17 +13,18 @@ from rich.console import Console
 
 from adapters.terminal.adapter import TerminalAdapter
 from adapters.terminal.screen import Screen
+from bots.console.inviting import invitation
 from bots.current import Setup
 from bots.home import server_lock
 from bots.http.chats import Chats
 from bots.http.server import listening
+from bots.platforms import PLATFORMS
 from bots.problem import Problem
 from bots.settings import Configuration, check_dangers
 from bots.wiring import open_agent, open_gateway, running
 from core.adapter import Adapter
 from core.agent.context import Agent
 from core.gateway.gateway import Gateway
-from core.knowledge.bank import Bank
 from storage.database import Clock
 
 log = structlog.get_logger()
@@ -63,18 +64,23 @@ async def serve_until(config: Configuration, stopping: asyncio.Event, clock: Clo
     for fault in config.platform_faults:
         log.error(fault)
     if not config.has_token:
-        log.warning(f"No platform is on, so only `hartline ask` and `hartline chat` are served.\n{HOW_TO_CONNECT}")
+        log.warning(f"No platform is on, so only the console, the API and the terminal are served.\n{HOW_TO_CONNECT}")
     adapters = [platform.adapter(settings) for platform, settings in config.platforms.items()]
     console, setup = Console(stderr=True), Setup(config)
     agent: asyncio.Future[Agent] = asyncio.Future()
 
-    async def prepare(bank: Bank) -> None:
-        async with open_agent(setup, bank, console, log.info) as ready:
+    async def prepare(gateway: Gateway) -> None:
+        async with open_agent(setup, gateway.bank, console, log.info) as ready:
             agent.set_result(ready)
+            gateway.vitals.is_agent_ready = True
+            if setup.http_port:
+                log.info(await invitation(setup, gateway.database))
             log.info("Ready", model=config.settings.default_model or config.settings.starter_model)
             await asyncio.Event().wait()
 
     async with open_gateway(setup, clock) as gateway, AsyncExitStack() as stack:
+        for each in (each for each in PLATFORMS if config.sources.get(each.token_variable)):
+            gateway.vitals.connections[each.name] = "connecting" if each in config.platforms else "misconfigured"
         await stack.enter_async_context(listening(setup, gateway, chats := Chats(gateway)))
         delivered: list[Adapter] = [*adapters, chats.adapter]
         served: list[Adapter] = [*delivered, TerminalAdapter(Screen(console, console, Path()), gateway.blobs.path)]
@@ -84,7 +90,7 @@ async def serve_until(config: Configuration, stopping: asyncio.Event, clock: Clo
             for job in (
                 _listen(gateway, adapters, config.has_token),
                 setup.watch(),
-                prepare(gateway.bank),
+                prepare(gateway),
                 gateway.deliver(delivered),
                 gateway.work(served, lambda: asyncio.shield(agent), setup.capacity),
                 gateway.keep_schedules(served),

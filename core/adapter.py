@@ -52,8 +52,9 @@ COMMANDS = {
     "schedules": "List the schedules here",
     "usage": "What you have spent, and your budgets",
     "access": "Your role here. An admin can admit someone, or shut them out",
+    "console": "Get a private link that signs an admin in to the web console",
 }
-"""What a platform offers as native commands. All but help, new, stop, status, retry and schedules take words."""
+"""What a platform offers as native commands."""
 
 
 @dataclass(frozen=True)

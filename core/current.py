@@ -32,4 +32,7 @@ class Current(Protocol):
     def link_base(self, *, is_editor: bool) -> URL:
         """What sandboxes' host names are put in front of. Raises Unavailable."""
 
+    def console_base(self) -> URL:
+        """Raises Unavailable."""
+
     async def skills(self) -> Catalogue: ...

@@ -1,6 +1,7 @@
 """The settings of the agent and the gateway."""
 
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, field_validator
+from yarl import URL
 
 from core.knowledge.search.settings import EmbeddingSettings
 from core.memory.settings import MemorySettings
@@ -36,6 +37,21 @@ class RetentionSettings(BaseModel):
     keep_audit_days: int | None = Field(None, ge=1, le=36_500, description="The audit log and past spending.")
 
 
+class LinkSettings(BaseModel):
+    public_url: str | None = Field(None, description="Where people reach the server: https://hartline.example.")
+    download_link_hours: float = Field(72, ge=0.01, le=24 * 365, description="How long a link to a large file works.")
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_an_origin(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        url = URL(given)
+        if url.scheme not in ("http", "https") or not url.host or url.raw_path_qs != "/" or url.user or url.fragment:
+            raise ValueError("it should be a scheme, a host and any port, such as https://hartline.example")
+        return str(url.origin())
+
+
 class ChannelSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -68,6 +84,7 @@ class AgentSettings(
     ScheduleSettings,
     PolicySettings,
     RetentionSettings,
+    LinkSettings,
     WorkstationSettings,
     MemorySettings,
     EmbeddingSettings,

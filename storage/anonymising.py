@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Table, Text, and_, cast, delete, func, or_
 from storage.knowledge.schema import documents
 from storage.queries import Queries
 from storage.schema import allowances, approvals, audit, grants, inbox, notes, outbox, pairings, runs, spending, tallies
+from storage.web_schema import sign_ins
 
 ERASED = "erased"
 """Stands where a principal stood. It has no platform, so it is nobody's."""
@@ -87,6 +88,7 @@ class Identity(Queries):
         for approval_id in await self._approvals(person):
             await self._db.execute(delete(outbox).where(outbox.c.approval_id == approval_id))
             await self._db.execute(delete(approvals).where(approvals.c.id == approval_id))
+        await self._db.execute(delete(sign_ins).where(sign_ins.c.principal == who))
         await self._db.execute(delete(pairings).where(pairings.c.principal == who))
         await self._db.execute(delete(grants).where(grants.c.subject == who, grants.c.role != "revoked"))
         await self._db.execute(delete(allowances).where(allowances.c.place == who))

@@ -39,6 +39,7 @@ from storage.schedules import Firings, Schedules
 from storage.sign_ins import SignIns
 from storage.sources import Sources
 from storage.spending import Spending
+from storage.thread_list import ThreadList
 from storage.traces import Traces
 from storage.transcript import Transcript
 from storage.web_threads import WebThreads
@@ -82,6 +83,7 @@ class Work:
         self.sign_ins = SignIns(connection, now)
         self.sources = Sources(connection, now)
         self.spending = Spending(connection, now)
+        self.thread_list = ThreadList(connection, now)
         self.traces = Traces(connection, now)
         self.transcript = Transcript(connection, now)
         self.web_threads = WebThreads(connection, now)

@@ -47,6 +47,7 @@ from storage.schema import (
     threads,
     transcript,
 )
+from storage.web_schema import web_threads
 
 LONGEST_QUEUE = 86_400
 """A thread is made when its first message gets its turn, which is taken to be within this many seconds."""
@@ -286,4 +287,5 @@ def _threads(person: Person) -> Select[*tuple[Any, ...]]:
         .where(threads.c.created_at < first, runs.c.created_at == first)
         .where(inbox.c.received_at.between(threads.c.created_at - LONGEST_QUEUE, first))
     )
-    return select(union(began, heard, forgotten).subquery())
+    owned = select(web_threads.c.id).where(web_threads.c.owner == person.principal)
+    return select(union(began, heard, forgotten, owned).subquery())

@@ -146,6 +146,10 @@ class Outbox(Queries):
             message_id=row.message_id,
         )
 
+    async def recast(self, row: OutboxRow, kind: PartKind, payload: Json) -> bool:
+        """Put the row back in its place in line, as another kind of part."""
+        return await self._settle(row, kind=kind, payload=payload, state="pending")
+
     async def close(self, row: OutboxRow, state: Literal["dropped", "failed"], error: str | None = None) -> bool:
         """A payload's `if_failed` holds the arguments of an `add`, for a post that must not go to a fallback itself."""
         is_closed = await self._settle(row, state=_unless_revised(row, state), error=error)

@@ -49,6 +49,7 @@ from storage.schema import (
     threads,
     transcript,
 )
+from storage.web_schema import web_threads
 
 ROWS = 500
 RUNS = 50
@@ -120,7 +121,11 @@ class Retention(Queries):
         """Whether any of the thread's runs before that one has lost its transcript, or is gone altogether."""
         # A thread is made in the transaction of its first run.
         first = select(func.min(runs.c.created_at)).where(runs.c.thread_id == thread_id).scalar_subquery()
-        gone = exists().where(threads.c.id == thread_id, threads.c.created_at < first)
+        is_older = exists().where(threads.c.id == thread_id, threads.c.created_at < first)
+        # But for one of the web's, where only a message that has lost its run tells of that.
+        here = inbox.c.conversation_id.in_(select(conversations.c.id).where(conversations.c.thread_id == thread_id))
+        orphan = exists().where(here, inbox.c.state == "withdrawn", inbox.c.run_id.is_(None))
+        gone = and_(is_older, or_(~exists().where(web_threads.c.id == thread_id), orphan))
         has_begun = or_(runs.c.state != "stopped", exists().where(model_calls.c.run_id == runs.c.id))
         emptied = exists().where(runs.c.thread_id == thread_id, runs.c.id < until_id, _LEAD, has_begun, ~_HAS_WORDS)
         return bool(await self._db.scalar(select(or_(gone, emptied))))

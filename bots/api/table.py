@@ -16,7 +16,6 @@ from bots.api import (
     runs,
     schedules,
     skills,
-    threads,
     undelivered,
     usage,
 )
@@ -29,12 +28,12 @@ from storage.records import Json
 
 routes = Routes("openapi")
 _MODULES = (
-    *(health, threads, files, langgraph_threads, langgraph_runs),
+    *(health, files, langgraph_threads, langgraph_runs),
     *(models, skills, mcp, access),
     *(memory, knowledge, schedules),
     *(runs, approvals, usage, audit, undelivered),
 )
-API: list[Routes] = [*(module.routes for module in _MODULES), routes]
+API: list[Routes] = [*(module.routes for module in _MODULES), files.open_routes, routes]
 
 
 @routes.on("GET /api/openapi.json")

@@ -11,6 +11,7 @@ from bots.http.errors import Refused
 from bots.http.routing import Routes
 from core.policy import signing_in
 from core.wording import cleaned, one_line
+from core.workstation.links import SIGN_IN
 
 routes, open_routes = Routes("console", "session"), Routes("console", "open")
 
@@ -25,7 +26,7 @@ async def static(call: Call, name: str) -> web.StreamResponse:
     return web.FileResponse(STATIC[name], headers={"Cache-Control": "no-cache"})
 
 
-@open_routes.on(f"GET {signing_in.PATH}{{secret}}")
+@open_routes.on(f"GET {SIGN_IN}{{secret}}")
 async def offer(call: Call, secret: str) -> web.Response:
     """This uses nothing up, since a chat or a virus scanner may fetch the link first."""
     async with call.database.read() as work:
@@ -34,7 +35,7 @@ async def offer(call: Call, secret: str) -> web.Response:
     return page(call, "sign_in.html", who=who)
 
 
-@open_routes.on(f"POST {signing_in.PATH}{{secret}}")
+@open_routes.on(f"POST {SIGN_IN}{{secret}}")
 async def sign_in(call: Call, secret: str) -> web.Response:
     request, seconds = call.request, round(call.settings.console_session_hours * 3600)
     if request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):

@@ -4,12 +4,14 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import BinaryIO
 
 from adapters.web.adapter import WebAdapter, conversation_of, uploaded
 from bots.http.errors import Refused
 from core.adapter import GiveUp, Receipt
 from core.gateway import parts
+from core.gateway.commands import parse
 from core.gateway.gateway import Gateway
 from core.gateway.signals import Bell
 from core.messages import Click, Incoming, Readers, Sender
@@ -46,14 +48,14 @@ class Chats:
         return thread
 
     async def say(self, who: SignIn, thread: WebThread, text: str, key: str, *, verbatim: bool = False) -> Receipt:
-        """The thread's unsent uploads go with it. Saying it again under the same `key` changes nothing."""
-        files = tuple(uploaded(thread.id, path) for path in thread.unsent)
+        """A request takes the thread's unsent uploads. Saying it again under the same `key` changes nothing."""
         where, private = conversation_of(thread.id), Readers("sender")
-        message = Incoming(
-            key, where, key, _sender(who), text, time.time(), True, files, readers=private, verbatim=verbatim
-        )
-        receipt = await self._intake.accept(message)
-        if files and receipt in (Receipt.ACCEPTED, Receipt.OBEYED):
+        message = Incoming(key, where, key, _sender(who), text, time.time(), True, readers=private, verbatim=verbatim)
+        if (command := parse(message)) and command.name == "new":
+            raise Refused(400, "A thread here cannot start afresh. Use New chat.")
+        files = () if command else tuple(uploaded(thread.id, path) for path in thread.unsent)
+        receipt = await self._intake.accept(replace(message, attachments=files))
+        if files and receipt is Receipt.ACCEPTED:
             async with self._database.write() as work:
                 await work.web_threads.change_unsent(thread.id, drop=thread.unsent)
         self.adapter.wake(thread.id)

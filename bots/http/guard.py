@@ -10,8 +10,8 @@ from pathlib import Path
 from aiohttp import web
 from yarl import URL
 
-from adapters.terminal.adapter import OPERATOR
 from bots import documents
+from bots.console.inviting import THE_OPERATOR
 from bots.http.calls import SERVICES
 from bots.http.errors import Refused
 from bots.problem import Problem
@@ -19,7 +19,6 @@ from core.policy import signing_in
 from storage.sign_ins import SignIn
 
 TOKEN_FILE = "api-token"
-THE_OPERATOR = SignIn(OPERATOR, "the operator")
 NOBODY = SignIn("", "")
 CSRF_HEADER = "X-CSRF-Token"
 

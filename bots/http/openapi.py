@@ -60,6 +60,8 @@ def _operation(route: Route, body: Json | None, reply: Json | None, error: Json)
             "default": {"description": "An error.", "content": {_JSON: {"schema": error}}},
         },
     }
+    if "unwell" in route.options:
+        operation["responses"]["503"] = success | {"description": "Something is amiss."}
     if body:
         media_type = "multipart/form-data" if "form" in route.options else _JSON
         operation["requestBody"] = {"content": {media_type: {"schema": body}}}

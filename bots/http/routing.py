@@ -32,6 +32,8 @@ class Options(TypedDict):
     """The media type of a response that the function makes itself."""
     form: NotRequired[type[BaseModel]]
     """The fields of a multipart body, which the function reads itself."""
+    unwell: NotRequired[Callable[[Any], bool]]
+    """Whether a reply goes with the status 503."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,8 @@ class Route:
         if self.reply is None:
             return web.Response(status=self.status)
         body = self.reply.dump_json(result, by_alias=True)
-        return web.Response(status=self.status, body=body, content_type="application/json")
+        status = 503 if "unwell" in self.options and self.options["unwell"](result) else self.status
+        return web.Response(status=status, body=body, content_type="application/json")
 
     async def _arguments(self, request: web.Request) -> dict[str, Any]:
         if "%00" in request.raw_path:

@@ -1,7 +1,6 @@
 """The settings of the HTTP server."""
 
-from pydantic import BaseModel, Field, SecretStr, field_validator
-from yarl import URL
+from pydantic import BaseModel, Field, SecretStr
 
 SHORTEST_TOKEN = 8
 
@@ -12,16 +11,5 @@ class HttpSettings(BaseModel):
     api_token: SecretStr | None = Field(
         None, min_length=SHORTEST_TOKEN, description="The API's bearer token. By default, one is made."
     )
-    public_url: str | None = Field(None, description="Where people reach it: https://hartline.example.")
     max_upload_mb: float = Field(100, gt=0, le=1024, description="The files of one request to it, together.")
     console_session_hours: float = Field(12, ge=0.01, le=24 * 30, description="How long a sign-in lasts.")
-
-    @field_validator("public_url")
-    @classmethod
-    def _is_an_origin(cls, given: str | None) -> str | None:
-        if given is None:
-            return None
-        url = URL(given)
-        if url.scheme not in ("http", "https") or not url.host or url.raw_path_qs != "/" or url.user or url.fragment:
-            raise ValueError("it should be a scheme, a host and any port, such as https://hartline.example")
-        return str(url.origin())

@@ -20,11 +20,12 @@ from core.adapter import (
     StreamEnded,
     Streaming,
 )
-from core.gateway import headlines, parts
+from core.gateway import downloads, headlines, parts
 from core.gateway.pacing import Pacer
 from core.gateway.signals import backoff
 from core.messages import Card, Conversation, Outgoing
 from core.policy import secrets
+from core.settings import LinkSettings
 from core.wording import one_line
 from storage.blobs import Blobs
 from storage.database import Database, Work
@@ -48,11 +49,18 @@ class Attempt:
     pacer: Pacer
     conversation: Conversation
     row: OutboxRow
+    links: LinkSettings
     _under: Conversation | None = None
     """The conversation that a headline has begun."""
 
     async def make(self, returned: Callable[[], None]) -> None:
         outcome: bool | PlatformError
+        is_linked = downloads.needs_link(self.row, self.adapter.limits, self.links)
+        if is_linked and not await asyncio.to_thread(self._holds_a_secret):
+            returned()
+            async with self.database.write() as work:
+                await work.outbox.recast(self.row, "text", await downloads.offer(work, self.row, self.links))
+            return
         try:
             async with asyncio.timeout(CALL_SECONDS):
                 outcome = await self._call()

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 
 from core.adapter import COMMANDS, Adapter, Receipt
 from core.current import Current
-from core.gateway import hearing, linking, offerings, parts, said
+from core.gateway import console_link, downloads, hearing, linking, offerings, parts, said
 from core.gateway.said import Said
 from core.gateway.stopping import NOT_A_GUESTS, may_stop, stop
 from core.gateway.thread_files import Offer, offer
@@ -99,10 +99,14 @@ class Commands:
                 code = linking.Request(message, command.argument, target, is_in_thread=own is not None)
                 if refusal := await code.refusal(work, self.current, access):
                     return await _refused(work, adapter, message, own, refusal)
+            if command.name == "console" and (refusal := console_link.refusal(access, message)):
+                return await _refused(work, adapter, message, own, refusal)
             if not (place := await hearing.take_command(work, message, own)):
                 return Receipt.DUPLICATE
             if code:
                 reply = await code.reply(work, self.current, place.id)
+            elif command.name == "console":
+                reply = await console_link.reply(work, self.current, message, place.id)
             elif skills:
                 reply = offerings.about_skills(skills.only(rights.skills), command.argument)
             elif command.name == "model":
@@ -201,7 +205,8 @@ class Commands:
             _, target = await _conversations(work, message)
         if not (target and target.thread_id):
             return Offer("There are no files here yet.")
-        return await asyncio.to_thread(offer, self.folders, target.thread_id, name, adapter.limits.upload_bytes)
+        limit = downloads.most_bytes(adapter.limits, self.current.settings())
+        return await asyncio.to_thread(offer, self.folders, target.thread_id, name, limit)
 
 
 async def _refused(work: Work, adapter: Adapter, message: Incoming, own: ConversationRow | None, words: str) -> Receipt:

@@ -16,6 +16,7 @@ from core.gateway.pacing import Pacer
 from core.gateway.signals import Signals
 from core.gateway.thread_files import Fetcher
 from core.messages import Conversation
+from core.settings import LinkSettings
 from storage.blobs import Blobs
 from storage.database import LEASE_SECONDS, Database
 from storage.records import Head, OutboxRow, Scope, StorageUnavailable
@@ -37,6 +38,7 @@ class Delivery:
         pacers: Mapping[str, Pacer],
         leases: Leases,
         signals: Signals,
+        links: Callable[[], LinkSettings],
         account: str | None,
     ) -> None:
         self._database = database
@@ -45,6 +47,7 @@ class Delivery:
         self._adapters = {adapter.platform: adapter for adapter in adapters}
         self._pacers = pacers
         self._scope = Scope(tuple(self._adapters), account)
+        self._links = links
         self._leases = leases
         self._signals = signals
         self._sending: dict[asyncio.Task[None], Head] = {}
@@ -124,9 +127,8 @@ class Delivery:
 
     async def _attend(self, head: Head, row: OutboxRow, returned: Callable[[], None]) -> None:
         platform, conversation = head.address.platform, Conversation(*head.address)
-        attempt = Attempt(
-            self._database, self._blobs, self._adapters[platform], self._pacers[platform], conversation, row
-        )
+        adapter, pacer = self._adapters[platform], self._pacers[platform]
+        attempt = Attempt(self._database, self._blobs, adapter, pacer, conversation, row, self._links())
         try:
             await (self._fetcher.carry_out(attempt.adapter, row) if row.kind == "fetch" else attempt.make(returned))
         except Exception as error:

@@ -12,7 +12,7 @@ from core.agent.context import Agent
 from core.agent.failures import RunFailed
 from core.agent.journal import Journal, Result
 from core.current import Current
-from core.gateway import endings, parts
+from core.gateway import downloads, endings, parts
 from core.gateway.previews import Previews
 from core.gateway.progress import Ended, Progress, Wordless
 from core.gateway.reading import Reader
@@ -87,7 +87,8 @@ class Execution:
 
     async def _answer(self, adapter: Adapter, journal: Journal, progress: Progress) -> Result:
         schedules = Asking(self.desk, adapter, journal, self.signals)
-        lead = await (await self.agent()).lead(journal, self.blobs, adapter.limits.upload_bytes, schedules)
+        most_bytes = downloads.most_bytes(adapter.limits, self.current.settings())
+        lead = await (await self.agent()).lead(journal, self.blobs, most_bytes, schedules)
         await journal.load()
         reader = Reader(self.database, adapter, lead, journal, self.signals, progress.step)
         return await lead.answer(journal, reader.read, progress)

@@ -20,6 +20,7 @@ from core.gateway.signals import IDLE_SECONDS, Signals
 from core.gateway.signs import Signs
 from core.gateway.stopping import stop
 from core.gateway.thread_files import Fetcher
+from core.gateway.vitals import Vitals
 from core.gateway.worker import Worker
 from core.knowledge.bank import Bank
 from core.memory.learning import Learner
@@ -55,6 +56,7 @@ class Gateway:
         """`folders` is for commands, which are answered before the agent is ready."""
         self.blobs = Blobs(home / "blobs")
         self.bank = bank
+        self.vitals = Vitals()
         self.folders = folders
         self.visits = Visits(database, current)
         self.database = database
@@ -62,7 +64,7 @@ class Gateway:
         self._current = current
         self.desk = Desk(database, current)
         self.signals = Signals()
-        self._leases = Leases(database, home / "processes", self.signals)
+        self._leases = Leases(database, home / "processes", self.signals, self.vitals)
         self._pacers: dict[str, Pacer] = defaultdict(lambda: Pacer(database.clock))
         self._signs = Signs(database, self._pacers, self.signals)
         self._commands = Commands(database, folders, current, Counter(self.desk))
@@ -82,7 +84,7 @@ class Gateway:
     def intake(self, adapter: Adapter) -> Intake:
         if isinstance(adapter, Channels):
             self.visits.chats[adapter.platform] = adapter
-        return Intake(adapter, self.database, self._current, self.signals, self._signs, self._commands)
+        return Intake(adapter, self.database, self._current, self.signals, self._signs, self._commands, self.vitals)
 
     async def work(
         self,
@@ -139,7 +141,15 @@ class Gateway:
         poll: float = IDLE_SECONDS,
     ) -> None:
         delivery = Delivery(
-            self.database, self.blobs, self._fetcher, adapters, self._pacers, self._leases, self.signals, account
+            self.database,
+            self.blobs,
+            self._fetcher,
+            adapters,
+            self._pacers,
+            self._leases,
+            self.signals,
+            self._current.settings,
+            account,
         )
         signs = asyncio.create_task(self._signs.keep(adapters), name="signs")
         try:

@@ -13,6 +13,7 @@ from core.gateway.commands import Commands, parse
 from core.gateway.said import Said
 from core.gateway.signals import Signals, backoff
 from core.gateway.signs import Signs
+from core.gateway.vitals import Vitals
 from core.messages import Click, Conversation, Incoming
 from core.policy import secrets, turning_away
 from core.policy.access import Standing, allow_setting, is_admitted
@@ -37,6 +38,7 @@ class Intake:
         signals: Signals,
         signs: Signs,
         commands: Commands,
+        vitals: Vitals,
     ) -> None:
         self._adapter = adapter
         self._platform = adapter.platform
@@ -45,6 +47,7 @@ class Intake:
         self._signals = signals
         self._signs = signs
         self._commands = commands
+        self._connections = vitals.connections
         self._failures = 0
 
     async def listen(self) -> None:
@@ -53,6 +56,7 @@ class Intake:
             try:
                 await self._adapter.receive(self)
             except Misconfigured as problem:
+                self._connections[self._platform] = "misconfigured"
                 log.error(f"{self._platform.title()} is off: {problem}")
                 return
             except Exception as error:
@@ -63,9 +67,11 @@ class Intake:
 
     def connected(self, name: str) -> None:
         self._failures = 0
+        self._connections[self._platform] = "connected"
         log.info("Connected", platform=self._platform, bot=name)
 
     def disconnected(self, reason: str) -> None:
+        self._connections[self._platform] = "disconnected"
         log.warning("Not connected; will try again", platform=self._platform, error=reason)
 
     async def accept(self, message: Incoming) -> Receipt:

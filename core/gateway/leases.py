@@ -10,6 +10,7 @@ import structlog
 from filelock import FileLock, Timeout
 
 from core.gateway.signals import Signals
+from core.gateway.vitals import Vitals
 from storage.database import LEASE_SECONDS, Database
 from storage.records import StorageUnavailable
 
@@ -25,13 +26,14 @@ class Leases:
     That is how a restart on the same machine takes over at once. Any other owner is given its whole lease.
     """
 
-    def __init__(self, database: Database, folder: Path, signals: Signals) -> None:
+    def __init__(self, database: Database, folder: Path, signals: Signals, vitals: Vitals) -> None:
         self.owner = secrets.token_hex(8)
         self.runs: dict[int, asyncio.Task[None]] = {}
         self.sends: set[int] = set()
         self._database = database
         self._folder = folder
         self._signals = signals
+        self._vitals = vitals
 
     @contextmanager
     def alive(self) -> Iterator[None]:
@@ -45,9 +47,12 @@ class Leases:
         while True:
             try:
                 await self._beat()
+                self._vitals.is_beating = True
             except StorageUnavailable as error:
+                self._vitals.is_beating = False
                 log.error("The database is unavailable; work waits until it is back", error=str(error))
             except Exception:
+                self._vitals.is_beating = False
                 log.exception("The heartbeat failed, and will be tried again")
             await self._signals.leases.wait(HEARTBEAT_SECONDS)
 

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from yarl import URL
+
 from core.current import Current
 from core.gateway import said
 from core.messages import Incoming, literal
@@ -35,7 +37,6 @@ class Request:
         return reason and f"I cannot give you a link, because {reason}."
 
     async def reply(self, work: Work, current: Current, reply_in: int) -> str:
-        """Outside a direct message, this queues the link, and the reply only says so."""
         if (port := _port(words := self.words.strip())) is None:
             return f"{literal(f'“{one_line(words, 40)}” is not a port.')} {USAGE}"
         if port == PROXY_PORT:
@@ -49,25 +50,26 @@ class Request:
         seconds, place = round(current.settings().link_minutes * 60), self.target.address.place
         given = Pass(self.target.thread_id, place, port, await self._people(work), int(work.now) + seconds)
         await work.audit.add(given.principal, "linked", given.subject, place)
-        text = (
-            f"{f'Port {port} of the sandbox' if port else 'The editor'}, as you asked:\n\n"
-            f"<{await links.link(work, base, given)}>\n\n"
-            f"Open it within {duration(seconds)}. Whoever has this link acts as you, so do not pass it on."
-        )
-        if base.host == "localhost":
-            text += f" It works on the machine that I run on, or through an SSH tunnel to port {base.port} there."
-        if self.message.is_direct:
-            return text
-        await telling.confide(
-            work, given.principal, text, otherwise=UNDELIVERED, to=(reply_in, self.message.message_id)
-        )
-        return SENT
+        title = f"{f'Port {port} of the sandbox' if port else 'The editor'}, as you asked"
+        return await hand_over(work, self.message, reply_in, title, await links.link(work, base, given), seconds)
 
     async def _people(self, work: Work) -> tuple[tuple[str, ...], ...]:
         """A thread may give its people a lesser role than the channel in which they ask about it."""
         here = said.author(self.message)
         there = None if self.is_in_thread else await work.inbox.person_in(self.target.id, here[0])
         return (here, there) if there and there != here else (here,)
+
+
+async def hand_over(work: Work, message: Incoming, reply_in: int, title: str, link: URL, seconds: int) -> str:
+    """Returns the reply to the message. Outside a direct one, this queues the link, and the reply only says so."""
+    warning = f"Open it within {duration(seconds)}. Whoever has this link acts as you, so do not pass it on."
+    text = f"{title}:\n\n<{link}>\n\n{warning}"
+    if str(link.host).rpartition(".")[2] == "localhost":
+        text += f" It works on the machine that I run on, or through an SSH tunnel to port {link.port} there."
+    if message.is_direct:
+        return text
+    await telling.confide(work, said.author(message)[0], text, otherwise=UNDELIVERED, to=(reply_in, message.message_id))
+    return SENT
 
 
 def _port(words: str) -> int | None:

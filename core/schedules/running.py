@@ -14,7 +14,7 @@ from core.agent.failures import RunFailed
 from core.agent.job import note
 from core.agent.journal import Journal, Result
 from core.current import Current
-from core.gateway import endings, headlines, parts, said
+from core.gateway import downloads, endings, headlines, parts, said
 from core.gateway.signals import Signals
 from core.messages import Readers
 from core.policy import audience, leaks
@@ -119,7 +119,8 @@ class Unattended:
             await work.conversations.set_readers(journal.run.conversation_id, readership)
             await work.runs.hold(journal.run)
             await work.inbox.set_people(await work.inbox.requests_of(journal.id), [where.person(row.owner)])
-        lead = await (await self.agent()).lead(journal, self.blobs, adapter.limits.upload_bytes)
+        most_bytes = downloads.most_bytes(adapter.limits, self.current.settings())
+        lead = await (await self.agent()).lead(journal, self.blobs, most_bytes)
         await journal.load()
         carried = _carried(row)
         if carried.scopes and not set(carried.scopes) <= set((await lead.bench.consulting.audience()).scopes):

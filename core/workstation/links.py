@@ -1,16 +1,14 @@
-"""Signed passes to what one thread's sandbox serves. They are stored nowhere, so any process can check any of them."""
+"""Signed passes to what one thread's sandbox serves."""
 
-import base64
 import hashlib
-import hmac
 import re
-import secrets
 from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import TypeAdapter
 from yarl import URL
 
+from core.policy import sealing
 from storage.database import Work
 from storage.records import Person
 
@@ -19,8 +17,9 @@ EDITOR = 0
 OURS = "/.hartline/"
 """On a sandbox's host, nothing under this path reaches the sandbox."""
 LABEL = re.compile(r"(code|[1-9][0-9]{0,4})-[0-9a-f]{20}")
-_KEY = "link key"
-_SEALED = re.compile(rf"(?<={re.escape(OURS)})[\w-]{{40,}}\.[0-9a-f]{{32}}")
+DOWNLOAD, SIGN_IN = "/download/", "/sign-in/"
+"""On our own host, the paths of the other two kinds of link."""
+_SECRET = re.compile(rf"(?:(?<={re.escape(OURS)})|(?<={DOWNLOAD})){sealing.SEALED}|(?<={SIGN_IN})[0-9a-f]{{48}}")
 
 Use = Literal["link", "cookie"]
 
@@ -61,27 +60,17 @@ async def link(work: Work, base: URL, given: Pass) -> URL:
 
 def hidden(text: str) -> str:
     """A person who replies to a link's message quotes it, and the model must not get a way in."""
-    return _SEALED.sub("***", text)
+    return _SECRET.sub("***", text)
 
 
 async def seal(work: Work, given: Pass, use: Use) -> str:
     """This may write."""
-    key = await work.notes.get("", _KEY) or await work.notes.set_once("", _KEY, secrets.token_hex(32))
     fields = given.thread_id, given.place, given.port, given.people, given.expires_at
-    body = base64.urlsafe_b64encode(_FIELDS.dump_json(fields)).decode().rstrip("=")
-    return f"{body}.{_signature(key, use, body)}"
+    return await sealing.seal(work, _FIELDS.dump_json(fields), use)
 
 
 async def unseal(work: Work, text: str, use: Use, label: str) -> Pass | None:
     """None unless we sealed it for that use on that host. It may have expired."""
-    body, _, signature = text.partition(".")
-    if not (text.isascii() and (key := await work.notes.get("", _KEY))):
-        return None
-    if not hmac.compare_digest(signature, _signature(key, use, body)):
-        return None
-    found = Pass(*_FIELDS.validate_json(base64.urlsafe_b64decode(body + "==")))
-    return found if found.label == label else None
-
-
-def _signature(key: str, use: Use, body: str) -> str:
-    return hmac.digest(key.encode(), f"{use} {body}".encode(), "sha256")[:16].hex()
+    content = await sealing.unseal(work, text, use)
+    found = Pass(*_FIELDS.validate_json(content)) if content else None
+    return found if found and found.label == label else None

@@ -1,6 +1,7 @@
 """The whole server in this process, as a program or a browser meets it."""
 
 import os
+import re
 import shutil
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -9,9 +10,9 @@ import httpx
 from playwright.async_api import async_playwright
 from yarl import URL
 
+from bots.console.inviting import THE_OPERATOR
 from bots.current import port_file
 from bots.database import open_storage
-from bots.http.guard import THE_OPERATOR
 from core.policy import signing_in
 from tests.core.schedules.team import Team
 from tests.needs import missing
@@ -45,6 +46,14 @@ class Site(Team):
         response = await self.api.request(*request.split(), json=body, params=query or None)
         assert response.is_error, response.text
         return response.status_code, response.json()["detail"]
+
+    @asynccontextmanager
+    async def signed_in(self, link=None):
+        """A client with a session, as a page's script has it."""
+        async with self.client() as client:
+            assert (await client.post(link or await self.link())).status_code == 303
+            client.headers["X-CSRF-Token"] = re.search(r'"csrf" content="(\w+)"', (await client.get("/chat")).text)[1]
+            yield client
 
     async def link(self, who=THE_OPERATOR):
         async with open_storage(self.config, self.clock) as database, database.write() as work:

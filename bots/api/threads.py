@@ -1,5 +1,0 @@
-"""The API's routes for threads."""
-
-from bots.http.routing import Routes
-
-routes = Routes("threads")
