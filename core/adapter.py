@@ -20,6 +20,8 @@ class Limits:
     """Likewise for a preview, where that can be less than a chat's second."""
     per_method: bool = False
     """Being told to slow down on edits or streams says nothing about posts."""
+    prints: bool = False
+    """A text that it has shown cannot be changed."""
     private_threads: bool = False
     """A thread may be hidden from some who can read its channel."""
 

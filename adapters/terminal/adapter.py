@@ -47,7 +47,7 @@ class TerminalAdapter:
     """A server has one too, to run what is typed beside it. Only the process with the screen delivers."""
 
     platform = PLATFORM
-    limits = Limits(upload_bytes=2**30, download_bytes=2**30, progress_after=0, progress_every=0.1)
+    limits = Limits(upload_bytes=2**30, download_bytes=2**30, progress_after=0, progress_every=0.1, prints=True)
 
     def __init__(self, screen: Screen, locate: Callable[[str], Path]) -> None:
         """`locate` gives the stored copy of an attachment from its reference."""

@@ -17,6 +17,7 @@ from core.wording import one_line
 from core.workstation import links
 from storage.database import Work
 from storage.exchange import Heard, Posted
+from storage.records import Json
 from storage.thread_list import ListedThread
 from storage.web_threads import WebThread
 
@@ -77,8 +78,8 @@ class Thread:
         return values | {"part": parts.load(call.chats.adapter, row, call.gateway.blobs), "is_markdown": is_markdown}
 
 
-def title_of(listed: ListedThread | None) -> str:
-    request = (listed and listed.request) or {}
+def title_of(request: Json | None) -> str:
+    request = request or {}
     names = ", ".join(each["name"] for each in request.get("attachments", ()))
     return one_line(links.hidden(request.get("text") or names), 90) or "Untitled"
 

@@ -20,6 +20,7 @@ from bots.http.events import Events
 from bots.http.routing import Routes
 from bots.platforms import PLATFORMS
 from core.policy import secrets
+from storage.exchange import Heard
 from storage.records import Json
 from storage.thread_list import ListedThread
 
@@ -53,7 +54,10 @@ async def show(call: Call, thread_id: ThreadId, query: Earlier) -> web.Response:
     if (listed := thread.listed) and listed.principal != call.caller.principal:
         async with call.database.write() as work:
             await work.audit.add(call.caller.principal, "opened", f"thread {thread_id}", listed.address.place)
-    values = {"thread": thread, "title": title_of(listed), "earlier": earlier, "is_live": not query.before}
+    # The first message may still be waiting for its run.
+    waiting = (line.source.row.payload for line in lines if isinstance(line.source, Heard))
+    title = title_of(listed.request if listed else next(waiting, None))
+    values = {"thread": thread, "title": title, "earlier": earlier, "is_live": not query.before}
     return page(call, "thread.html", lines=thread.render(call, lines), **values)
 
 
@@ -97,7 +101,8 @@ async def content(call: Call, number: Number, query: Fetching) -> web.StreamResp
     file, path = await _delivered(call, number)
     response = serving.stored(path, file["name"], download=query.download)
     # Only a frame gets a page as a page, and its policy gives that no script and no origin.
-    if call.request.headers.get("Sec-Fetch-Dest") == "iframe" and previews.kind_of(file["name"]) == "html":
+    is_framed = call.request.headers.get("Sec-Fetch-Dest", "iframe") == "iframe" and not query.download
+    if is_framed and previews.kind_of(file["name"]) == "html":
         del response.headers["Content-Disposition"]
     return response
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from core.adapter import Adapter, Channels
+from core.adapter import Adapter
 from core.agent.journal import Journal
 from core.current import Current
 from core.gateway.parts import Stored
@@ -63,7 +63,7 @@ class Requests:
             tuple(dict.fromkeys(involved)),
             self.has_goal,
             await work.inbox.name_of(run.principal) or run.principal,
-            is_chat=isinstance(adapter, Channels),
+            is_printed=adapter.limits.prints,
         )
         if self.over:
             return await proposer.more(self.over)
@@ -81,7 +81,7 @@ class _Proposer:
     involved: tuple[str, ...]
     has_goal: bool
     name: str
-    is_chat: bool
+    is_printed: bool
 
     async def call(self, proposed: Proposed, arguments: Arguments) -> list[Stored]:
         work, run, seconds = self.work, self.run, self.settings.approval_hours * 3600
@@ -118,7 +118,7 @@ class _Proposer:
     async def _seen(self, parts: list[Stored], matter: Matter) -> list[Stored]:
         work, run = self.work, self.run
         # In a direct message there is nobody else to decide, and a schedule may post in one.
-        may_go_unseen = self.is_chat and (run.is_scheduled or not run.address.thread)
+        may_go_unseen = run.is_scheduled or not run.address.thread
         if may_go_unseen and not deciding.may_approve(self.access, self.people[0], matter, self.people):
             # Only this platform is known to have room for the arguments.
             here = [admin for admin in self.access.reachable_admins if admin.startswith(f"{run.address.platform}:")]
@@ -148,4 +148,4 @@ class _Proposer:
         return number, matter
 
     def _card(self, number: int, markdown: str, buttons: Sequence[tuple[str, str]]) -> Stored:
-        return "panel", {"markdown": markdown, "buttons": buttons, "approval": number, "printed": not self.is_chat}
+        return "panel", {"markdown": markdown, "buttons": buttons, "approval": number, "printed": self.is_printed}

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from playwright.async_api import expect
 
+from bots.database import open_storage
+from core.policy.erasure import Eraser, survey
+from storage.anonymising import Person
 from storage.sign_ins import SignIn
 from tests.bots.web.site import look
 from tests.emulators.model import Reply, call, in_turn
@@ -157,3 +160,19 @@ async def test_the_history_shows_every_platform_and_only_the_owner_writes_or_see
         await page.goto(f"/threads/{uuid.uuid4()}")
         await expect(page.get_by_role("heading")).to_have_text("Not found")
         await look(page, "error")
+
+
+async def test_erasing_an_admin_takes_their_web_threads_uploads_and_session(any_site):
+    admin = SignIn(f"slack:{any_site.chat.colleague}", "colleague")
+    async with any_site.serving(HARTLINE_ADMINS=admin.principal) as site:
+        async with site.signed_in(await site.link(admin)) as theirs, open_storage(site.config) as database:
+            await theirs.post(f"/api/threads/{uuid.uuid4()}/uploads", files={"files": ("cv.txt", b"Never sent")})
+            await theirs.post(f"/chat/{(thread := uuid.uuid4())}/messages", json={"text": "Hi", "key": "1" * 32})
+            await site.settled()
+            async with database.read() as work:
+                assert not await work.retention.has_lost_words(str(thread), 1)
+            person = Person("slack", site.chat.colleague)
+            await Eraser(database, site.home, person, "terminal:local").erase(await survey(database, person))
+            assert (await theirs.get("/chat")).status_code == 401
+        assert (await site.sql("SELECT id FROM threads"), list(site.home.glob("threads/*/uploads/*"))) == ([], [])
+        assert site.chat.colleague not in str(await site.sql("SELECT * FROM audit"))
