@@ -99,7 +99,7 @@ class Commands:
                 code = linking.Request(message, command.argument, target, is_in_thread=own is not None)
                 if refusal := await code.refusal(work, self.current, access):
                     return await _refused(work, adapter, message, own, refusal)
-            if command.name == "console" and (refusal := console_link.refusal(access, message)):
+            if command.name == "console" and (refusal := console_link.refusal(self.current, access, message)):
                 return await _refused(work, adapter, message, own, refusal)
             if not (place := await hearing.take_command(work, message, own)):
                 return Receipt.DUPLICATE

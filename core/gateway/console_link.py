@@ -11,8 +11,8 @@ from storage.database import Work
 from storage.sign_ins import SignIn
 
 
-def refusal(access: Access, message: Incoming) -> str:
-    return "" if signing_in.may(access, said.author(message)[0]) else "The console is for admins."
+def refusal(current: Current, access: Access, message: Incoming) -> str:
+    return "" if signing_in.may(current.settings(), access, said.author(message)[0]) else "The console is for admins."
 
 
 async def reply(work: Work, current: Current, message: Incoming, reply_in: int) -> str:

@@ -3,7 +3,9 @@
 from yarl import URL
 
 from core.current import Current
+from core.policy import rules
 from core.policy.access import Access
+from core.policy.settings import PolicySettings
 from core.workstation.links import SIGN_IN
 from storage.database import Work
 from storage.sign_ins import SignIn, Use
@@ -11,8 +13,10 @@ from storage.sign_ins import SignIn, Use
 LINK_SECONDS = 15 * 60
 
 
-def may(access: Access, principal: str) -> bool:
-    return access.standing((principal,)) == "admin"
+def may(settings: PolicySettings, access: Access, principal: str) -> bool:
+    """The operator can keep it to themselves, by taking the command from the role."""
+    has_command = principal == access.operator or rules.matches("console", settings.rights("admin").commands)
+    return has_command and access.standing((principal,)) == "admin"
 
 
 async def link(work: Work, base: URL, who: SignIn) -> URL:
@@ -21,4 +25,4 @@ async def link(work: Work, base: URL, who: SignIn) -> URL:
 
 async def holder(work: Work, current: Current, use: Use, secret: str) -> SignIn | None:
     who = await work.sign_ins.find(use, secret)
-    return who if who and may(await current.access_in(work), who.principal) else None
+    return who if who and may(current.settings(), await current.access_in(work), who.principal) else None

@@ -133,6 +133,10 @@ async def test_an_admin_gets_a_link_in_private_which_works_only_while_they_are_o
             assert path not in str(model.requests[-1].messages)
             await site.sql("UPDATE grants SET role = 'member'")
             assert (await client.get("/chat")).status_code == 401
+            await site.sql("UPDATE grants SET role = 'admin'")
+            assert (await client.get("/chat")).is_success
+            (site.home / "config.yaml").write_text("roles:\n  admin: {commands: [help]}\n")
+            assert (await client.get("/chat")).status_code == 401
     assert await site.sql("SELECT actor FROM audit WHERE action = 'opened'") == [(me,)]
 
 
