@@ -1,6 +1,7 @@
 """The live configuration, in the forms that the packages below take it."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from adapters.terminal.adapter import PLATFORM as TERMINAL
 from bots.home import server_lock
 from bots.live import Live
 from bots.platforms import is_id
+from bots.rewriting import Draft
 from bots.settings import Configuration, Settings
 from bots.summary import summary
 from core.gateway.leases import is_held
@@ -53,6 +55,17 @@ class Setup:
     def config(self) -> Configuration:
         self._pass_on(config := self._live.current())
         return config
+
+    @property
+    def as_written(self) -> Configuration:
+        """For showing the files' entries, also those that are off."""
+        return self._live.latest()
+
+    async def rewrite(self, change: Callable[[Draft], None]) -> bool:
+        """Whether a file changed. If so, the change is in effect."""
+        changed = await asyncio.to_thread(self._live.rewrite, change)
+        self._pass_on(self._live.current())
+        return changed
 
     async def watch(self) -> None:
         await self._live.watch(self._pass_on)

@@ -22,6 +22,8 @@ class Extensions:
     servers: Mapping[str, ServerSettings] = field(default_factory=dict)
     """Those that are on."""
     disabled_skills: frozenset[str] = frozenset()
+    lacking: Mapping[str, str] = field(default_factory=dict)
+    """For each server that is off for want of a variable, which."""
 
 
 class _SkillState(BaseModel):
@@ -41,24 +43,30 @@ def read_extensions(sources: Sources, warnings: list[str], secrets: list[str]) -
         key = (SKILLS, name)
         if not checked(_SkillState, document, key, document.section(key, written), warnings).enabled:
             disabled.add(name)
-    return Extensions(_servers(document, sources.variables, warnings, secrets), frozenset(disabled))
+    servers, lacking = _servers(document, sources.variables, warnings, secrets)
+    return Extensions(servers, frozenset(disabled), lacking)
+
+
+def is_off(server: Mapping[str, object]) -> bool:
+    return server.get("enabled") is False or server.get("disabled") is True
 
 
 def _servers(
     document: Document, variables: Mapping[str, str], warnings: list[str], secrets: list[str]
-) -> dict[str, ServerSettings]:
-    servers = {}
+) -> tuple[dict[str, ServerSettings], dict[str, str]]:
+    servers, lacking = {}, {}
     for name, written in document.section((SERVERS,), document.data.get(SERVERS)).items():
         key, filler = (SERVERS, name), Filler(document, variables)
         entry = {each: value for each, value in document.section(key, written).items() if value is not None}
         # One that is off may be unfinished.
-        if entry.get("enabled") is False or entry.get("disabled") is True:
+        if is_off(entry):
             continue
         # The model reads the description, so no secret may get into it.
         entry |= {each: filler.fill((*key, each), value) for each, value in entry.items() if each != "description"}
         secrets += [*filler.used, *secrets_in(entry)]
         if filler.lacking:
-            warnings.append(f"The MCP server {name} is off: {' '.join(filler.lacking)}")
+            lacking[name] = " ".join(filler.lacking)
+            warnings.append(f"The MCP server {name} is off: {lacking[name]}")
         elif (server := checked(ServerSettings, document, key, entry, warnings)).enabled:
             if server.sandbox and next(credentials_of(server), None):
                 raise Problem(
@@ -66,4 +74,4 @@ def _servers(
                     "Take that out, and give the server the address of one of `services` in config.yaml."
                 )
             servers[name] = server
-    return servers
+    return servers, lacking

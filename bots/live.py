@@ -12,6 +12,7 @@ import structlog
 from bots import logs
 from bots.changes import changed_names, hold_back
 from bots.problem import Problem
+from bots.rewriting import Draft, rewriting
 from bots.saves import Followed
 from bots.settings import Configuration, assemble, check_dangers, credentials
 from core.policy import secrets
@@ -39,6 +40,21 @@ class Live:
                 self._reconsider()
             return self._config
 
+    def latest(self) -> Configuration:
+        """Its `sources` have the newest good text, even after an edit that changed no setting."""
+        self.current()
+        return self._latest
+
+    def rewrite(self, change: Callable[[Draft], None]) -> bool:
+        """Whether a file changed. What we wrote is known to be whole, so it is in use at once. This blocks."""
+        with rewriting(self._latest.sources, self._started) as draft:
+            change(draft)
+        with self._lock:
+            for file in self._files:
+                file.look(self._clock())
+            self._reconsider(whole=draft.written)
+        return bool(draft.written)
+
     async def watch(self, changed: Callable[[Configuration], None]) -> None:
         """Put the verdict on an edit in the log without waiting for a message, and pass on each new configuration."""
         told = self._started
@@ -47,13 +63,13 @@ class Live:
                 changed(told := config)
             await asyncio.sleep(POLL_SECONDS)
 
-    def _reconsider(self) -> None:
+    def _reconsider(self, whole: Mapping[Path, str] = {}) -> None:
         good = self._latest.sources.texts
         edits = {
             file.path: file.content
             for file in self._files
             if isinstance(file.content, str) and file.content != good[file.path]
-            if not file.may_be_cut_short(good[file.path])
+            if file.content == whole.get(file.path) or not file.may_be_cut_short(good[file.path])
         }
         # One file's edit may need another's, as a model needs its key, so take the most that work together.
         for paths in (each for count in range(len(edits), 0, -1) for each in combinations(edits, count)):

@@ -9,6 +9,7 @@ import stat
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -36,12 +37,21 @@ class Draft:
         self._extensions = documents.parse_json(path, sources.texts[path])
         self.extensions: dict[str, Any] = copy.deepcopy(self._extensions.data)
         self._dotenvs: dict[Path, str] = {}
+        self.variables: set[str] = set()
+        """The names of those that were set or removed."""
+        self.written: dict[Path, str] = {}
+        """After the block, the text of each file that it changed."""
+
+    @cached_property
+    def before(self) -> Configuration:
+        return assemble(self.sources)
 
     def set_variable(self, name: str, value: str | None, path: Path | None = None) -> None:
         """None removes it. `path` is one of the two .env files, by default the data folder's."""
         path = path or self.sources.home / ".env"
         if re.search("[\0\ud800-\udfff]", value or ""):
             raise Problem(f"The value of {name} holds a character that a .env file cannot.")
+        self.variables.add(name)
         self._dotenvs[path] = splicing.with_variable(self._dotenvs.get(path, self.sources.texts[path]), name, value)
 
     def extension(self, *key: str) -> dict[str, Any]:
@@ -82,6 +92,7 @@ def rewriting(sources: Sources, running: Configuration | None = None) -> Iterato
             if texts := draft.texts():
                 _check(now, texts, running)
                 _write(texts)
+                draft.written = texts
     except Timeout:
         raise Problem(f"Another command is changing the settings in {home}. Try again.") from None
     except OSError as error:

@@ -35,6 +35,9 @@ TOOLS = (
     *("remember", "forget", "add_knowledge", "remove_knowledge"),
 )
 
+OVERRIDDEN = ("base_url", "api_key", "context_tokens", "vision")
+"""The fields of the default model that have a HARTLINE_MODEL_* setting."""
+
 _AS_OTHERS_NAME_IT = {
     "api_base": "`base_url`",
     "supports_vision": "`vision`",
@@ -118,7 +121,9 @@ def _filled(sources: Sources, key: Key, written: dict[str, Any], secrets: list[s
         headers = filler.fill((*key, "options", "extra_headers"), options["extra_headers"])
         entry["options"] = options | {"extra_headers": headers}
     if filler.lacking:
-        raise Problem(" ".join(filler.lacking))
+        if str(entry.get("enabled")).lower() not in ("false", "no", "off"):
+            raise Problem(" ".join(filler.lacking))
+        entry.pop("base_url", None)  # One that is off may be unfinished.
     secrets += secrets_in(entry)
     return entry
 
@@ -165,7 +170,9 @@ def _check_name(document: Document, section: str, name: str) -> None:
 
 
 def check_model_names(settings: AgentSettings, sources: Sources) -> None:
-    for place, name in _uses(settings, sources):
+    for place, name in model_uses(settings, sources):
+        if name in settings.models and not settings.models[name].enabled:
+            raise Problem(f"{place} names the model `{name}`, which cannot be disabled while it does.")
         if name in settings.models or _WITH_PROVIDER.fullmatch(name):
             continue
         if _WITHOUT_PROVIDER.fullmatch(name) and not nearest(name, settings.models, 0.85):
@@ -176,7 +183,8 @@ def check_model_names(settings: AgentSettings, sources: Sources) -> None:
         raise Problem(f"{place} names neither one of `models`{listed} nor a LiteLLM model such as openai/NAME.{hint}")
 
 
-def _uses(settings: AgentSettings, sources: Sources) -> Iterator[tuple[str, str]]:
+def model_uses(settings: AgentSettings, sources: Sources) -> Iterator[tuple[str, str]]:
+    """Each place that names a model, and that name."""
     # With no `models`, it can only be meant for LiteLLM, which knows more names than we do.
     if settings.model and settings.models:
         yield sources.place("HARTLINE_MODEL"), settings.model
@@ -196,7 +204,7 @@ def _uses(settings: AgentSettings, sources: Sources) -> Iterator[tuple[str, str]
 def overridden(settings: AgentSettings, sources: Sources) -> Iterator[str]:
     """A warning for each value of the default model that a HARTLINE_MODEL_* setting replaces."""
     name = settings.default_model or ""
-    for field in ("base_url", "api_key", "context_tokens", "vision") if name in settings.models else ():
+    for field in OVERRIDDEN if name in settings.models else ():
         own, other = getattr(settings.models[name], field), getattr(settings, f"model_{field}")
         if own is not None and other is not None and own != other:
             winner = sources.place(f"HARTLINE_MODEL_{field.upper()}")

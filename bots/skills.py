@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(rich_markup_mode=None)
 
+Status = Literal["enabled", "disabled", "invalid"]
 Name = Annotated[str, typer.Argument(help="The skill's name.")]
 Json = Annotated[bool, typer.Option("--json", help="Print them as one JSON array.")]
 
@@ -42,7 +43,7 @@ def list_(as_json: Json = False) -> None:
         return
     width, columns = max((len(skill.name) for skill in found), default=0), shutil.get_terminal_size((10_000, 0)).columns
     for skill in found:
-        line = f"{skill.name:{width}}  {_status(skill, disabled):8}  {_origin(skill):9}  "
+        line = f"{skill.name:{width}}  {status(skill, disabled):8}  {_origin(skill):9}  "
         about, room = skill.contents.document.description if skill.contents else "", max(columns - len(line), 20)
         print(line + (" ".join(skill.problems) or (about if len(about) <= room else f"{about[: room - 3]}...")))
 
@@ -58,10 +59,10 @@ def check(
     if target is None:
         _report(survey(_settings()[0]))
     elif (path := Path(target)).exists() or "/" in target:
-        with _explained(), sources.opened(str(path.parent) if path.name == document.FILE else target) as found:
+        with explained(), sources.opened(str(path.parent) if path.name == document.FILE else target) as found:
             _report(found)
     else:
-        _report(_pick(survey(_settings()[0]), target))
+        _report(pick(survey(_settings()[0]), target))
 
 
 @app.command()
@@ -78,15 +79,15 @@ def install(
 
     home, disabled = _settings()
     builtin = [skill for skill in survey(home) if skill.builtin]
-    with _explained(), sources.opened(source, ref=ref, path=path) as found:
+    with explained(), sources.opened(source, ref=ref, path=path) as found:
         if only:
-            found = list({skill.folder: skill for name in only for skill in _pick(found, name)}.values())
+            found = list({skill.folder: skill for name in only for skill in pick(found, name)}.values())
         installing.install(home, found, force=force)
     for skill in found:
         count = len(skill.contents.files) if skill.contents else 0
         line = f"Installed {skill.name} ({count} file{'s' * (count != 1)})"
         line += ", in place of the built-in one." if named(builtin, skill.name) else "."
-        print(line + f" It is disabled: run `hartline skills enable {skill.name}`." * bool(_keys(skill, disabled)))
+        print(line + f" It is disabled: run `hartline skills enable {skill.name}`." * _is_disabled(skill, disabled))
 
 
 @app.command()
@@ -96,9 +97,8 @@ def remove(name: Name) -> None:
     from skills.survey import named, survey
 
     home, _ = _settings()
-    # Of two with one name, the spare goes first.
-    skill = min(_pick(survey(home), name), key=lambda skill: (skill.builtin, bool(skill.contents)))
-    with _explained():
+    skill = first_to_go(pick(survey(home), name))
+    with explained():
         installing.remove(home, skill)
     left = "".join(f" The {_origin(other)} one remains." for other in named(survey(home), name)[:1])
     print(f"Removed {printable(str(skill.folder))}.{left}")
@@ -121,7 +121,7 @@ def _switch(name: str, *, enabled: bool) -> None:
     from bots.rewriting import rewriting
     from skills.survey import survey
 
-    skill = max(_pick(survey(_settings()[0]), name), key=lambda skill: bool(skill.contents))
+    skill = in_use(pick(survey(_settings()[0]), name))
     with rewriting(settings.load().sources) as draft:
         draft.switch_skill(skill.name, enabled=enabled)
     fault = f" But it cannot be used: {skill.fault}" if enabled and skill.fault else ""
@@ -139,7 +139,7 @@ def _settings() -> tuple[Path, frozenset[str]]:
     return config.home, config.extensions.disabled_skills
 
 
-def _pick(found: "list[Found]", name: str) -> "list[Found]":
+def pick(found: "list[Found]", name: str) -> "list[Found]":
     from skills.survey import named
 
     if picked := named(found, name) or [skill for skill in found if skill.folder.name == name]:
@@ -148,6 +148,15 @@ def _pick(found: "list[Found]", name: str) -> "list[Found]":
     near = difflib.get_close_matches(name.lower(), names, n=1)
     hint = f"Did you mean {near[0]}?" if near else f"There are: {', '.join(names[:30])}{', ...' * (len(names) > 30)}"
     raise Problem(f"No skill is called {printable(name)}. {hint}")
+
+
+def in_use(namesakes: "list[Found]") -> "Found":
+    return max(namesakes, key=lambda skill: bool(skill.contents))
+
+
+def first_to_go(namesakes: "list[Found]") -> "Found":
+    """Of two with one name, the spare."""
+    return min(namesakes, key=lambda skill: (skill.builtin, bool(skill.contents)))
 
 
 def _report(found: "list[Found]") -> None:
@@ -162,15 +171,15 @@ def _report(found: "list[Found]") -> None:
         raise Problem(f"{failed} of {len(found)} did not pass. A skill that has only warnings still loads.")
 
 
-def _keys(skill: "Found", disabled: frozenset[str]) -> list[str]:
-    """The entries that disable it, however they spell its name."""
+def _is_disabled(skill: "Found", disabled: frozenset[str]) -> bool:
+    """However an entry spells its name."""
     from skills.document import canonical
 
-    return [key for key in disabled if canonical(key) == canonical(skill.name)]
+    return canonical(skill.name) in map(canonical, disabled)
 
 
-def _status(skill: "Found", disabled: frozenset[str]) -> str:
-    return "disabled" if _keys(skill, disabled) else "enabled" if skill.contents else "invalid"
+def status(skill: "Found", disabled: frozenset[str]) -> Status:
+    return "disabled" if _is_disabled(skill, disabled) else "enabled" if skill.contents else "invalid"
 
 
 def _origin(skill: "Found") -> str:
@@ -181,7 +190,7 @@ def _record(skill: "Found", disabled: frozenset[str]) -> dict[str, object]:
     return {
         "name": skill.name,
         "description": skill.contents.document.description if skill.contents else None,
-        "status": _status(skill, disabled),
+        "status": status(skill, disabled),
         "origin": _origin(skill),
         "folder": str(skill.folder),
         "problems": skill.problems,
@@ -189,7 +198,7 @@ def _record(skill: "Found", disabled: frozenset[str]) -> dict[str, object]:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     try:
         yield
     except SkillError as error:

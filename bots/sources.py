@@ -89,6 +89,10 @@ class Sources:
     def place(self, name: str) -> str:
         return self._values[name].place if name in self._values else name
 
+    def outranks_config(self, name: str) -> bool:
+        """Whether the environment or a .env sets it, so that config.yaml has no say."""
+        return any(name in values for values in self._values.maps[:-1])
+
     def build(self, model: type[Model], prefix: str, sections: Mapping[str, object] = {}) -> Model:
         given: dict[str, object] = {}
         for name, field in model.model_fields.items():

@@ -32,6 +32,7 @@ class Document:
     body: str
     remarks: tuple[str, ...]
     """Where it departs from the specification."""
+    license: str = ""
 
 
 def canonical(name: str) -> str:
@@ -57,7 +58,9 @@ def parse(data: bytes, folder: str | None = None) -> Document:
         remarks.append((line, f"the description has {len(description)} characters. Only {MAX_DESCRIPTION} are used."))
     remarks += _optional(fields)
     said = tuple(_at(*remark) for remark in sorted(remarks))
-    return Document(name, printable(description)[:MAX_DESCRIPTION], body, said)
+    terms = fields["license"][1].value if "license" in fields else ""
+    terms = printable(terms) if isinstance(terms, str) else ""
+    return Document(name, printable(description)[:MAX_DESCRIPTION], body, said, terms)
 
 
 def _at(line: int, text: str) -> str:

@@ -37,7 +37,12 @@ class Contents:
 
 
 def is_skill(folder: Path) -> bool:
-    return any(os.path.lexists(f"{folder}/{name}") for name in (FILE, FILE.lower()))
+    return os.path.lexists(main_file(folder))
+
+
+def main_file(folder: Path) -> Path:
+    """Its SKILL.md, however that is spelt."""
+    return next((path for name in (FILE, FILE.lower()) if os.path.lexists(path := folder / name)), folder / FILE)
 
 
 def find(folder: Path, depth: int = MAX_DEPTH) -> Iterator[Path]:

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from skills import folders
+from skills.document import FILE, canonical
 from skills.errors import SkillError, printable
 from skills.library import lock
 from skills.survey import Found, named, own_folder, survey
@@ -36,6 +37,21 @@ def remove(home: Path, skill: Found) -> None:
         raise SkillError(f"{skill.name} is built in. Turn it off with `hartline skills disable {skill.name}`.")
     with _changing(home) as aside:
         _ours(skill, own_folder(home)).rename(aside / "removed")
+
+
+def rewrite(home: Path, skill: Found, new: Found) -> None:
+    """Give it the SKILL.md of `new`, and keep its other files."""
+    assert new.contents
+    if canonical(new.name) != canonical(skill.name):
+        raise SkillError(f"The name must stay {skill.name}. For another name, add a new skill.")
+    with _changing(home) as aside:
+        folders.copy(new.contents.files[FILE], aside / FILE)
+        (aside / FILE).replace(folders.main_file(skill.folder))
+
+
+def is_editable(home: Path, skill: Found) -> bool:
+    """What is behind a link belongs to a folder somewhere else."""
+    return skill.folder.is_dir() and skill.folder.resolve().parent.is_relative_to(own_folder(home).resolve())
 
 
 def _in_the_way(skill: Found, present: list[Found], root: Path, *, force: bool) -> list[Path]:

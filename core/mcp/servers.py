@@ -68,6 +68,11 @@ class McpServers:
     def overview(self) -> Mapping[str, str]:
         return {name: settings.description for name, settings in self._wanted.items()}
 
+    def shared(self, name: str) -> tuple[Server, dict[str, str]] | None:
+        """The running server, and its own name for each tool by ours."""
+        server = self._servers.get(name)
+        return (server, names.tool_names(name, server.tools, self._prefixes)) if server else None
+
     def owns(self, name: str) -> bool:
         return names.owner(name, self._prefixes) is not None
 
@@ -93,8 +98,8 @@ class McpServers:
 
     async def intent(self, name: str, arguments: Json, sandbox: Workstation | None = None) -> Intent:
         async with self._found(name, sandbox) as (server, connection, own):
-            is_safe = server.settings.is_safe([name, own], is_read_only=_is_read_only(connection.tools[own]))
-        return Intent(name, arguments, is_safe, is_private=not (server.settings.public or server.settings.sandbox))
+            safe = is_safe(server, name, connection.tools[own])
+        return Intent(name, arguments, safe, is_private=not (server.settings.public or server.settings.sandbox))
 
     async def call(self, name: str, arguments: Json, bench: Workbench) -> ToolResult:
         # A second time only for a call that provably did not arrive, as after the server's restart.
@@ -143,10 +148,11 @@ class McpServers:
             raise ToolError(f"The MCP server {name} is unavailable. {error}") from None
 
 
-def _is_read_only(tool: "Tool") -> bool:
-    """One that reads wherever it is pointed can carry data out."""
+def is_safe(server: Server, name: str, tool: "Tool") -> bool:
+    """One that reads wherever it is pointed can carry data out, so it does not count as read-only."""
     hints = tool.annotations
-    return bool(hints and hints.read_only_hint and not hints.open_world_hint)
+    is_read_only = bool(hints and hints.read_only_hint and not hints.open_world_hint)
+    return server.settings.is_safe([name, tool.name], is_read_only=is_read_only)
 
 
 def _absence(server: Server) -> str:

@@ -186,3 +186,7 @@ class ServerSettings(BaseModel):
             if getattr(self, key):
                 raise ValueError(f"a server of type {self.transport} takes no {key}. Remove it, or change type")
         return self
+
+
+KEYS = frozenset([*ServerSettings.model_fields, *_NO_EFFECT, *_SPELLINGS, "disabled"])
+"""All that an entry may hold."""

@@ -2,7 +2,17 @@
 
 import re
 
-from pydantic import BaseModel, ConfigDict, Field, HttpUrl, JsonValue, PrivateAttr, SecretStr, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    JsonValue,
+    PrivateAttr,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+)
 
 NO_MODEL = "none"
 _FAMILIES = {"openai": re.compile(r"gpt-|chatgpt-|o\d|ft:"), "anthropic": re.compile("claude-")}
@@ -14,6 +24,7 @@ class NamedModel(BaseModel):
 
     model: str = Field(min_length=1, description="Its LiteLLM name.")
     description: str = Field("", description="What the `model` command says about it.")
+    enabled: bool = True
     base_url: HttpUrl | None = None
     api_key: SecretStr | None = None
     context_tokens: int | None = Field(None, ge=2048)
@@ -55,18 +66,28 @@ class ModelSettings(BaseModel):
     fallback_models: tuple[str, ...] = Field((), description="Tried in this order when a model fails.")
     summary_model: str | None = Field(None, description="A cheaper model for summaries, or `none` to use no model.")
 
+    @field_validator("fallback_models")
+    @classmethod
+    def _without_the_disabled(cls, names: tuple[str, ...], known: ValidationInfo) -> tuple[str, ...]:
+        models = known.data.get("models", {})
+        return tuple(name for name in names if name not in models or models[name].enabled)
+
+    @property
+    def enabled_models(self) -> list[str]:
+        return [name for name, entry in self.models.items() if entry.enabled]
+
     @property
     def default_model(self) -> str | None:
-        return self.model or next(iter(self.models), None)
+        return self.model or next(iter(self.enabled_models), None)
 
     @property
     def choices(self) -> dict[str, NamedModel]:
         """What a thread may choose from, the default first."""
-        return {name: self.named(name) for name in filter(None, [self.default_model, *self.models])}
+        return {name: self.named(name) for name in filter(None, [self.default_model, *self.enabled_models])}
 
     def chosen(self, name: str | None) -> str:
         """The model of a thread that has chosen that one, which may have gone from the settings since."""
-        return name if name and name in self.models else self.default_model or ""
+        return name if name and name in self.enabled_models else self.default_model or ""
 
     def named(self, name: str) -> NamedModel:
         """One of `models`, or a LiteLLM name. One of the default model's provider shares its address and key."""
@@ -80,12 +101,12 @@ class ModelSettings(BaseModel):
             first = self.named(default)
             # Beside a server of one's own that is reached as openai/NAME, a plain gpt-4o means the hosted one.
             is_hosted = first.base_url and "/" in first.model and "/" not in name
-            if _provider(first.model) == _provider(name) and not is_hosted:
+            if provider(first.model) == provider(name) and not is_hosted:
                 given |= {"base_url": first.base_url, "api_key": first.api_key}
         named = entry.model_copy(update={key: value for key, value in given.items() if value is not None})
         named._entry, named._spare = name if name in self.models else None, name != default
         return named
 
 
-def _provider(model: str) -> str:
+def provider(model: str) -> str:
     return next((name for name, family in _FAMILIES.items() if family.match(model)), model.partition("/")[0])
