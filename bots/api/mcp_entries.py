@@ -13,7 +13,7 @@ from bots.http.errors import Refused
 from bots.rewriting import Draft
 from bots.sources import EXTENSIONS, Sources
 from core.mcp.settings import KEYS, ServerSettings
-from core.wording import cleaned, one_line
+from core.wording import one_line
 
 Transport = Literal["stdio", "http", "sse"]
 Pairs = Annotated[dict[Name, Text], Field(max_length=200)]

@@ -75,6 +75,8 @@ async def _plan(database: Database, setup: Setup, order: Order, scopes: Scopes) 
         name = mining.model_name(settings, order.model)
     except mining.NoModel as refusal:
         raise Problem(str(refusal)) from None
+    if not settings.named(name).enabled:
+        raise Problem(f"The model {name} is disabled.")
     origins = await _origins(database, scopes, order.origins) if order.origins else None
     model = await Models().get(name, settings.named(name))
     return _Plan(model, origins, await mining.estimate(database, model, scopes, origins))
