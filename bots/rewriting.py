@@ -70,8 +70,9 @@ class Draft:
     def texts(self) -> dict[Path, str]:
         """Of the files that change. Variables come first, since the others may need them."""
         old, texts = self.sources.texts, dict(self._dotenvs)
-        path = self.sources.config.path
-        texts[path] = splicing.with_data(old[path], self.config, self.sources.parse_config)
+        if self.config != self.sources.config.data:
+            path = self.sources.config.path
+            texts[path] = splicing.with_data(old[path], self.config, self.sources.parse_config)
         if self.extensions != self._extensions.data:
             indent = re.search(r"^[ \t]+(?=\")", old[path := self._extensions.path], re.MULTILINE)
             text = json.dumps(self.extensions, indent=indent[0] if indent else 2, ensure_ascii=False)

@@ -49,7 +49,8 @@ def with_data(text: str, wanted: dict[str, Any], parse: Callable[[str], Document
     """
     document, goal, done = parse(text), parse(_dumped(wanted)).data, set[Key]()
     while key := next(_differences(document.data, goal, ()), None):
-        tangled = Problem(f"{document.place(key)} shares an anchor with other settings. Change it in the file.")
+        why = "shares an anchor with other settings, or has a rare form"
+        tangled = Problem(f"{document.place(key)} {why}. Change it in the file.")
         if key in done:
             raise tangled
         done.add(key)

@@ -115,8 +115,10 @@ async def test_what_an_earlier_source_decides_is_shown_and_cannot_be_changed(sit
 
 async def test_the_default_models_key_does_not_pass_to_another_and_enabling_keeps_the_default(site):
     del site.env["HARTLINE_MODEL"]
-    config = "models:\n  off: {model: openai/off, enabled: no, base_url: $GONE}\n  a: {model: openai/a}\n  b: {model: gemini/b}\n"
-    (site.home / "config.yaml").write_text(config)
+    (site.home / "config.yaml").write_text(
+        "models:\n  off: {model: openai/off, enabled: no, base_url: $GONE}\n"
+        "  a: {model: openai/a}\n  b: {model: gemini/b}\n"
+    )
     async with site.serving():
         assert "meant for a" in (await site.refused("PATCH /api/models/b", {"is_default": True}))[1]
         assert "meant for a" in (await site.refused("PATCH /api/models/a", {"model": "gemini/a"}))[1]

@@ -36,7 +36,7 @@ async def test_each_page_changes_what_it_shows(site):
     scripted = without_a_model(site)
     (site.home / "config.yaml").write_text(
         "fallback_models: [local]\nmodels:\n"
-        f"  main: {{model: openai/large, base_url: {scripted['base_url']}, api_key: $TEAM_KEY, description: For hard work}}\n"
+        f"  main: {{model: openai/large, base_url: {scripted['base_url']}, api_key: $TEAM_KEY, description: Careful}}\n"
         f"  local: {{model: 'ollama_chat/qwen3:8b', base_url: {site.model.url}, vision: no, input_price: 0.10}}\n"
     )
     odd = {"command": "/no/such/program", "args": ["-c", "two\nlines", "--token", "hush-0123"], "safe": ["get_*"]}
