@@ -89,7 +89,7 @@ async def list_mcp_servers(call: Call, query: Whole) -> Page[McpServer]:
     return Page[McpServer].of([_server(call, name, entry) for name, entry in entries], query)
 
 
-@routes.on("GET /api/mcp/servers/{name}")
+@routes.on("GET /api/mcp/servers/{name:[^/]+}")
 async def get_mcp_server(call: Call, name: Name) -> McpServer:
     """Get an MCP server, with its state and tools."""
     if entry := (await get_mcp_config(call)).mcp_servers.get(name):
@@ -110,7 +110,7 @@ async def add_mcp_server(call: Call, body: NewServer) -> McpServer:
     return await get_mcp_server(call, body.name)
 
 
-@routes.on("PUT /api/mcp/servers/{name}")
+@routes.on("PUT /api/mcp/servers/{name:[^/]+}")
 async def put_mcp_server(call: Call, name: Name, body: EntryChange) -> McpServer:
     """Replace the settings of an MCP server. *** keeps a secret."""
 
@@ -121,7 +121,7 @@ async def put_mcp_server(call: Call, name: Name, body: EntryChange) -> McpServer
     return await get_mcp_server(call, name)
 
 
-@routes.on("PATCH /api/mcp/servers/{name}")
+@routes.on("PATCH /api/mcp/servers/{name:[^/]+}")
 async def switch_mcp_server(call: Call, name: Name, body: ServerSwitch) -> McpServer:
     """Enable or disable an MCP server."""
 
@@ -132,7 +132,7 @@ async def switch_mcp_server(call: Call, name: Name, body: ServerSwitch) -> McpSe
     return await get_mcp_server(call, name)
 
 
-@routes.on("DELETE /api/mcp/servers/{name}")
+@routes.on("DELETE /api/mcp/servers/{name:[^/]+}")
 async def remove_mcp_server(call: Call, name: Name) -> None:
     """Remove an MCP server."""
 

@@ -69,13 +69,13 @@ async def list_skills(call: Call, query: Whole) -> Skills:
     return Skills(skills=page.items, next_offset=page.next_offset)
 
 
-@routes.on("GET /api/skills/{name}")
+@routes.on("GET /api/skills/{name:[^/]+}")
 async def get_skill(call: Call, name: Name) -> Skill:
     """Get a skill."""
     return (await _described(call, commands.in_use(await _namesakes(call, name))))[0]
 
 
-@routes.on("PUT /api/skills/{name}")
+@routes.on("PUT /api/skills/{name:[^/]+}")
 async def switch_skill(call: Call, name: Name, body: SkillSwitch) -> Skill:
     """Enable or disable a skill."""
     skill = commands.in_use(await _namesakes(call, name))
@@ -87,7 +87,7 @@ async def switch_skill(call: Call, name: Name, body: SkillSwitch) -> Skill:
     return await get_skill(call, name)
 
 
-@routes.on("DELETE /api/skills/{name}")
+@routes.on("DELETE /api/skills/{name:[^/]+}")
 async def remove_skill(call: Call, name: Name) -> None:
     """Delete a custom skill's folder."""
     skill = commands.first_to_go(await _namesakes(call, name))
@@ -98,7 +98,7 @@ async def remove_skill(call: Call, name: Name) -> None:
     await record(call, "removed", f"skill {skill.name}")
 
 
-@routes.on("GET /api/skills/{name}/content")
+@routes.on("GET /api/skills/{name:[^/]+}/content")
 async def read_skill(call: Call, name: Name) -> SkillContent:
     """Read a skill's SKILL.md."""
     skill = commands.in_use(await _namesakes(call, name))
@@ -106,7 +106,7 @@ async def read_skill(call: Call, name: Name) -> SkillContent:
     return SkillContent(content=await asyncio.to_thread(_text, skill), files=files)
 
 
-@routes.on("PUT /api/skills/{name}/content")
+@routes.on("PUT /api/skills/{name:[^/]+}/content")
 async def edit_skill(call: Call, name: Name, body: SkillText) -> Skill:
     """Replace a custom skill's SKILL.md. Its other files stay."""
     home, skill = call.setup.config.home, commands.in_use(await _namesakes(call, name))

@@ -16,6 +16,6 @@ async def skills(call: Call) -> web.Response:
     return page(call, "skills.html", skills=(await api.list_skills(call, Whole())).skills)
 
 
-@routes.on("GET /skills/{name}")
+@routes.on("GET /skills/{name:[^/]+}")
 async def skill(call: Call, name: Name) -> web.Response:
     return page(call, "skill.html", skill=await api.get_skill(call, name), text=await api.read_skill(call, name))
