@@ -1,16 +1,8 @@
 """extensions_config.json: the MCP servers, and which skills are off."""
 
-import json
-import os
-import re
-import stat
-import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict
 
 from bots import documents
@@ -23,7 +15,6 @@ from core.mcp.redaction import credentials_of
 from core.mcp.settings import ServerSettings
 
 SERVERS, SKILLS = "mcpServers", "skills"
-LOCK_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +22,8 @@ class Extensions:
     servers: Mapping[str, ServerSettings] = field(default_factory=dict)
     """Those that are on."""
     disabled_skills: frozenset[str] = frozenset()
+    lacking: Mapping[str, str] = field(default_factory=dict)
+    """For each server that is off for want of a variable, which."""
 
 
 class _SkillState(BaseModel):
@@ -50,24 +43,30 @@ def read_extensions(sources: Sources, warnings: list[str], secrets: list[str]) -
         key = (SKILLS, name)
         if not checked(_SkillState, document, key, document.section(key, written), warnings).enabled:
             disabled.add(name)
-    return Extensions(_servers(document, sources.variables, warnings, secrets), frozenset(disabled))
+    servers, lacking = _servers(document, sources.variables, warnings, secrets)
+    return Extensions(servers, frozenset(disabled), lacking)
+
+
+def is_off(server: Mapping[str, object]) -> bool:
+    return server.get("enabled") is False or server.get("disabled") is True
 
 
 def _servers(
     document: Document, variables: Mapping[str, str], warnings: list[str], secrets: list[str]
-) -> dict[str, ServerSettings]:
-    servers = {}
+) -> tuple[dict[str, ServerSettings], dict[str, str]]:
+    servers, lacking = {}, {}
     for name, written in document.section((SERVERS,), document.data.get(SERVERS)).items():
         key, filler = (SERVERS, name), Filler(document, variables)
         entry = {each: value for each, value in document.section(key, written).items() if value is not None}
         # One that is off may be unfinished.
-        if entry.get("enabled") is False or entry.get("disabled") is True:
+        if is_off(entry):
             continue
         # The model reads the description, so no secret may get into it.
         entry |= {each: filler.fill((*key, each), value) for each, value in entry.items() if each != "description"}
         secrets += [*filler.used, *secrets_in(entry)]
         if filler.lacking:
-            warnings.append(f"The MCP server {name} is off: {' '.join(filler.lacking)}")
+            lacking[name] = " ".join(filler.lacking)
+            warnings.append(f"The MCP server {name} is off: {lacking[name]}")
         elif (server := checked(ServerSettings, document, key, entry, warnings)).enabled:
             if server.sandbox and next(credentials_of(server), None):
                 raise Problem(
@@ -75,40 +74,4 @@ def _servers(
                     "Take that out, and give the server the address of one of `services` in config.yaml."
                 )
             servers[name] = server
-    return servers
-
-
-def set_skill_enabled(home: Path, name: str, enabled: bool) -> None:
-    path = home / EXTENSIONS
-    try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(home / f"{EXTENSIONS}.lock", timeout=LOCK_SECONDS):
-            document = documents.parse_json(path, text := documents.read(path))
-            skills = document.data[SKILLS] = document.section((SKILLS,), document.data.get(SKILLS))
-            skills[name] = document.section((SKILLS, name), skills.get(name)) | {"enabled": enabled}
-            indent = re.search(r"^[ \t]+(?=\")", text, re.MULTILINE)
-            _replace(path, json.dumps(document.data, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n")
-    except Timeout:
-        raise Problem(f"Another command is changing {path}. Try again.") from None
-    except OSError as error:
-        raise Problem(f"{path} cannot be written: {error.strerror}.") from None
-
-
-def _replace(path: Path, text: str) -> None:
-    """A new file is private, since it may come to hold keys."""
-    target = Path(os.path.realpath(path))
-    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8", errors="backslashreplace") as file:
-            with suppress(FileNotFoundError):
-                old = target.stat()
-                # After `sudo hartline skills ...`, the server must still be able to read it.
-                with suppress(PermissionError):
-                    os.fchown(descriptor, old.st_uid, old.st_gid)
-                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
-            file.write(text)
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(target)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    return servers, lacking

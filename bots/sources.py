@@ -64,7 +64,7 @@ class Sources:
             self._files[second] = self._dotenv(second)
         self.variables = {name: value.text.strip() for name, value in ChainMap(given, *self._files.values()).items()}
         """What `$VAR` can name."""
-        self.config = documents.parse_yaml(config, self.texts[config], typed=_is_an_option)
+        self.config = self.parse_config(self.texts[config])
         self._files[config] = self._yaml(self.config)
         self.warnings += [
             f"{self.config.place(key)} ends at its #, which starts a comment. To keep the rest, put it all in quotes."
@@ -80,11 +80,18 @@ class Sources:
         """The same sources, with other text in some of the files."""
         return Sources(self._environment, self._folder, self._known, {**self.texts, **texts}.__getitem__, self.home)
 
+    def parse_config(self, text: str) -> Document:
+        return documents.parse_yaml(self.home / CONFIG, text, typed=_is_an_option)
+
     def get(self, name: str) -> str:
         return self._values[name].text.strip() if name in self._values else ""
 
     def place(self, name: str) -> str:
         return self._values[name].place if name in self._values else name
+
+    def outranks_config(self, name: str) -> bool:
+        """Whether the environment or a .env sets it, so that config.yaml has no say."""
+        return any(name in values for values in self._values.maps[:-1])
 
     def build(self, model: type[Model], prefix: str, sections: Mapping[str, object] = {}) -> Model:
         given: dict[str, object] = {}
