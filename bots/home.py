@@ -15,6 +15,16 @@ def server_lock(config: Configuration) -> Path:
     return config.home / f"server{suffix}.lock"
 
 
+def is_served(config: Configuration) -> bool:
+    """Asking makes no file."""
+    from core.gateway.leases import is_held
+
+    try:
+        return server_lock(config).exists() and is_held(server_lock(config))
+    except OSError:
+        return False
+
+
 def make_home(config: Configuration) -> None:
     """It is private to its user, also if it was there already."""
     try:

@@ -1,4 +1,4 @@
-"""The chat platforms. Each is a package in `adapters` with a `settings` and an `adapter` module."""
+"""The chat platforms. Each is a package in `adapters` with a `settings`, an `adapter` and a `guide` module."""
 
 import re
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from typing import cast
 from pydantic import BaseModel
 
 from core.adapter import Adapter
+from core.checkup import Guide
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,13 @@ class Platform:
     def id_pattern(self) -> re.Pattern[str]:
         return cast(re.Pattern[str], import_module(f"adapters.{self.name}.settings").ID)
 
+    @property
+    def guide(self) -> Guide:
+        """It imports the platform's SDK."""
+        return cast(Guide, import_module(f"adapters.{self.name}.guide"))
+
     def adapter(self, settings: BaseModel) -> Adapter:
-        """This is where the platform's SDK is first imported."""
+        """It imports the platform's SDK."""
         module = import_module(f"adapters.{self.name}.adapter")
         return cast(Adapter, getattr(module, f"{self.name.title()}Adapter")(settings))
 

@@ -115,10 +115,14 @@ def credentials(config: Configuration) -> list[str]:
     return [*found, *(each for server in config.extensions.servers.values() for each in credentials_of(server))]
 
 
-def check_dangers(config: Configuration) -> None:
+def dangers_in(config: Configuration) -> list[str]:
     access = Access(config.allowed, config.guests, config.admins, "")
     public = [platform.name for platform in config.platforms if platform.is_public]
-    if found := dangers(config.settings, access, public, config.extensions.servers):
+    return dangers(config.settings, access, public, config.extensions.servers)
+
+
+def check_dangers(config: Configuration) -> None:
+    if found := dangers_in(config):
         raise Problem(f"These settings are dangerous together. {' '.join(found)}")
 
 

@@ -39,6 +39,10 @@ class BackendError(Exception):
     """A back end does not work. The message is for the operator, and may hold host paths."""
 
 
+class Unbuilt(Exception):
+    """A back end is there, but its toolbox or image is not, and was not to be built. The message is its name."""
+
+
 @dataclass(frozen=True)
 class Bind:
     inside: str

@@ -58,8 +58,10 @@ class Docker:
     has_own_users: bool = False
 
     @classmethod
-    def connect(cls, settings: SandboxSettings, *, skills: Path, parts: Path, report: Callable[[str], None]) -> Self:
-        """Blocks, for minutes if the image has to be built."""
+    def connect(
+        cls, settings: SandboxSettings, *, skills: Path, parts: Path, report: Callable[[str], None] | None
+    ) -> Self:
+        """Blocks, for minutes if the image has to be built. With no `report` it is not built, and Unbuilt is raised."""
         try:
             api = docker.from_env().api
         except _ENGINE_ERRORS as error:

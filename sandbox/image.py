@@ -9,7 +9,7 @@ from pathlib import Path
 from docker import APIClient
 from docker.errors import ImageNotFound
 
-from sandbox.backend import BackendError
+from sandbox.backend import BackendError, Unbuilt
 from sandbox.settings import SandboxSettings
 
 # The Dockerfile is a link to deploy/sandbox.Dockerfile in a checkout, and a copy of it in a wheel.
@@ -17,7 +17,7 @@ _CONTEXT = ("Dockerfile", "toolbox.lock")
 _BROWSER = Path(__file__).parent / "parts" / "browser.Dockerfile"
 
 
-def ensure_image(api: APIClient, settings: SandboxSettings, report: Callable[[str], None]) -> str:
+def ensure_image(api: APIClient, settings: SandboxSettings, report: Callable[[str], None] | None) -> str:
     """The name of an image that the engine now has."""
     base = settings.sandbox_base_image
     files = {name: Path(__file__).with_name(name).read_bytes() for name in _CONTEXT}
@@ -31,6 +31,8 @@ def ensure_image(api: APIClient, settings: SandboxSettings, report: Callable[[st
                 f"the engine has no image {image}. Fetch it with `docker pull {image}`, "
                 "or unset HARTLINE_SANDBOX_IMAGE to have one built."
             ) from None
+        if report is None:
+            raise Unbuilt("docker") from None
         report(f"Building the sandbox's image on {base}. This happens once, and takes a few minutes.")
         if failure := _build(api, image, base, files, report):
             raise BackendError(

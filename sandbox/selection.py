@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sandbox.advice import explain_bubblewrap
-from sandbox.backend import Backend, BackendError
+from sandbox.backend import Backend, BackendError, Unbuilt
 from sandbox.folders import ThreadFolders
 from sandbox.results import SandboxError
 from sandbox.session import Session
@@ -23,6 +23,8 @@ class Selection:
     cache: Path
     skills: Path
     report: Callable[[str], None]
+    builds: bool = True
+    """If not, the cache and the engine's images stay as they are, and `choose` may raise Unbuilt."""
 
     async def choose(self) -> tuple[str, Backend]:
         """The first back end that works, and its name. Otherwise raises BackendError, with advice."""
@@ -39,7 +41,8 @@ class Selection:
             if wanted in ("auto", name):
                 try:
                     backend = await attempt()
-                    self._make_parts()
+                    if self.builds:
+                        self._make_parts()
                     return name, backend
                 except (BackendError, OSError) as error:
                     reasons.append(f"- {name}: {error}")
@@ -79,6 +82,8 @@ class Selection:
             if not toolbox.exists():
                 # Download nothing for a back end that cannot run.
                 backend = await checked(backend, "true")
+                if not self.builds:
+                    raise Unbuilt("bubblewrap")
                 await build_toolbox(toolbox, self.report)
             return await checked(replace(backend, toolbox=toolbox), TRIAL)
         except BackendError as error:
@@ -99,7 +104,9 @@ class Selection:
         def report(line: str) -> None:
             loop.call_soon_threadsafe(self.report, line)
 
-        return Docker.connect(self.settings, skills=self.skills, parts=self._parts, report=report)
+        return Docker.connect(
+            self.settings, skills=self.skills, parts=self._parts, report=report if self.builds else None
+        )
 
     async def _check(self, backend: Backend, command: str = TRIAL) -> None:
         # The operator's cap on time is for the agent's commands, and may be shorter than a cold start.

@@ -20,6 +20,7 @@ from storage.anonymising import Identity
 from storage.approvals import Allowances, Approvals
 from storage.audit import Audit
 from storage.children import Children
+from storage.condition import Condition, condition_of
 from storage.conversations import Conversations, Notes
 from storage.erasure import Erasure
 from storage.inbox import Inbox
@@ -118,9 +119,22 @@ class Database:
             advice = "Hartline needs a database of its own, in which its user may create tables"
             raise StorageUnavailable(f"{error.orig}. {advice}") from error
 
+    async def condition(self) -> Condition:
+        try:
+            async with _transaction(self._reader) as connection:
+                return await connection.run_sync(condition_of)
+        except ProgrammingError as error:
+            raise StorageUnavailable(str(error.orig)) from error
+
     async def close(self) -> None:
         await self._reader.dispose()
         await self._writer.dispose()
+
+
+def database_at(url: str | None, home: Path, clock: Clock = time.time, as_json: Serializer = json.dumps) -> Database:
+    """Nothing is opened yet, and nothing is migrated."""
+    where = _parse(url) if url else URL.create("sqlite+aiosqlite", database=str(home / "hartline.db"))
+    return Database(where, clock, as_json)
 
 
 @asynccontextmanager
@@ -128,8 +142,7 @@ async def open_database(
     url: str | None, home: Path, clock: Clock = time.time, as_json: Serializer = json.dumps
 ) -> AsyncIterator[Database]:
     """Open and migrate the database at `url`, or SQLite in the data folder. Raises StorageUnavailable."""
-    where = _parse(url) if url else URL.create("sqlite+aiosqlite", database=str(home / "hartline.db"))
-    database = Database(where, clock, as_json)
+    database = database_at(url, home, clock, as_json)
     try:
         # Switching a new SQLite file to WAL does not wait for another process that is doing the same.
         async with AsyncFileLock(home / "migration.lock"):

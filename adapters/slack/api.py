@@ -14,16 +14,12 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from yarl import URL
 
 from adapters.slack.errors import Intercepted, Refused, TokenRejected, attempting
+from adapters.slack.manifest import SCOPES
 from adapters.slack.payloads import Channel, Identity, Post, read_post
 from core.adapter import Misconfigured
 
 log = structlog.get_logger()
 
-SCOPES = frozenset(
-    {"app_mentions:read", "chat:write", "files:read", "files:write", "users:read"}
-    | {"commands", "reactions:write", "usergroups:read"}
-    | {f"{kind}:{right}" for kind in ("channels", "groups", "im", "mpim") for right in ("history", "read")}
-)
 TIMEOUT = aiohttp.ClientTimeout(total=30, connect=10)
 PAGE = 999
 

@@ -13,6 +13,7 @@ class Identity(BaseModel):
     """The bot, as auth.test describes it."""
 
     team_id: str
+    team: str = ""
     user_id: str
     user: str = ""
     bot_id: str | None = None
@@ -100,6 +101,8 @@ class Named(BaseModel):
     team_id: str | None = None
     enterprise_user: GridMember | None = None
     is_stranger: bool = False
+    is_restricted: bool = False
+    """They are a guest of the workspace, in one channel or in several."""
     profile: Profile = Profile()
 
     @property

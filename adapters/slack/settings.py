@@ -4,8 +4,13 @@ import re
 
 from pydantic import BaseModel, Field, SecretStr
 
-ID = re.compile(r"[UWBCGDTE][A-Z0-9]{2,}")
+ID = re.compile(r"[UWBCGDTE][A-Z0-9]{2,}|T[A-Z0-9]{2,}-members")
 """A user (U, W), a bot that has no user (B), a channel (C, G, D), a workspace (T) or an Enterprise organisation (E)."""
+
+
+def full_members(workspace: str) -> str:
+    """Our own id for a workspace without its guests, since Slack has none."""
+    return f"{workspace}-members"
 
 
 class Settings(BaseModel):

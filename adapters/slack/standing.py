@@ -14,6 +14,7 @@ from adapters.slack.api import Api
 from adapters.slack.errors import attempting
 from adapters.slack.names import LOOKUP_SECONDS
 from adapters.slack.payloads import Channel, Identity, Named
+from adapters.slack.settings import full_members
 from core.adapter import PlatformError
 from core.messages import Readers
 
@@ -23,7 +24,10 @@ log = structlog.get_logger()
 @dataclass(frozen=True)
 class Standing:
     places: tuple[str, ...]
-    """The channel, then their workspace. For an outsider only their workspace, if it is known."""
+    """The channel, their workspace's full members if they are one, and that workspace.
+
+    For an outsider only their workspace, if it is known.
+    """
     is_outsider: bool = False
 
 
@@ -35,7 +39,7 @@ def standing_of(
     if grid and bot.enterprise_id and grid.enterprise_id == bot.enterprise_id:
         # Of a member of several workspaces, team_id names any one.
         workspace = bot.team_id if bot.team_id in grid.teams else person.workspace
-        return Standing((channel.id, workspace or bot.enterprise_id))
+        return _inside(channel, person, workspace or bot.enterprise_id)
     known = [each for each in (person.workspace, user_team) if each]
     if not known and team and not channel.is_ext_shared:
         known = [team]
@@ -44,7 +48,13 @@ def standing_of(
         return Standing((foreign[0],), is_outsider=True)
     if person.is_stranger or not (known or channel.is_ext_shared is False):
         return Standing((), is_outsider=True)
-    return Standing((channel.id, known[0] if known else bot.team_id))
+    return _inside(channel, person, known[0] if known else bot.team_id)
+
+
+def _inside(channel: Channel, person: Named, workspace: str) -> Standing:
+    """Only users.info tells a member from a guest, and it is what names a person's workspace."""
+    is_full = person.workspace is not None and not person.is_restricted
+    return Standing((channel.id, *[full_members(workspace)] * is_full, workspace))
 
 
 def readers_of(channel: Channel, standing: Standing) -> Readers:

@@ -1,6 +1,7 @@
 """The long poll. Telegram forgets an update once a later one is asked for, so each is committed before that."""
 
 import asyncio
+import time
 from typing import NoReturn
 
 import structlog
@@ -37,6 +38,8 @@ async def poll(bot: Bot, me: User, inbox: Inbox, updates: Updates) -> NoReturn:
             if listening:
                 inbox.disconnected(error.message)
             listening, rival = False, isinstance(error, Conflict)
+            if rival and "webhook" not in error.message.lower():
+                await inbox.note(rival_note(me), str(time.time()))
             await asyncio.sleep(asked_wait(error) or backoff)
             backoff = min(2 * backoff, LAST_BACKOFF)
             continue
@@ -49,6 +52,11 @@ async def poll(bot: Bot, me: User, inbox: Inbox, updates: Updates) -> NoReturn:
         await updates.commit(batch)
         # An offset is not kept once it has been sent: after an idle week, ids start again at random.
         offset = batch[-1].update_id + 1 if batch else None
+
+
+def rival_note(me: User) -> str:
+    """When another poller was last met. `hartline doctor` cannot poll beside us, and reads this."""
+    return f"{me.id}:rival"
 
 
 async def _fetch(bot: Bot, offset: int | None, seconds: int) -> list[Update]:

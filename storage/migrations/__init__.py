@@ -21,16 +21,22 @@ def configuration(connection: Connection) -> "Config":
     return config
 
 
-def migrate(connection: Connection) -> None:
-    """Apply what is missing in the caller's transaction, so that a kill leaves the old schema or the new."""
-    if connection.dialect.name == "postgresql":
-        connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+def revisions(connection: Connection) -> tuple[str | None, str]:
+    """The database's, and this release's."""
     known = {path.name.partition("_")[0] for path in Path(__file__).with_name("versions").glob("[0-9]*.py")}
     is_ours = inspect(connection).has_table("alembic_version")
     current = connection.scalar(text("SELECT version_num FROM alembic_version")) if is_ours else None
     if current is not None and current not in known:
         raise StorageUnavailable(f"it was written by a newer Hartline (schema {current}); upgrade to open it")
-    if current != max(known):
+    return current, max(known)
+
+
+def migrate(connection: Connection) -> None:
+    """Apply what is missing in the caller's transaction, so that a kill leaves the old schema or the new."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+    current, newest = revisions(connection)
+    if current != newest:
         # Importing it takes longer than many a command.
         from alembic import command
 

@@ -90,7 +90,10 @@ async def test_commands_arrive_as_text(slack, adapter, inbox):
     assert texts(inbox.messages) == [*(f"/{name}" for name in COMMANDS), "/files a  & b.csv", "/help", "/help"]
     command = inbox.messages[0]
     assert command.origin == command.conversation == Conversation("slack", slack.team, chat.channel)
-    assert (command.sender, command.places) == (Sender(slack.user, "analyst"), (chat.channel, slack.team))
+    assert (command.sender, command.places) == (
+        Sender(slack.user, "analyst"),
+        (chat.channel, f"{slack.team}-members", slack.team),
+    )
     assert all(name in MANIFEST["features"]["slash_commands"][0]["usage_hint"] for name in COMMANDS)
 
 
@@ -219,7 +222,7 @@ async def test_a_click_with_a_bare_container_and_user_is_placed_by_its_other_fie
     }
     await slack.sockets.ask("interactive", click)
     [(_, told)] = await until(lambda: slack.interactions.whispers)
-    assert (inbox.clicks[0].places, told.chat) == ((post.chat.channel, slack.team), post.chat)
+    assert (inbox.clicks[0].places, told.chat) == ((post.chat.channel, f"{slack.team}-members", slack.team), post.chat)
 
 
 async def test_a_click_goes_ahead_of_the_messages_that_wait(slack, adapter, inbox, question, monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from adapters.slack import names, socket_mode
-from adapters.slack.api import SCOPES
+from adapters.slack.manifest import SCOPES
 from adapters.slack.settings import ID
 from core.adapter import Misconfigured
 from core.messages import Text
@@ -139,7 +139,7 @@ async def test_the_workspace_id_never_admits_another_organisation(slack, inbox, 
         await write()
         async with receiving(slack, inbox):
             await inbox.received(4)
-    home, partner = (shared, slack.team), (OUTSIDE_TEAM,)
+    home, partner = (shared, *[f"{slack.team}-members"] * lookup, slack.team), (OUTSIDE_TEAM,)
     expected = [home, home, partner, partner] if lookup else [home, (), partner, ()]
     assert [message.places for message in inbox.messages] == expected
     assert [message.sender.is_outsider for message in inbox.messages] == [False, not lookup, True, True]
@@ -147,7 +147,7 @@ async def test_the_workspace_id_never_admits_another_organisation(slack, inbox, 
 
 async def test_a_file_in_an_ordinary_channel_is_admitted_by_the_workspace(slack, adapter, inbox):
     chat = await slack.mention("", files={"a.csv": b"1"})
-    assert (await inbox.received(1))[0].places == (chat.channel, slack.team)
+    assert (await inbox.received(1))[0].places == (chat.channel, f"{slack.team}-members", slack.team)
 
 
 async def test_twenty_refreshes_leave_one_socket(slack, adapter, inbox):
@@ -245,7 +245,7 @@ def test_the_manifest_asks_for_exactly_what_the_adapter_uses():
     """The emulator installs the manifest and knows only the methods in use, so every other test checks it too."""
     events = MANIFEST["settings"]["event_subscriptions"]["bot_events"]
     needed = {scope for method in METHODS.values() for scope in method.scopes.split()} | set(EVENT_SCOPES.values())
-    assert set(MANIFEST["oauth_config"]["scopes"]["bot"]) == needed | {"commands"} == SCOPES
+    assert needed | {"commands"} == SCOPES
     assert set(events) == set(EVENT_SCOPES)
     assert MANIFEST["settings"]["socket_mode_enabled"]
 

@@ -59,7 +59,7 @@ async def test_an_outsider_has_only_their_own_workspace(slack, adapter, inbox, w
 @pytest.mark.parametrize("where", ["shared", "ordinary", "direct"])
 async def test_a_member_has_the_channel_and_then_the_workspace(slack, adapter, inbox, where):
     channel = slack.direct_chat().channel if where == "direct" else slack.add_channel(shared=where == "shared")
-    assert await every_way(slack, adapter, inbox, channel, slack.user) == (False, (channel, TEAM))
+    assert await every_way(slack, adapter, inbox, channel, slack.user) == (False, (channel, f"{TEAM}-members", TEAM))
     # One for the cache, and one for the place.
     assert (len(slack.api.calls_to("users.info")), len(slack.api.calls_to("conversations.info"))) == (2, 1)
 
@@ -71,7 +71,10 @@ async def test_another_workspace_of_the_same_grid_is_not_outside(slack, inbox, s
     sister, channel = slack.join_grid(), slack.add_channel(shared=shared)
     slack.users[sister] = replace(slack.users[sister], also_in=also_in)
     async with receiving(slack, inbox) as adapter:
-        assert await every_way(slack, adapter, inbox, channel, sister) == (False, (channel, workspace))
+        assert await every_way(slack, adapter, inbox, channel, sister) == (
+            False,
+            (channel, f"{workspace}-members", workspace),
+        )
 
 
 @pytest.mark.parametrize("in_a_grid", [True, False])
@@ -145,7 +148,8 @@ async def test_a_missed_dm_is_an_outsiders_even_if_it_is_not_listed_as_shared(sl
     ours = await slack.direct("ours")
     async with receiving(slack, inbox):
         found = {each.text: seen(each) for each in await inbox.received(3)}
-    assert found == {"text": PARTNER, "file": PARTNER if lookup else UNKNOWN, "ours": (False, (ours.channel, TEAM))}
+    places = (ours.channel, *[f"{TEAM}-members"] * lookup, TEAM)
+    assert found == {"text": PARTNER, "file": PARTNER if lookup else UNKNOWN, "ours": (False, places)}
 
 
 @pytest.fixture

@@ -16,6 +16,8 @@ from pathlib import Path
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
+from adapters.discord import guide
+from adapters.discord.settings import Settings
 from core.adapter import PlatformError
 from core.messages import Button, Card, File, Outgoing, Text
 from tests.emulators.base import until
@@ -27,6 +29,7 @@ from tests.platforms import RecordingInbox, receiving
 async def exercise(emulator, file):
     """Have the adapter use every route, with successes and refusals."""
     inbox = RecordingInbox()
+    await guide.examine(Settings(bot_token=emulator.token, api_url=emulator.env["DISCORD_API_URL"]), None)
     async with receiving(emulator, inbox) as adapter:
         chat = await emulator.mention("sum it", files={"売上.csv": b"1,2"})
         private = await emulator.direct("hello")

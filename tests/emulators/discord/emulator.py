@@ -53,6 +53,7 @@ class DiscordEmulator(Emulator):
         me = world.user_json(world.bot) | {"mfa_enabled": False, "locale": "en-US"}
         return [
             route("GET", "/users/@me", lambda _: me, rate=(1000, 1)),
+            route("GET", "/users/@me/guilds", lambda _: world.own_guilds_json()),
             route("GET", "/users/{user_id}", self._user_json, rate=(30, 30), fault=lambda _: "user"),
             route("GET", "/guilds/{guild_id}/members/{user_id}", self._member_json, rate=(1000, 1)),
             route("POST", "/users/@me/channels", self._open_direct),

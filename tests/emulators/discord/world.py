@@ -115,6 +115,10 @@ class World:
         self.uploads = {}
         self.message_content = True
         """Whether the Message Content intent is switched on in the Developer Portal."""
+        self.interactions_url = None
+        self.is_invited = True
+        self.granted = GRANTED
+        """What the list of servers says that the bot's roles may do."""
         self._last_id = 0
         self._signing_key = secrets.token_bytes(16)
 
@@ -265,6 +269,10 @@ class World:
             "threads": [self.channel_json(c) for c in channels if c.parent and c.permissions and not c.archived],
         }
 
+    def own_guilds_json(self):
+        guild = {"id": self.guild, "name": "team", "icon": None, "banner": None, "owner": False, "features": []}
+        return [guild | {"permissions": str(int(self.granted))}] * self.is_invited
+
     def application_json(self):
         flags = 1 << 19 if self.message_content else 0
         return {
@@ -280,6 +288,7 @@ class World:
             "explicit_content_filter": 0,
             "redirect_uris": [],
             "eligible_oauth2_scopes": [],
-            **dict.fromkeys(["icon", "type", "team", "interactions_endpoint_url", "role_connections_verification_url"]),
+            **dict.fromkeys(["icon", "type", "team", "role_connections_verification_url"]),
+            "interactions_endpoint_url": self.interactions_url,
             **{f"approximate_{what}_count": 1 for what in ("guild", "user_install", "user_authorization")},
         }

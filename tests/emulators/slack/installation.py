@@ -1,14 +1,13 @@
-"""A Slack workspace with the app of docs/slack-manifest.yaml installed: its state, and the events that it sends."""
+"""A Slack workspace with the app of our manifest installed: its state, and the events that it sends."""
 
 import asyncio
 import secrets
 import time
 from dataclasses import replace
-from pathlib import Path
 
-import yaml
 from aiohttp import web
 
+from adapters.slack.manifest import MANIFEST
 from tests.emulators.base import Chat, Emulator, Post
 from tests.emulators.slack.chat import ChatMethods
 from tests.emulators.slack.files import FileMethods
@@ -20,7 +19,6 @@ from tests.emulators.slack.streams import StreamMethods
 from tests.emulators.slack.web_api import WebApi
 from tests.emulators.slack.workspace import BOT, BOT_ID, GRID, OUTSIDE_TEAM, SISTER_TEAM, TEAM, Channel, Message, User
 
-MANIFEST = yaml.safe_load((Path(__file__).parents[3] / "docs" / "slack-manifest.yaml").read_text())
 CHANNEL_TYPES = {"public_channel": "channel", "private_channel": "group", "im": "im", "mpim": "mpim"}
 
 

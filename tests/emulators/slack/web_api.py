@@ -168,7 +168,7 @@ class WebApi:
         if (user := self._slack.users.get(args["user"])) is None:
             raise Refusal("user_not_found")
         profile = {"display_name": user.name, "real_name": user.name.title()}
-        standing = {"tz": user.zone, "deleted": user.deleted}
+        standing = {"tz": user.zone, "deleted": user.deleted, "is_restricted": user.is_guest}
         if user.grid:
             standing["enterprise_user"] = {"enterprise_id": user.grid, "teams": [user.team, *user.also_in]}
         return {"user": {"id": user.id, "team_id": user.team, "name": user.name, "profile": profile, **standing}}

@@ -22,6 +22,7 @@ class User:
     bot_id: str | None = None
     zone: str = "America/Los_Angeles"
     deleted: bool = False
+    is_guest: bool = False
     grid: str | None = None
     """Their Enterprise Grid organisation."""
     also_in: tuple[str, ...] = ()

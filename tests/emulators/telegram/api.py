@@ -25,6 +25,7 @@ METHODS = {
     "getMe": {},
     "getUpdates": {"offset": "Integer", "limit": "Integer", "timeout": "Integer", "allowed_updates": "Array of String"},
     "deleteWebhook": {"drop_pending_updates": "Boolean"},
+    "getWebhookInfo": {},
     "getFile": {"file_id": "String"},
     "getChat": {"chat_id": "Integer"},
     "getChatMember": {"chat_id": "Integer", "user_id": "Integer"},
@@ -165,6 +166,10 @@ class BotApi(Posting, Gestures, Emulator):
         if allowed_updates is not None:
             self.updates.allowed = allowed_updates
         return await self.updates.get(request, offset, limit, timeout)
+
+    def _get_webhook_info(self):
+        url = f"https://hooks.example/{self.token}" if self.webhook else ""
+        return {"url": url, "has_custom_certificate": False, "pending_update_count": len(self.updates.pending)}
 
     def _get_chat(self, chat_id=None):
         gifts = ("unlimited_gifts", "limited_gifts", "unique_gifts", "premium_subscription", "gifts_from_channels")

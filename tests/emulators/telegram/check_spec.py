@@ -86,6 +86,7 @@ async def exercise(emulator):
     emulator.say(room, "a photo", photo=[emulator.store(b"1") | {"width": 1, "height": 1}])
     async with Bot(emulator.token, f"{emulator.url}/bot", f"{emulator.url}/file/bot") as bot:
         await bot.delete_webhook(drop_pending_updates=False)
+        await bot.get_webhook_info()
         reply = ReplyParameters(int(chain.thread), allow_sending_without_reply=True)
         unlinked = LinkPreviewOptions(is_disabled=True)
         sent = await bot.send_message(

@@ -1,0 +1,78 @@
+"""Getting Slack's two tokens, and checking them. No socket is opened: it would take events from a running server."""
+
+from functools import partial
+
+from pydantic import SecretStr
+
+from adapters.slack.api import Api, once, signed_in
+from adapters.slack.errors import Refused, TokenRejected
+from adapters.slack.manifest import SCOPES, creation_link
+from adapters.slack.settings import Settings, full_members
+from adapters.slack.socket_mode import APP_TOKEN_HELP
+from core.adapter import Misconfigured, PlatformError
+from core.checkup import Bot, Checkup, Finding, Recall, Token
+
+TOKENS = (
+    Token(
+        "bot_token",
+        "Bot token (xoxb-...)",
+        (
+            f"Open this link, pick your workspace, and create the app:\n{creation_link()}",
+            "Under Install App, install it to the workspace, and copy the Bot User OAuth Token.",
+        ),
+    ),
+    Token(
+        "app_token",
+        "App-level token (xapp-...)",
+        ("Under Basic Information, App-Level Tokens, generate a token with the scope connections:write.",),
+    ),
+)
+BOT_TOKEN_HELP = "Set SLACK_BOT_TOKEN to the Bot User OAuth Token (xoxb-...), from the app's OAuth & Permissions."
+NETWORK_HELP = "Check this machine's network and proxy, and SLACK_API_URL if you set it."
+
+
+async def examine(settings: Settings, server: Recall | None) -> Checkup:
+    if fault := _misshapen("bot_token", settings.bot_token, ("xoxb-", "xoxe.xoxb-"), BOT_TOKEN_HELP):
+        return Checkup([fault])
+    try:
+        async with signed_in(_text(settings.bot_token), settings.api_url) as api:
+            app_token = await _app_token(api, settings.app_token)
+    except Misconfigured as error:
+        cause, _, remedy = str(error).partition(". ")
+        return Checkup([Finding("slack.bot_token", "failure", f"{cause}.", remedy)])
+    except PlatformError as error:
+        return Checkup([Finding("slack.bot_token", "failure", str(error), NETWORK_HELP)])
+    name, workspace = api.bot.user or api.bot.user_id, api.bot.team or api.bot.team_id
+    signed = Finding("slack.bot_token", "ok", f"Signed in as @{name} in {workspace}.")
+    team = {full_members(api.bot.team_id): f"every full member of {workspace} (no guests, no other organisations)"}
+    return Checkup([signed, _scopes(api), app_token], Bot(f"In Slack, search for {name}, and open its Messages.", team))
+
+
+def _scopes(api: Api) -> Finding:
+    if api.missing:
+        remedy = "Add that under OAuth & Permissions, Bot Token Scopes, and reinstall the app."
+        return Finding("slack.scopes", "failure", f"The app lacks {', '.join(sorted(api.missing))}.", remedy)
+    return Finding("slack.scopes", "ok", f"The app lacks none of the manifest's {len(SCOPES)} scopes.")
+
+
+async def _app_token(api: Api, token: SecretStr | None) -> Finding:
+    if fault := _misshapen("app_token", token, ("xapp-",), APP_TOKEN_HELP):
+        return fault
+    try:
+        await once("a Socket Mode connection", partial(api.client.apps_connections_open, app_token=_text(token)))
+    except PlatformError as error:
+        remedy = APP_TOKEN_HELP if isinstance(error, TokenRejected | Refused) else NETWORK_HELP
+        return Finding("slack.app_token", "failure", str(error), remedy)
+    return Finding("slack.app_token", "ok", "Slack offers it a Socket Mode connection.")
+
+
+def _misshapen(field: str, token: SecretStr | None, starts: tuple[str, ...], remedy: str) -> Finding | None:
+    text = _text(token)
+    if text.startswith(starts) and len(text.split()) == 1:
+        return None
+    cause = f"is not one word that starts with {starts[0]}" if text else "is not set"
+    return Finding(f"slack.{field}", "failure", f"SLACK_{field.upper()} {cause}.", remedy)
+
+
+def _text(token: SecretStr | None) -> str:
+    return token.get_secret_value().strip() if token else ""
