@@ -9,12 +9,16 @@ unexport GOAL FILE
 run: export RUN_GOAL := $(call given,GOAL)
 run: export RUN_FILE := $(call given,FILE)
 
-.PHONY: run install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
+.PHONY: run setup install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
 .PHONY: bench-relevance bench-search
 
 run: install
 	@sh deploy/bootstrap.sh
 	@exec $(BIN)/hartline start $${RUN_GOAL:+--goal "$$RUN_GOAL"} $${RUN_FILE:+--file "$$RUN_FILE"}
+
+setup: install
+	@sh deploy/bootstrap.sh
+	@exec $(BIN)/hartline setup
 
 install: .venv/installed
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bots import doctor, knowledge, memory, policy, runs, sandbox, schedules, skills
+from bots import doctor, knowledge, memory, policy, runs, sandbox, schedules, setup, skills
 from bots.problem import Problem
 
 if TYPE_CHECKING:
@@ -106,6 +106,7 @@ def erase(
     raise typer.Exit(erasing.erase(person, yes=yes, as_json=as_json))
 
 
+app.command()(setup.setup)
 app.command()(doctor.doctor)
 app.command()(policy.usage)
 app.command()(policy.audit)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 
 from adapters.terminal.adapter import OPERATOR
-from bots import settings
+from bots import asking, settings
 from bots.database import open_storage
 from bots.home import server_lock
 from bots.platforms import PLATFORMS
@@ -67,15 +67,10 @@ async def _erase(config: settings.Configuration, person: Person) -> tuple[Survey
         return found, await Eraser(database, config.home, person, OPERATOR).erase(found)
 
 
-def _can_ask() -> bool:
-    return sys.stdin.isatty()
-
-
 def _confirm(person: Person) -> None:
-    if not _can_ask():
+    if not asking.can_ask():
         raise Problem("Nothing was erased, since there is no terminal to ask on. To erase, add --yes.")
-    print(f"\nErase {person.principal}? This cannot be undone. [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if not asking.agrees(f"\nErase {person.principal}? This cannot be undone."):
         raise Problem("Nothing was erased.")
 
 

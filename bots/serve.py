@@ -27,11 +27,7 @@ from storage.database import Clock
 
 log = structlog.get_logger()
 
-HOW_TO_CONNECT = """\
-To use Hartline from a chat, put a bot's token in .env and start it again:
-  Telegram  TELEGRAM_BOT_TOKEN, from @BotFather     docs/telegram.md
-  Slack     SLACK_BOT_TOKEN and SLACK_APP_TOKEN     docs/slack.md
-  Discord   DISCORD_BOT_TOKEN                       docs/discord.md"""
+HOW_TO_CONNECT = "To use Hartline from Slack, Discord or Telegram, run `hartline setup`, or `make setup` in a clone."
 
 
 def serve(config: Configuration) -> None:

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from adapters.terminal.adapter import OPERATOR
-from bots import logs
+from bots import asking, logs
 from bots.current import Setup
 from bots.policy.office import at_the_database
 from bots.problem import Problem
@@ -104,15 +104,10 @@ def _quoted(plan: _Plan) -> str:
     return f"{work}: {size}, or about {dollars(estimate.dollars)}."
 
 
-def _can_ask() -> bool:
-    return sys.stdin.isatty()
-
-
 def _confirm() -> None:
-    if not _can_ask():
+    if not asking.can_ask():
         raise Problem("Nothing was spent, since there is no terminal to ask on. To go ahead, add --yes.")
-    print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if not asking.agrees("Go ahead?"):
         raise Problem("Nothing was spent.")
 
 

@@ -14,7 +14,7 @@ from core.gateway.said import Said
 from core.gateway.signals import Signals, backoff
 from core.gateway.signs import Signs
 from core.messages import Click, Conversation, Incoming
-from core.policy import secrets, turning_away
+from core.policy import claiming, secrets, turning_away
 from core.policy.access import Standing, allow_setting, is_admitted
 from storage.database import Database, Work
 from storage.records import Address, ConversationRow
@@ -46,6 +46,10 @@ class Intake:
         self._signs = signs
         self._commands = commands
         self._failures = 0
+        self._has_connected = asyncio.Event()
+
+    async def first_connection(self) -> None:
+        await self._has_connected.wait()
 
     async def listen(self) -> None:
         """Keep the platform connected. Returns only if it is misconfigured."""
@@ -63,6 +67,7 @@ class Intake:
 
     def connected(self, name: str) -> None:
         self._failures = 0
+        self._has_connected.set()
         log.info("Connected", platform=self._platform, bot=name)
 
     def disconnected(self, reason: str) -> None:
@@ -72,6 +77,8 @@ class Intake:
         if not (message.addressed or await self._is_in_our_thread(message)):
             return Receipt.IGNORED
         message, who = _scrubbed(message), said.author(message)
+        if (code := claiming.code_in(message)) and await self._claim(message, code):
+            return Receipt.OBEYED
         async with self._database.read() as work:
             access = await self._current.access_in(work)
             is_too_fast = await turning_away.is_too_fast(work, self._current.settings(), message)
@@ -96,6 +103,12 @@ class Intake:
                 conversation.id, conversation.address, message.message_id, part_of_many=bool(message.linger)
             )
         return receipt
+
+    async def _claim(self, message: Incoming, code: str) -> bool:
+        async with self._database.write(urgent=True) as work:
+            is_taken = await claiming.take(work, self._adapter, message, code)
+        self._signals.delivery.ring()
+        return is_taken
 
     async def _is_in_our_thread(self, message: Incoming) -> bool:
         """Most of a busy channel is not for the bot, and should not queue for the writer."""

@@ -25,6 +25,10 @@ HELP = """\
 !access revoke ID shuts them out, and !access clear ID leaves them to the settings again."""
 
 
+def new_code() -> str:
+    return "".join(secrets.choice(CODE_LETTERS) for _ in range(CODE_LENGTH))
+
+
 async def pair(work: Work, principal: str, name: str, conversation_id: int, hours: float) -> str | None:
     """A new code. Empty if they have one still, and None if they can have none."""
     live = await work.pairings.live()
@@ -32,7 +36,7 @@ async def pair(work: Work, principal: str, name: str, conversation_id: int, hour
         return ""
     if not hours or len(live) >= MOST_CODES:
         return None
-    code = "".join(secrets.choice(CODE_LETTERS) for _ in range(CODE_LENGTH))
+    code = new_code()
     pairing = Pairing(principal, code, one_line(name, 80), conversation_id, work.now + hours * 3600)
     return code if await work.pairings.add(pairing) else ""
 

@@ -11,7 +11,7 @@ from filelock import FileLock
 from typer.testing import CliRunner
 
 from adapters.telegram import acts
-from bots import erasing
+from bots import asking
 from bots.cli import app
 from core.policy import erasure
 from core.policy.sweeping import Sweeper
@@ -225,7 +225,7 @@ async def test_it_asks_first_and_refuses_what_is_no_person(one_bot, erase, monke
         assert "uses another database" in (await erase(bot, "--yes")).error
     unasked = await erase(bot, "--json")
     assert (unasked.status, json.loads(unasked.out).items() >= {"erased": False, "messages": 1}.items()) == (1, True)
-    monkeypatch.setattr(erasing, "_can_ask", lambda: True)
+    monkeypatch.setattr(asking, "can_ask", lambda: True)
     assert str((await answer("\n")).exception) == "Nothing was erased."
     assert await rows_with(bot, "quokkas") >= {"inbox", "transcript"}
     assert (await answer("y\n")).exit_code == 0

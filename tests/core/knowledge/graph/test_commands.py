@@ -7,8 +7,7 @@ from filelock import FileLock
 from structlog.testing import capture_logs
 from typer.testing import CliRunner
 
-from bots import logs
-from bots.knowledge import graph_extraction
+from bots import asking, logs
 from bots.knowledge.graph import app
 from bots.problem import Problem
 from tests.core.knowledge.graph.asking import reads_well, stating
@@ -78,7 +77,7 @@ async def test_extraction_spends_nothing_until_it_is_told_to(database, graph, mo
     assert "add --yes" in await graph("extract", **model.env)
     with FileLock(tmp_path / "extraction.lock"):
         assert "Another extraction is running" in await graph("extract", "--yes", **model.env)
-    monkeypatch.setattr(graph_extraction, "_can_ask", lambda: True)
+    monkeypatch.setattr(asking, "can_ask", lambda: True)
     assert "Nothing was spent." in await graph("extract", typed="\n", **model.env)
     assert not model.requests
 

@@ -1,0 +1,214 @@
+"""`hartline setup`: at a terminal up to a first answer, and without prompts."""
+
+import asyncio
+import json
+import stat
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from dotenv import dotenv_values
+
+from adapters.slack.manifest import MANIFEST
+from bots import settings
+from core.policy.claiming import HEARD
+from tests.bots.setup.terminal import at_a_terminal
+from tests.emulators.base import until
+from tests.emulators.model import KEY
+from tests.installed import Installation
+from tests.platforms import PLATFORMS, only
+
+
+@pytest.fixture
+async def newcomer(tmp_path, emulator):
+    """Nothing is set but where the platform is."""
+    installation = Installation(
+        tmp_path, {name: value for name, value in emulator.env.items() if name.endswith("_URL")}
+    )
+    yield installation
+    await installation.close()
+
+
+@pytest.fixture
+def unasked(command, home):
+    async def run(*flags, **env):
+        return await asyncio.to_thread(command, "setup", "--yes", *flags, HARTLINE_HOME=str(home), **env)
+
+    return run
+
+
+def tokens_of(emulator):
+    return {name: value for name, value in emulator.env.items() if name.endswith("_TOKEN")}
+
+
+def said(emulator, chat, words):
+    return until(lambda: any(words in post.text for post in emulator.posts_in(chat)), what=lambda: emulator.posts)
+
+
+async def name_the_model(terminal, model):
+    await terminal.answer("Which [1]:", "6")
+    await terminal.answer("address [http://localhost:8000/v1]:", f"{model.url}/v1")
+    await terminal.answer("as the server knows it:", "scripted")
+    await terminal.answer("Enter for none]:", "sk-mistyped-1")
+    await terminal.shows("refused my key")
+    for question in ("Try again? [Y/n]", "Which [6]:", "/v1]:", "[scripted]:"):
+        await terminal.answer(question)
+    await terminal.answer("keeps the current one]:", KEY)
+    await terminal.shows("made a tool call")
+
+
+async def enter_the_tokens(terminal, emulator):
+    if emulator.platform == "slack":
+        link = (await terminal.shows(r"https://api.slack.com/\S+ "))[0].strip()
+        assert json.loads(parse_qs(urlsplit(link).query)["manifest_json"][0]) == MANIFEST
+    for token in tokens_of(emulator).values():
+        await terminal.answer(f"Enter skips {emulator.platform.title()}]:", token + "x")
+        await terminal.shows("does not accept the token")
+        await terminal.answer("Try again? [Y/n]")
+        await terminal.answer("]:", f" {token} ")
+    if emulator.platform == "discord":
+        await terminal.shows(rf"client_id={emulator.world.application}\S+permissions=309237746752")
+        emulator.world.is_invited = True
+        await terminal.answer("Check again, once you have done that? [Y/n]")
+
+
+async def test_a_newcomer_is_led_to_a_first_answer(newcomer, emulator, model):
+    platform = emulator.platform
+    if platform == "discord":
+        emulator.world.is_invited = False
+    if platform == "slack":
+        emulator.users[emulator.stranger].is_guest = True
+    async with at_a_terminal(newcomer, "setup") as terminal:
+        await name_the_model(terminal, model)
+        await terminal.answer("docker or none [none]:")
+        for each in PLATFORMS[: PLATFORMS.index(platform) + 1]:
+            await terminal.answer(f"Connect {each.title()}? [y/N]", "y" * (each == platform))
+        await enter_the_tokens(terminal, emulator)
+        if platform != "telegram":
+            await terminal.answer("? [Y/n]")
+        await terminal.answer("with commas:", emulator.colleague * (platform == "telegram"))
+        await terminal.answer("send to the bot? [Y/n]")
+        code = (await terminal.shows(r"HL-\w{8}"))[0]
+
+        early = await emulator.mention("Is it on yet?", user=emulator.colleague)
+        guess = await emulator.direct("HL-AAAAAAAA", user=emulator.stranger)
+        await said(emulator, guess, "not on this bot's allow-list")
+        ours = await emulator.direct(code.lower())
+        await said(emulator, ours, HEARD)
+        await terminal.answer(f"({emulator.user}). Make them an admin? [Y/n]")
+
+        for each in PLATFORMS[PLATFORMS.index(platform) + 1 :]:
+            await terminal.answer(f"Connect {each.title()}? [y/N]")
+        await terminal.answer("one run [5]:", "two")
+        await terminal.answer("one run [5]:", "$2.50")
+        await terminal.answer("one person [25]:")
+        await terminal.answer("everything [500]:")
+        if (await terminal.shows(r"at boot\? \[y/N\]|Next"))[0] != "Next":
+            await terminal.answer("", "n")
+        await terminal.shows("hartline serve")
+        assert await terminal.end() == 0
+
+    assert not [secret for secret in (KEY, "sk-mistyped-1", *tokens_of(emulator).values()) if secret in terminal.text]
+    assert stat.S_IMODE((newcomer.home / ".env").stat().st_mode) == 0o600
+    config = settings.load({"HARTLINE_HOME": str(newcomer.home)}, newcomer.folder)
+    assert (config.admins, config.settings.run_budget.dollars) == ((f"{platform}:{emulator.user}",), 2.5)
+
+    await emulator.direct("Hello")
+    await (await newcomer.start("serve")).logs("Ready")
+    await said(emulator, ours, "You said: Hello")
+    await said(emulator, early, "You said: Is it on yet?")
+    assert not [request for request in model.requests if code in str(request.body).upper()]
+
+
+@only("telegram")
+async def test_beside_a_server_that_server_takes_the_code_and_ctrl_c_keeps_what_is_finished(newcomer, emulator, model):
+    newcomer.home.mkdir()
+    lines = [f"{name}={value}\n" for name, value in (model.env | tokens_of(emulator)).items()]
+    (dotenv := newcomer.folder / ".env").write_text("".join(["# Ours\n", *lines]))
+    server = await newcomer.start("serve")
+    await server.logs("Connected")
+    async with at_a_terminal(newcomer, "setup") as terminal:
+        for question in (
+            *("Use openai/scripted? [Y/n]", "[none]:", "Slack? [y/N]", "Discord? [y/N]", "Check Telegram? [Y/n]"),
+            *("keeps the current one]:", "with commas:", "send to the bot? [Y/n]"),
+        ):
+            await terminal.answer(question)
+        code = (await terminal.shows(r"HL-\w{8}"))[0]
+        await said(emulator, await emulator.mention(code, user=emulator.colleague), "not on this bot's allow-list")
+        ours = await emulator.direct(code)
+        await terminal.answer(f"({emulator.user}). Make them an admin? [Y/n]")
+        await terminal.answer("one run [5]:", "1")
+        await terminal.shows(r"one person \[25\]:")
+        assert await terminal.interrupt() == 130
+
+    assert dotenv.read_text().startswith("".join(["# Ours\n", *lines]))
+    assert not (newcomer.home / "config.yaml").exists()
+    await said(emulator, await emulator.direct(code, user=emulator.stranger), "not on this bot's allow-list")
+    await server.logs("Settings changed")
+    await emulator.direct("!access")
+    await said(emulator, ours, "you are an admin")
+    assert "Another program" not in server.log
+
+
+async def test_without_prompts_it_saves_what_it_is_given_and_a_second_run_changes_only_what_is_asked(
+    unasked, home, tmp_path, model, emulators
+):
+    slack, discord, telegram = emulators.values()
+    given = {name: value for each in (model, slack, discord) for name, value in each.env.items() if "ALLOW" not in name}
+    (home / "config.yaml").write_text("# Agreed with finance\nbudgets:\n  person: {dollars_a_day: 3}\n")
+    first = await unasked(
+        "--team", "--admin", f"slack:{slack.user}", "--sandbox", "none", "--total-budget", "2k", **given
+    )
+
+    assert first.status == 0, first.error
+    saved = dotenv_values(home / ".env")
+    assert saved == given | {
+        "HARTLINE_SANDBOX": "none",
+        "HARTLINE_ADMINS": f"slack:{slack.user}",
+        "SLACK_ALLOW": f"{slack.team}-members",
+        "DISCORD_ALLOW": discord.world.guild,
+    }
+    budgets = settings.load({"HARTLINE_HOME": str(home)}, tmp_path).settings.budget
+    assert (budgets("person").dollars_a_day, budgets("installation").dollars_a_month) == (3, 2000)
+    assert (yaml := (home / "config.yaml").read_text()).startswith("# Agreed with finance\n")
+
+    (tmp_path / ".env").write_text("SLACK_ALLOW=C0OLD\n")
+    discord.world.message_content = False
+    second = await unasked(
+        "--allow", "slack:C0NEW", "--admin", "discord:" + discord.user, HARTLINE_ADMINS="slack:U0ENV"
+    )
+
+    assert (second.status, "Message Content Intent is off" in second.out.partition("Still to be mended")[2]) == (
+        1,
+        True,
+    )
+    assert "HARTLINE_ADMINS is also set in the environment" in second.out
+    assert dotenv_values(tmp_path / ".env") == {"SLACK_ALLOW": "C0OLD,C0NEW"}
+    assert dotenv_values(home / ".env") == saved | {"HARTLINE_ADMINS": f"slack:U0ENV,discord:{discord.user}"}
+    assert (home / "config.yaml").read_text() == yaml
+    assert not telegram.exchanges
+
+
+@only("slack")
+async def test_without_prompts_a_missing_or_refused_value_ends_it_and_is_not_saved(
+    unasked, command, home, model, emulator
+):
+    async def refusal(*flags, **env):
+        outcome = await unasked("--sandbox", "none", *flags, **env)
+        assert outcome.status == 1
+        return outcome.error
+
+    assert "add --yes" in command("setup").error
+    assert "Give --model" in await refusal()
+    assert "like slack:U012" in await refusal("--admin", "@ann")
+    assert "refused my key" in await refusal(**model.env | {"HARTLINE_MODEL_API_KEY": "sk-wrong-1"})
+    assert not (home / ".env").exists()
+    assert "HARTLINE_SANDBOX is not valid" in await refusal("--sandbox", "jail", **model.env)
+    assert "should be a number" in await refusal("--run-budget", "lots")
+    assert "--admin telegram:42 is for Telegram, which has no token" in await refusal("--admin", "telegram:42")
+    assert "SLACK_APP_TOKEN is not set" in await refusal(**emulator.env | {"SLACK_APP_TOKEN": ""})
+    assert "SLACK" not in (home / ".env").read_text()
+    assert "Give --admin slack:ID" in await refusal(**emulator.env)
+
+    calls = len(model.requests)
+    assert "refused my key" in await refusal("--model-base-url", f"{model.url}/v1/")
+    assert len(model.requests) == calls, "the saved key must not follow to another address"
