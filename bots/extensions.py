@@ -1,16 +1,8 @@
 """extensions_config.json: the MCP servers, and which skills are off."""
 
-import json
-import os
-import re
-import stat
-import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict
 
 from bots import documents
@@ -23,7 +15,6 @@ from core.mcp.redaction import credentials_of
 from core.mcp.settings import ServerSettings
 
 SERVERS, SKILLS = "mcpServers", "skills"
-LOCK_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -76,39 +67,3 @@ def _servers(
                 )
             servers[name] = server
     return servers
-
-
-def set_skill_enabled(home: Path, name: str, enabled: bool) -> None:
-    path = home / EXTENSIONS
-    try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(home / f"{EXTENSIONS}.lock", timeout=LOCK_SECONDS):
-            document = documents.parse_json(path, text := documents.read(path))
-            skills = document.data[SKILLS] = document.section((SKILLS,), document.data.get(SKILLS))
-            skills[name] = document.section((SKILLS, name), skills.get(name)) | {"enabled": enabled}
-            indent = re.search(r"^[ \t]+(?=\")", text, re.MULTILINE)
-            _replace(path, json.dumps(document.data, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n")
-    except Timeout:
-        raise Problem(f"Another command is changing {path}. Try again.") from None
-    except OSError as error:
-        raise Problem(f"{path} cannot be written: {error.strerror}.") from None
-
-
-def _replace(path: Path, text: str) -> None:
-    """A new file is private, since it may come to hold keys."""
-    target = Path(os.path.realpath(path))
-    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8", errors="backslashreplace") as file:
-            with suppress(FileNotFoundError):
-                old = target.stat()
-                # After `sudo hartline skills ...`, the server must still be able to read it.
-                with suppress(PermissionError):
-                    os.fchown(descriptor, old.st_uid, old.st_gid)
-                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
-            file.write(text)
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(target)
-    finally:
-        Path(draft).unlink(missing_ok=True)

@@ -117,17 +117,13 @@ def disable(name: Name) -> None:
 
 
 def _switch(name: str, *, enabled: bool) -> None:
-    from bots.extensions import set_skill_enabled
+    from bots import settings
+    from bots.rewriting import rewriting
     from skills.survey import survey
 
-    home, disabled = _settings()
-    skill = max(_pick(survey(home), name), key=lambda skill: bool(skill.contents))
-    try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for key in _keys(skill, disabled) or [skill.name]:
-            set_skill_enabled(home, key, enabled)
-    except OSError as error:
-        raise Problem(f"The data folder {home} cannot be written to: {error.strerror}.") from None
+    skill = max(_pick(survey(_settings()[0]), name), key=lambda skill: bool(skill.contents))
+    with rewriting(settings.load().sources) as draft:
+        draft.switch_skill(skill.name, enabled=enabled)
     fault = f" But it cannot be used: {skill.fault}" if enabled and skill.fault else ""
     print(f"{skill.name} is {'enabled' if enabled else 'disabled'}, from the next run on.{fault}")
 

@@ -64,7 +64,7 @@ class Sources:
             self._files[second] = self._dotenv(second)
         self.variables = {name: value.text.strip() for name, value in ChainMap(given, *self._files.values()).items()}
         """What `$VAR` can name."""
-        self.config = documents.parse_yaml(config, self.texts[config], typed=_is_an_option)
+        self.config = self.parse_config(self.texts[config])
         self._files[config] = self._yaml(self.config)
         self.warnings += [
             f"{self.config.place(key)} ends at its #, which starts a comment. To keep the rest, put it all in quotes."
@@ -79,6 +79,9 @@ class Sources:
     def edited(self, texts: Mapping[Path, str]) -> "Sources":
         """The same sources, with other text in some of the files."""
         return Sources(self._environment, self._folder, self._known, {**self.texts, **texts}.__getitem__, self.home)
+
+    def parse_config(self, text: str) -> Document:
+        return documents.parse_yaml(self.home / CONFIG, text, typed=_is_an_option)
 
     def get(self, name: str) -> str:
         return self._values[name].text.strip() if name in self._values else ""

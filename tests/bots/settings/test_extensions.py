@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bots.extensions import set_skill_enabled
 from bots.problem import Problem
+from tests.bots.settings.switching import set_skill_enabled
 
 URL = "https://mcp.example/mcp"
 OAUTH = {"token_url": URL, "client_id": "me", "client_secret": "in-oauth"}

@@ -8,9 +8,9 @@ import structlog
 from structlog.testing import capture_logs
 
 from bots import live, logs
-from bots.extensions import set_skill_enabled
 from bots.settings import load
 from bots.wiring import running
+from tests.bots.settings.switching import set_skill_enabled
 from tests.emulators.base import until
 
 TELEGRAM = {"TELEGRAM_BOT_TOKEN": "123:abc"}

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from bots import terminal
-from bots.extensions import set_skill_enabled
 from bots.home import make_home
 from bots.settings import load
+from tests.bots.settings.switching import set_skill_enabled
 from tests.core.agent.scripts import sent, system
 from tests.core.bot import Bot
 from tests.emulators.base import until
