@@ -31,8 +31,8 @@ class Token:
 
 @dataclass(frozen=True)
 class Bot:
-    where_to_write: str
-    """How a person starts a direct conversation with it, as a sentence."""
+    how_to_send: Callable[[str], str]
+    """How a person sends it that code in a direct message. The code is shown after these words."""
     teams: Mapping[str, str]
     """Ids for the allow-list that admit a whole team, each with the words for who that is."""
 

@@ -64,7 +64,7 @@ async def examine(settings: Settings, server: Recall | None) -> Checkup:
     assert application
     signed = Finding("discord.bot_token", "ok", f"Signed in as {name}.")
     teams = {str(each["id"]): f"every member of {each['name']} (in its channels, not in DMs)" for each in servers}
-    bot = Bot(f"In Discord, click {name} in your server's list of members, and message it.", teams)
+    bot = Bot(lambda _: f"In Discord, click {name} in your server's list of members, and message it this code:", teams)
     return Checkup([signed, *_switches(application), *_servers(servers, invitation(application.id))], bot)
 
 

@@ -45,14 +45,15 @@ async def examine(settings: Settings, server: Recall | None) -> Checkup:
     name, workspace = api.bot.user or api.bot.user_id, api.bot.team or api.bot.team_id
     signed = Finding("slack.bot_token", "ok", f"Signed in as @{name} in {workspace}.")
     team = {full_members(api.bot.team_id): f"every full member of {workspace} (no guests, no other organisations)"}
-    return Checkup([signed, _scopes(api), app_token], Bot(f"In Slack, search for {name}, and open its Messages.", team))
+    bot = Bot(lambda _: f"In Slack, search for {name}, open its Messages, and send it this code:", team)
+    return Checkup([signed, _scopes(api), app_token], bot)
 
 
 def _scopes(api: Api) -> Finding:
     if api.missing:
         remedy = "Add that under OAuth & Permissions, Bot Token Scopes, and reinstall the app."
         return Finding("slack.scopes", "failure", f"The app lacks {', '.join(sorted(api.missing))}.", remedy)
-    return Finding("slack.scopes", "ok", f"The app lacks none of the manifest's {len(SCOPES)} scopes.")
+    return Finding("slack.scopes", "ok", f"The app has the manifest's {len(SCOPES)} scopes.")
 
 
 async def _app_token(api: Api, token: SecretStr | None) -> Finding:

@@ -42,7 +42,8 @@ async def examine(settings: Settings, server: Recall | None) -> Checkup:
         remedy = "Check this machine's network and proxy, and TELEGRAM_API_URL if you set it."
         return _failed(f"Telegram could not be reached: {error.message.rstrip('.')}.", remedy)
     signed = Finding("telegram.bot_token", "ok", f"Signed in as {me.name}.")
-    return Checkup([signed, _privacy(me), delivery], Bot(f"In Telegram, open {me.link} and press Start.", {}))
+    bot = Bot(lambda code: f"Open this link and press Start:\n{me.link}?start={code}\nOr send {me.name} this code:", {})
+    return Checkup([signed, _privacy(me), delivery], bot)
 
 
 def _failed(detail: str, remedy: str) -> Checkup:

@@ -38,7 +38,7 @@ def read(message: Message, bot: User) -> Incoming | None:
     text = "" if message.forward_origin else words_of(message, without=bot)
     # The Start button sends /start, with one more word if the person came by a link.
     if command == "start" and len(text.split()) <= 2:
-        text = "/help"
+        text = " ".join(["/help", *text.split()[1:]])
     return Incoming(
         key=f"{chat}:{message.message_id}",
         conversation=Conversation(PLATFORM, str(bot.id), chat, thread),

@@ -29,7 +29,7 @@ def connect(talk: Dialogue, files: Files, platform: Platform) -> Checkup | None:
     files.save(values)
     shown = [f"{platform.name}.{token.field}" for token in platform.guide.TOKENS]
     talk.show([finding for finding in checkup.findings if finding.check not in shown])
-    while talk.prompts and failures(checkup) and talk.agrees("Check again, once you have done that?", default=True):
+    while talk.prompts and failures(checkup) and talk.agrees("Once you have done that: check again?", default=True):
         checkup = _examined(talk, files, platform, values)
         talk.show(checkup.findings)
     return checkup

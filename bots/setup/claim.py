@@ -35,8 +35,7 @@ async def await_claim(talk: Dialogue, config: Configuration, platform: Platform,
         async with database.write() as work:
             code = await claiming.offer(work, platform.name)
         try:
-            talk.say(bot.where_to_write, "1. ")
-            talk.say("Send it this code in a direct message:", "2. ")
+            talk.say(bot.how_to_send(code))
             talk.console.print(f"\n       {code}\n", style="bold")
             async with asyncio.timeout(claiming.SECONDS):
                 return await _claimant(database, platform)

@@ -51,7 +51,7 @@ class Dialogue:
     def secret(self, question: str, current: str, if_empty: str) -> str:
         if not self.prompts:
             return current
-        hint = "keeps the current one" if current else if_empty
+        hint = "keeps the last one" if current else if_empty
         # People copy the quotes along with a value in a file.
         typed = getpass(f"  {question} [hidden; Enter {hint}]: ").strip().strip("\"'")
         secrets.hide([typed])

@@ -53,7 +53,7 @@ def choose_members(talk: Dialogue, files: Files, flags: Flags, platform: Platfor
         except Problem as problem:
             talk.refuse(problem)
         else:
-            return talk.say(f"Admitted: {', '.join([*(bot.teams[team] for team in teams), *ids, 'admins'])}.")
+            return talk.say(f"Admitted: {'; '.join(['admins', *(bot.teams[team] for team in teams), *ids])}.")
 
 
 def choose_admin(talk: Dialogue, files: Files, flags: Flags, platform: Platform, bot: Bot, *, is_new: bool) -> None:

@@ -25,7 +25,9 @@ INHERITED = ("PATH", "XDG_CACHE_HOME", "DOCKER_HOST")
 
 
 def command() -> Path:
-    return Path(sys.executable).with_name("hartline")
+    """`pip install --user` puts it elsewhere than beside Python."""
+    beside = Path(sys.executable).with_name("hartline")
+    return beside if beside.exists() else Path(sys.argv[0]).absolute()
 
 
 def unit(config: Configuration) -> str:

@@ -66,7 +66,7 @@ def _conclude(talk: Dialogue, files: Files, started: str, unmended: list[Finding
         talk.heading("Still to be mended")
         talk.show(unmended)
     talk.heading("Next")
-    talk.say(f"The settings are in {' and '.join(str(path) for path, text in config.sources.texts.items() if text)}.")
+    talk.say(f"The settings are in {', '.join(str(path) for path, text in config.sources.texts.items() if text)}.")
     if started:
         talk.say(started)
     elif is_served(config):
@@ -74,13 +74,13 @@ def _conclude(talk: Dialogue, files: Files, started: str, unmended: list[Finding
             "Hartline is running. Restart it if you changed a platform's token or the sandbox. The rest holds already."
         )
     else:
-        talk.say(f"{program} serve", "Start it:   ")
+        talk.say(f"{program} serve", "Start it: ")
     if config.platforms:
         names = " or ".join(platform.name.title() for platform in config.platforms)
-        talk.say(f"write to the bot on {names}, or add it to a channel and mention it", "Try it:     ")
+        talk.say(f"write to the bot on {names}, or add it to a channel and mention it", "Try it:   ")
     else:
-        talk.say(f'{program} ask "What can you do?"', "Try it:     ")
-    talk.say(f"{program} doctor", "If in doubt: ")
+        talk.say(f'{program} ask "What can you do?"', "Try it:   ")
+    talk.say(f"{program} doctor", "Check it: ")
 
 
 def _program() -> str:

@@ -60,7 +60,7 @@ async def test_what_is_meant_for_others_starts_nothing(telegram, inbox):
 async def test_the_start_button_asks_for_help(telegram, inbox):
     for text in ("/start", "/start link-payload", "/start the weekly report"):
         await telegram.direct(text)
-    assert [m.text for m in await inbox.received(3)] == ["/help", "/help", "/start the weekly report"]
+    assert [m.text for m in await inbox.received(3)] == ["/help", "/help link-payload", "/start the weekly report"]
 
 
 async def test_a_topic_is_one_conversation_once_the_bot_is_in_it(telegram, inbox):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import stat
+from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -52,7 +53,7 @@ async def name_the_model(terminal, model):
     await terminal.shows("refused my key")
     for question in ("Try again? [Y/n]", "Which [6]:", "/v1]:", "[scripted]:"):
         await terminal.answer(question)
-    await terminal.answer("keeps the current one]:", KEY)
+    await terminal.answer("keeps the last one]:", KEY)
     await terminal.shows("made a tool call")
 
 
@@ -68,7 +69,7 @@ async def enter_the_tokens(terminal, emulator):
     if emulator.platform == "discord":
         await terminal.shows(rf"client_id={emulator.world.application}\S+permissions=309237746752")
         emulator.world.is_invited = True
-        await terminal.answer("Check again, once you have done that? [Y/n]")
+        await terminal.answer("check again? [Y/n]")
 
 
 async def test_a_newcomer_is_led_to_a_first_answer(newcomer, emulator, model):
@@ -76,7 +77,7 @@ async def test_a_newcomer_is_led_to_a_first_answer(newcomer, emulator, model):
     if platform == "discord":
         emulator.world.is_invited = False
     if platform == "slack":
-        emulator.users[emulator.stranger].is_guest = True
+        emulator.users[emulator.stranger] = replace(emulator.users[emulator.stranger], is_guest=True)
     async with at_a_terminal(newcomer, "setup") as terminal:
         await name_the_model(terminal, model)
         await terminal.answer("docker or none [none]:")
@@ -92,7 +93,7 @@ async def test_a_newcomer_is_led_to_a_first_answer(newcomer, emulator, model):
         early = await emulator.mention("Is it on yet?", user=emulator.colleague)
         guess = await emulator.direct("HL-AAAAAAAA", user=emulator.stranger)
         await said(emulator, guess, "not on this bot's allow-list")
-        ours = await emulator.direct(code.lower())
+        ours = await emulator.direct(f"/start {code}" if platform == "telegram" else code.lower())
         await said(emulator, ours, HEARD)
         await terminal.answer(f"({emulator.user}). Make them an admin? [Y/n]")
 
@@ -129,7 +130,7 @@ async def test_beside_a_server_that_server_takes_the_code_and_ctrl_c_keeps_what_
     async with at_a_terminal(newcomer, "setup") as terminal:
         for question in (
             *("Use openai/scripted? [Y/n]", "[none]:", "Slack? [y/N]", "Discord? [y/N]", "Check Telegram? [Y/n]"),
-            *("keeps the current one]:", "with commas:", "send to the bot? [Y/n]"),
+            *("keeps the last one]:", "with commas:", "send to the bot? [Y/n]"),
         ):
             await terminal.answer(question)
         code = (await terminal.shows(r"HL-\w{8}"))[0]
