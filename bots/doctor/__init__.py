@@ -9,7 +9,7 @@ def doctor(
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as one JSON object.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 for a warning too.")] = False,
 ) -> None:
-    """Check the model, the platforms, the sandbox and the settings, and say how to mend what is wrong."""
+    """Check the installation, and say how to mend each fault."""
     from bots.doctor.rounds import report
 
     raise typer.Exit(report(as_json=as_json, strict=strict))

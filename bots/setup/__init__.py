@@ -34,7 +34,7 @@ def setup(
     service: Annotated[bool, typer.Option("--service", help="Install and start a systemd service.")] = False,
     show_service: Annotated[bool, typer.Option("--show-service", help="Only print that service's unit.")] = False,
 ) -> None:
-    """Set up the model, the sandbox, the chat platforms, access and budgets. It can be run again."""
+    """Set up the model, the chats, access and budgets, step by step."""
     if show_service:
         from bots import settings
         from bots.setup.service import unit

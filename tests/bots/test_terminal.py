@@ -88,7 +88,7 @@ async def test_with_no_token_start_does_the_sample_and_says_how_to_connect(hartl
     start = await hartline.run("start")
     assert start.process.returncode == 0
     assert start.out.startswith("date,precipitation")
-    assert "TELEGRAM_BOT_TOKEN" in start.log
+    assert "hartline setup" in start.log
 
 
 @pytest.mark.parametrize(

@@ -25,4 +25,4 @@ def home(tmp_path):
 
 @pytest.fixture(autouse=True)
 def _short_watch(monkeypatch):
-    monkeypatch.setattr(telegram_guide, "WATCH_SECONDS", 0.5)
+    monkeypatch.setattr(telegram_guide, "WATCH_SECONDS", 1)
