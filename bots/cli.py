@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bots import knowledge, memory, policy, runs, sandbox, schedules, skills
+from bots import doctor, knowledge, memory, policy, runs, sandbox, schedules, setup, skills
 from bots.problem import Problem
 
 if TYPE_CHECKING:
@@ -115,6 +115,8 @@ def console() -> None:
     print(at_the_database(lambda database, setup: invitation(setup, database)))
 
 
+app.command()(setup.setup)
+app.command()(doctor.doctor)
 app.command()(policy.usage)
 app.command()(policy.audit)
 

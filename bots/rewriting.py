@@ -106,7 +106,10 @@ def _check(old: Sources, texts: Mapping[Path, str], running: Configuration | Non
             raise Problem(f"{path} would be larger than the limit of {size(documents.MAX_BYTES)}.")
         if path.is_fifo():
             raise Problem(f"{path} is served by another program, so make the change there.")
-    check_dangers(assemble(new := old.edited(texts), running))
+    config = assemble(new := old.edited(texts), running)
+    # Settings that are dangerous already keep a server from starting, and must not stand in the way of other changes.
+    if dangers_in(config) and dangers_in(config) != dangers_in(assemble(old, running)):
+        check_dangers(config)
     if overridden := " ".join(new.hidden(old)):
         raise Problem(f"Nothing was changed. {overridden}")
 
