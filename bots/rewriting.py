@@ -107,8 +107,8 @@ def _check(old: Sources, texts: Mapping[Path, str], running: Configuration | Non
         if path.is_fifo():
             raise Problem(f"{path} is served by another program, so make the change there.")
     config = assemble(new := old.edited(texts), running)
-    # Settings that are dangerous already keep a server from starting, and must not stand in the way of other changes.
-    if dangers_in(config) and dangers_in(config) != dangers_in(assemble(old, running)):
+    # A danger that is there already keeps a server from starting, and need not hold up a command's other change.
+    if running or ((found := {*dangers_in(config)}) and found - {*dangers_in(assemble(old))}):
         check_dangers(config)
     if overridden := " ".join(new.hidden(old)):
         raise Problem(f"Nothing was changed. {overridden}")
