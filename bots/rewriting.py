@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from bots import documents, splicing
 from bots.extensions import SKILLS
 from bots.problem import Problem
-from bots.settings import Configuration, assemble, check_dangers
+from bots.settings import Configuration, assemble, check_dangers, dangers_in
 from bots.sources import EXTENSIONS, Sources
 from core.wording import size
 from skills.document import canonical
