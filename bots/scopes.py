@@ -1,4 +1,4 @@
-"""The scopes of memory and knowledge, as the operator writes them."""
+"""The scopes of memory and knowledge, as the operator or an admin writes them."""
 
 from adapters.terminal.adapter import OPERATOR
 from bots.platforms import is_id
@@ -9,14 +9,13 @@ from core.wording import one_line
 FORMS = "team, me, channel:PLATFORM:ID or person:PLATFORM:ID"
 
 
-def scope_given(written: str) -> str:
-    """`me` is whoever is at the terminal."""
+def scope_given(written: str, me: str = OPERATOR) -> str:
     kind, _, who = (scope := written.strip()).partition(":")
     if scope.lower() == TEAM:
         return TEAM
-    if scope.lower() == "me" or scope == of_person(OPERATOR):
-        return of_person(OPERATOR)
-    if kind in ("channel", "person") and is_id(who):
+    if scope.lower() == "me":
+        return of_person(me)
+    if scope == of_person(OPERATOR) or (kind in ("channel", "person") and is_id(who)):
         return scope
     raise Problem(f"{one_line(written, 60)!r} is no scope. Write {FORMS}, like channel:slack:C012.")
 

@@ -83,6 +83,11 @@ class Facts(Queries):
     async def count(self, scope: str) -> int:
         return await self._db.scalar(select(func.count()).where(facts.c.scope == scope)) or 0
 
+    async def counts(self) -> dict[str, int]:
+        """For each scope that has any."""
+        query = select(facts.c.scope, func.count()).group_by(facts.c.scope)
+        return {row[0]: row[1] for row in await self._db.execute(query)}
+
     async def oldest_learned(self, scope: str) -> Fact | None:
         query = select(facts).where(facts.c.scope == scope, facts.c.source == "learned").limit(1)
         return next(iter(await self._all(query)), None)

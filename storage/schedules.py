@@ -58,6 +58,13 @@ class Schedules(Queries):
     async def everything(self) -> list[ScheduleRow]:
         return await self._standing()
 
+    async def listed(self, state: ScheduleState | None, owner: str, most: int, offset: int) -> list[ScheduleRow]:
+        """The newest first."""
+        c = schedules.c
+        wanted = [*[c.state == state] * bool(state), *[c.owner == owner] * bool(owner)]
+        query = select(schedules).where(_STANDING, *wanted).order_by(c.id.desc())
+        return await self._rows(query.limit(most).offset(offset))
+
     async def declared(self) -> list[ScheduleRow]:
         query = select(schedules).where(schedules.c.name.is_not(None)).order_by(schedules.c.id)
         return await self._rows(query.with_for_update(key_share=True))
@@ -142,13 +149,18 @@ class Firings(Queries):
     async def in_conversation(self, conversation_id: int) -> Firing | None:
         return await self._one(firings.c.conversation_id == conversation_id)
 
+    async def going(self, schedule_ids: Collection[int]) -> set[int]:
+        """Those of the schedules that have one open."""
+        query = select(firings.c.schedule_id).where(firings.c.schedule_id.in_(schedule_ids), _OPEN)
+        return set(await self._db.scalars(query))
+
     async def any_open(self) -> bool:
         return bool(await self._db.scalar(select(exists().where(_OPEN))))
 
-    async def history(self, schedule_id: int, limit: int) -> list[Firing]:
+    async def history(self, schedule_id: int, limit: int, offset: int = 0) -> list[Firing]:
         """Newest first."""
         query = select(firings).where(firings.c.schedule_id == schedule_id)
-        return await self._rows(query.order_by(firings.c.due.desc()).limit(limit))
+        return await self._rows(query.order_by(firings.c.due.desc()).limit(limit).offset(offset))
 
     async def posted_in(self, found: Sequence[Firing]) -> dict[int | None, Address]:
         """By run, where the headline of each went."""

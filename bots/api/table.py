@@ -8,6 +8,7 @@ from bots.api import (
     approvals,
     audit,
     files,
+    graph,
     health,
     knowledge,
     mcp,
@@ -15,6 +16,7 @@ from bots.api import (
     models,
     runs,
     schedules,
+    shelving,
     skills,
     threads,
     undelivered,
@@ -31,7 +33,7 @@ routes = Routes("openapi")
 _MODULES = (
     *(health, threads, files, langgraph_threads, langgraph_runs),
     *(models, skills, mcp, access),
-    *(memory, knowledge, schedules),
+    *(memory, knowledge, shelving, graph, schedules),
     *(runs, approvals, usage, audit, undelivered),
 )
 API: list[Routes] = [*(module.routes for module in _MODULES), routes]

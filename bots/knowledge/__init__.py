@@ -61,9 +61,9 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Find passages, as the agent does."""
-    from bots.knowledge import searching
+    from bots.knowledge import findings, searching
 
-    filters = searching.filters(tag or [], author=author, since=since, until=until, origin=document, format=format)
+    filters = findings.filters(tag or [], author=author, since=since, until=until, origin=document, format=format)
     searching.search(" ".join(query), scope, filters, limit, way=way.value, graph=graph, as_json=as_json)
 
 

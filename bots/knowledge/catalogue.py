@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 
 from adapters.terminal.adapter import OPERATOR
 from bots.current import Setup
+from bots.knowledge import findings
 from bots.knowledge.opening import at_the_bank
 from bots.policy.office import table, when
 from bots.problem import Problem
@@ -93,26 +93,7 @@ def _meant(known: Sequence[Document], source: str) -> list[Document]:
 
 
 def statistics(*, as_json: bool) -> None:
-    async def job(bank: Bank, _: Setup) -> Json:
-        documents = await stored(bank, None)
-        ready = [each for each in documents if each.state == "ready"]
-        async with bank.database.read() as work:
-            entities, relations = await work.graph.count(None)
-        passages = Counter[str]()
-        for each in ready:
-            passages[each.scope] += each.passages
-        return {
-            "documents": len(ready),
-            "unfinished": len(documents) - len(ready),
-            "passages": passages.total(),
-            "scopes": dict(passages.most_common()),
-            "formats": dict(Counter(each.format for each in ready).most_common()),
-            "entities": entities,
-            "relations": relations,
-            "search": asdict(await bank.searcher.statistics()),
-        }
-
-    figures = at_the_bank(job)
+    figures = at_the_bank(lambda bank, _: findings.figures(bank))
     print(json.dumps(figures, indent=2) if as_json else _text(figures))
 
 

@@ -1,11 +1,12 @@
 """Showing and exporting the graph. These only read, so a server may be using the database."""
 
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bots.current import Setup
+from bots.knowledge.findings import described_relation, with_sources
 from bots.policy.office import at_the_database
 from bots.problem import Problem
 from bots.scopes import scopes_given
@@ -14,7 +15,6 @@ from core.wording import counted, one_line
 from storage.database import Database, Work
 from storage.knowledge.graph_records import Relation
 from storage.knowledge.records import Passage, Scopes
-from storage.records import Json
 
 LINE = 1200
 
@@ -22,9 +22,11 @@ LINE = 1200
 def neighbours(name: str, scope: list[str] | None, *, depth: int, limit: int, as_json: bool) -> None:
     async def show(work: Work, scopes: Scopes) -> str:
         found = await walking.neighbours(work, scopes, name, depth=depth, limit=limit)
-        sourced = await _with_sources(work, scopes, found.relations)
+        sourced = await with_sources(work, scopes, found.relations)
         if as_json:
-            return json.dumps({"relations": [_described(*each) for each in sourced], "cut": found.is_cut}, indent=2)
+            return json.dumps(
+                {"relations": [described_relation(*each) for each in sourced], "cut": found.is_cut}, indent=2
+            )
         lines = [_shown(*each) for each in sourced] or [f"“{one_line(name)}” has no relations."]
         return "\n".join(lines + ["There are more. Raise --limit to see them."] * found.is_cut)
 
@@ -34,9 +36,9 @@ def neighbours(name: str, scope: list[str] | None, *, depth: int, limit: int, as
 def path(one: str, other: str, scope: list[str] | None, *, hops: int, limit: int, as_json: bool) -> None:
     async def show(work: Work, scopes: Scopes) -> str:
         found = await walking.paths(work, scopes, one, other, hops=hops, limit=limit)
-        paths = [await _with_sources(work, scopes, each) for each in found.paths]
+        paths = [await with_sources(work, scopes, each) for each in found.paths]
         if as_json:
-            described = [[_described(*step) for step in each] for each in paths]
+            described = [[described_relation(*step) for step in each] for each in paths]
             return json.dumps({"paths": described, "cut": found.is_cut}, indent=2)
         parts = ["\n".join(_shown(*step) for step in each) or "Those are the same entity." for each in paths]
         parts = parts or [f"No path of up to {counted(hops, 'relation')} was found."]
@@ -78,27 +80,8 @@ def _print(show: Callable[[Work, Scopes], Awaitable[str]], scope: list[str] | No
         raise Problem(str(unknown)) from None
 
 
-async def _with_sources(work: Work, scopes: Scopes, relations: Sequence[Relation]) -> list[tuple[Relation, Passage]]:
-    passages = await work.documents.passages({each.passage_id for each in relations}, scopes)
-    return [(each, passages[each.passage_id]) for each in relations]
-
-
 def _shown(relation: Relation, passage: Passage) -> str:
     content, more = passage.content, relation.times - 1
     source = ", ".join(filter(None, [passage.origin, f"page {content.page}" if content.page else "", content.heading]))
     source += f" ({passage.scope})" + f", and {counted(more, 'more passage')}" * bool(more)
     return f"{one_line(str(relation), LINE)}\n    {one_line(source, LINE)}"
-
-
-def _described(relation: Relation, passage: Passage) -> Json:
-    return {
-        "subject": {"name": relation.subject.name, "kind": relation.subject.kind},
-        "predicate": relation.predicate,
-        "object": {"name": relation.object.name, "kind": relation.object.kind},
-        "times": relation.times,
-        "passage": passage.id,
-        "scope": passage.scope,
-        "origin": passage.origin,
-        "page": passage.content.page,
-        "heading": passage.content.heading,
-    }

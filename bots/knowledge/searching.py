@@ -4,25 +4,16 @@ import json
 import sys
 import textwrap
 from collections.abc import Sequence
-from dataclasses import asdict
 
+from bots.knowledge.findings import described_passage, ranked
 from bots.knowledge.opening import at_the_bank
-from bots.problem import Problem
 from bots.scopes import scopes_given
 from core.knowledge import citing
-from core.knowledge.search.searcher import BadFilter, Filters, Way
+from core.knowledge.search.searcher import Filters, Way
 from core.wording import one_line
 from storage.knowledge.records import Passage
-from storage.records import Json
 
 SHOWN_CHARACTERS = 600
-
-
-def filters(tags: Sequence[str], **given: str) -> Filters:
-    try:
-        return Filters(tags=tuple(tags), **given)
-    except BadFilter as error:
-        raise Problem(str(error)) from None
 
 
 def search(
@@ -30,19 +21,13 @@ def search(
 ) -> None:
     given = scopes_given(scopes)
     found = at_the_bank(lambda bank, _: bank.search(query, given, bank.paying(), filters, limit, way=way, graph=graph))
-    rows: list[tuple[Passage, list[str]]] = [(passage, []) for passage in found.passages]
-    rows += [(each.passage, list(map(str, each.via))) for each in found.reached]
+    rows = ranked(found)
     if as_json:
-        print(json.dumps({"passages": [_described(*row) for row in rows], "notice": found.notice}, indent=2))
+        print(json.dumps({"passages": [described_passage(*row) for row in rows], "notice": found.notice}, indent=2))
         return
     if found.notice:
         print(found.notice, file=sys.stderr)
     print("\n\n".join(_entry(number, *row) for number, row in enumerate(rows, 1)) or "Nothing matches.")
-
-
-def _described(passage: Passage, via: Sequence[str]) -> Json:
-    where = {"document": passage.document_id, "scope": passage.scope, "origin": passage.origin}
-    return {"id": passage.id, **where, **asdict(passage.content), "via": via}
 
 
 def _entry(number: int, passage: Passage, via: Sequence[str]) -> str:

@@ -2,19 +2,17 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
-from datetime import UTC, datetime
 
 from adapters.terminal.adapter import OPERATOR
 from bots.current import Setup
+from bots.memory.facts import change, described
 from bots.policy.office import at_the_database, carry_out, table
 from bots.scopes import scope_given, scopes_given
-from core.memory import keeping, words
+from core.memory import keeping
 from core.schedules.draft import Refusal
 from core.wording import one_line
 from storage.database import Database, Work
-from storage.memory import Fact
-from storage.records import Json
+from storage.memory import Fact, Kind
 
 
 def stored(scopes: list[str] | None) -> list[Fact]:
@@ -25,21 +23,6 @@ def stored(scopes: list[str] | None) -> list[Fact]:
             return await work.facts.known(given)
 
     return at_the_database(job)
-
-
-def described(fact: Fact) -> Json:
-    """With DeerFlow's names for the fields that it has too."""
-    return {
-        "id": fact.id,
-        "content": fact.text,
-        "category": fact.kind,
-        "createdAt": datetime.fromtimestamp(fact.said_at, UTC).isoformat(timespec="seconds"),
-        "source": fact.source,
-        "scope": fact.scope,
-        "author": fact.author,
-        "authorName": fact.author_name,
-        "channel": fact.place,
-    }
 
 
 def show(wanted: str, scopes: list[str] | None, *, as_json: bool) -> None:
@@ -76,17 +59,8 @@ def edit(number: int, text: str | None, scope: str | None, *, is_preference: boo
             raise Refusal("Say what should change: the words, --scope, --preference or --fact.")
         await work.facts.lock()
         (old,) = await _found(work, [number])
-        kind = old.kind if is_preference is None else "preference" if is_preference else "fact"
-        new = keeping.drafted(scope or old.scope, old.text if text is None else text, kind, "operator")
-        if (twin := await work.facts.same([new.scope], new.key)) and twin != old:
-            raise Refusal(f"That is fact {twin.id} already.")
-        if new.scope != old.scope:
-            await keeping.make_room(work, new.scope)
-        # Its author may see it wherever it is kept, so new words are not theirs.
-        if words.key_of(old.text) == new.key:
-            new = replace(new, source=old.source, author=old.author, author_name=old.author_name, place=old.place)
-        await work.facts.rewrite(number, new)
-        await work.audit.add(OPERATOR, "changed", f"fact {number}", scope=new.scope)
+        kind: Kind | None = None if is_preference is None else "preference" if is_preference else "fact"
+        await change(work, old, OPERATOR, text=text, scope=scope, kind=kind)
         return f"Fact {number} is changed."
 
     carry_out(order)

@@ -12,7 +12,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from adapters.terminal.adapter import OPERATOR
 from bots.current import Setup
-from bots.memory.editing import described, stored
+from bots.memory.editing import stored
+from bots.memory.facts import VERSION, described, kind_of
 from bots.platforms import is_id
 from bots.policy.office import at_the_database
 from bots.problem import Problem
@@ -23,7 +24,6 @@ from core.wording import cleaned, counted, one_line, size
 from storage.database import Database
 from storage.memory import NewFact, Source
 
-VERSION = "1.0"
 MOST_BYTES = 20 * 2**20
 _MARKER = re.compile(r"(?:[-*+•]|\d{1,4}[.)])(?:\s+|$)")
 _NO_FACT = re.compile(r"#{1,6}\s.*|[-=*_ ]*")
@@ -135,8 +135,7 @@ def _drafted(entry: _Entry, scope: str | None) -> NewFact:
     if not (scope := scope_given(entry.scope) if entry.scope else scope):
         raise Problem(f"It names no scope. Say who may know it with --scope: {FORMS}.")
     source: Source = next((each for each in _SOURCES if each == entry.source), "imported")
-    is_preference = (entry.category or "").strip().lower() == "preference"
-    fact = keeping.drafted(scope, entry.content, "preference" if is_preference else "fact", source)
+    fact = keeping.drafted(scope, entry.content, kind_of(entry.category or ""), source)
     if not (entry.author and (entry.author == OPERATOR or is_id(entry.author))):
         return fact
     name, place = one_line(entry.author_name or "", 80), one_line(entry.channel or "", 80)

@@ -4,9 +4,7 @@ import asyncio
 import json
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from datetime import datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from adapters.terminal.adapter import OPERATOR
 from bots import logs, settings
@@ -14,16 +12,15 @@ from bots.current import Setup
 from bots.database import open_storage
 from bots.home import make_home, server_lock
 from bots.problem import Problem
+from bots.schedules.particulars import about, about_firing, kept
 from core.gateway.leases import is_held
 from core.schedules import showing
-from core.schedules.belongings import FILE_BYTES, check_count, too_large
 from core.schedules.declared import Declarations
 from core.schedules.desk import Desk
 from core.schedules.draft import Draft, Refusal
 from core.schedules.orders import READING, Action, Caller, Order
-from core.schedules.terms import Damaged, Given, Terms
-from storage.blobs import Blobs, TooLarge
-from storage.records import Firing, Json, ScheduleRow
+from storage.blobs import Blobs
+from storage.records import ScheduleRow
 
 CALLER = Caller(OPERATOR, "the operator")
 
@@ -39,13 +36,13 @@ def order(
 ) -> None:
     async def carry_out(desk: Desk, config: settings.Configuration) -> None:
         draft = Draft.of({name: value for name, value in given.items() if name in Draft.model_fields})
-        files = None if paths is None else _kept(paths, Blobs(config.home / "blobs"))
+        files = None if paths is None else kept([(each.name, each) for each in paths], Blobs(config.home / "blobs"))
         prepared = await desk.prepared(Order(action, number, draft, files, owner), CALLER, None)
         async with desk.database.read() if action in READING else desk.database.write() as work:
             reply = await desk.carry_out(work, prepared, CALLER)
             row = await work.schedules.get(reply.id) if reply.id else None
             rows = await work.schedules.everything() if as_json and not row else []
-        print(json.dumps(_about(row) if row else list(map(_about, rows)), indent=2) if as_json else reply.text)
+        print(json.dumps(about(row) if row else list(map(about, rows)), indent=2) if as_json else reply.text)
         if row and action in ("create", "edit", "resume", "run"):
             _warn_if_unserved(row, config)
 
@@ -57,7 +54,7 @@ def history(number: int, limit: int, *, as_json: bool) -> None:
         async with desk.database.read() as work:
             row = await desk.target(work, Order("history", number), CALLER)
             firings = await work.firings.history(row.id, limit)
-        described = [_about_firing(each, showing.timing_of(row).zone) for each in firings]
+        described = [about_firing(each, showing.timing_of(row).zone) for each in firings]
         print(json.dumps(described, indent=2) if as_json else showing.history(row, firings, whole=True))
 
     _at_the_desk(show)
@@ -105,58 +102,3 @@ def _warn_if_unserved(row: ScheduleRow, config: settings.Configuration) -> None:
         print("\nNo server is running, and nothing runs without one. Start `hartline serve`.", file=sys.stderr)
     if row.address.channel and platform not in config.allowed:
         print(f"\n{platform.upper()}_BOT_TOKEN is not set here. The server needs it to run this.", file=sys.stderr)
-
-
-def _kept(paths: Sequence[Path], blobs: Blobs) -> tuple[Given, ...]:
-    check_count(len(paths))
-    kept = []
-    for path in paths:
-        try:
-            if path.stat().st_size > FILE_BYTES:
-                raise TooLarge
-            with path.open("rb") as file:
-                kept.append(Given(name=path.name, digest=blobs.put(file, FILE_BYTES).digest))
-        except TooLarge:
-            raise too_large(str(path), FILE_BYTES) from None
-        except OSError as error:
-            raise Refusal(f"{path} cannot be kept: {error.strerror}.") from None
-    return tuple(kept)
-
-
-def _about(row: ScheduleRow) -> Json:
-    channel = f"{row.address.platform}:{row.address.channel}" if row.address.channel else None
-    about: Json = {"id": row.id, "name": row.name, "owner": row.owner, "channel": channel, "state": row.state}
-    try:
-        terms = Terms.of(row)
-    except Damaged as damage:
-        return about | {"reason": str(damage)}
-    timing = terms.timing
-    return about | {
-        "reason": row.reason,
-        "title": terms.name,
-        **terms.model_dump(include={"goal", "skill", "criteria", "min_charts", "check"}),
-        "files": [file.name for file in terms.files],
-        "when": timing.words,
-        "cron": timing.cron or None,
-        "every_seconds": timing.every or None,
-        "at": timing.at or None,
-        "timezone": timing.zone,
-        "deadline_seconds": terms.deadline,
-        "next": [_time(due, timing.zone) for due in showing.next_times(row, terms)],
-    }
-
-
-def _about_firing(firing: Firing, zone: str) -> Json:
-    return {
-        "due": _time(firing.due, zone),
-        "until": _time(firing.until, zone),
-        "times": firing.times,
-        "outcome": firing.outcome or "running",
-        "detail": firing.detail,
-        "asked_by": firing.asked_by or None,
-        "run": firing.run_id,
-    }
-
-
-def _time(moment: float, zone: str) -> str:
-    return datetime.fromtimestamp(moment, ZoneInfo(zone)).isoformat(timespec="seconds")

@@ -156,7 +156,7 @@ class Counter:
 
 
 def caller_of(adapter: Adapter, who: Person, name: str, where: Conversation | Address) -> Caller:
-    """Whoever writes where nothing can be posted later is at the terminal, and so is the operator."""
+    """Whoever writes where nothing can be posted later is at the terminal or the console, and may read everything."""
     here = Address(where.platform, where.account, where.channel, where.thread)
     return Caller(who[0], name, here if isinstance(adapter, Channels) else None, people=(who,))
 

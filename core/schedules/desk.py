@@ -1,4 +1,4 @@
-"""Making and managing schedules. The tool, the chat's commands and buttons, and the command line all come here."""
+"""Making and managing schedules. The tool, the chat's commands and buttons, the command line and the API come here."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -42,8 +42,13 @@ class Desk:
             async with self.database.read() as work:
                 access = await self.current.access_in(work)
             found = await destinations.chosen(adapter, access, caller.here, owner, draft.channel)
+        elif not destinations.is_here(draft.channel):
+            found = self.current.destination(draft.channel or "", owner)
+        elif owner in (caller.principal, operator := self.current.access().operator):
+            # Its results are only in its history, which an admin reads in the console as the operator does.
+            found = self.current.destination("", operator)
         else:
-            found = self.current.destination("" if destinations.is_here(draft.channel) else draft.channel or "", owner)
+            raise Refusal(f"A schedule that is made for someone else, as for {one_line(owner, 60)}, needs a channel.")
         return replace(order, destination=found)
 
     async def carry_out(self, work: Work, order: Order, caller: Caller) -> Reply:

@@ -35,6 +35,9 @@ def _listed(given: object) -> object:
 
 
 Line = Annotated[str, Field(max_length=400)]
+Seconds = Annotated[
+    int, Field(ge=0, le=timing.LONGEST_SECONDS), BeforeValidator(_seconds, json_schema_input_type=int | Line)
+]
 Zone = Annotated[str, AfterValidator(timing.read_zone)]
 
 
@@ -43,20 +46,24 @@ class Draft(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
-    goal: str | None = Field(None, max_length=4000)
-    title: str | None = Field(None, max_length=80)
-    cron: Annotated[Line, _unless_empty(timing.read_cron)] | None = None
-    every: Annotated[int, Field(ge=0, le=timing.LONGEST_SECONDS), BeforeValidator(_seconds)] | None = Field(
-        None, validation_alias=AliasChoices("every", "every_seconds")
+    goal: str | None = Field(None, max_length=4000, description="What each run should do.")
+    title: str | None = Field(None, max_length=80, description="The first line of each post.")
+    cron: Annotated[Line, _unless_empty(timing.read_cron)] | None = Field(None, description="Such as 0 9 * * 1-5.")
+    every: Seconds | None = Field(
+        None, validation_alias=AliasChoices("every", "every_seconds"), description="Seconds, or such as 15m, 2h or 1d."
     )
-    at: Annotated[Line, _unless_empty(timing.read_time)] | None = None
-    timezone: Annotated[Line, _unless_empty(timing.read_zone)] | None = None
-    channel: Line | None = None
-    skill: Line | None = None
-    criteria: Annotated[tuple[Line, ...], Field(max_length=12), BeforeValidator(_listed)] | None = None
-    min_charts: int | None = Field(None, ge=0, le=100)
-    check: str | None = Field(None, max_length=2000)
-    late: Annotated[Line, _unless_empty(_late)] | None = None
+    at: Annotated[Line, _unless_empty(timing.read_time)] | None = Field(
+        None, description="One time, such as 2031-03-09T14:30. With an interval, the first."
+    )
+    timezone: Annotated[Line, _unless_empty(timing.read_zone)] | None = Field(None, description="An IANA name.")
+    channel: Line | None = Field(None, description="Where it posts, such as slack:C012.")
+    skill: Line | None = Field(None, description="One that each run must use.")
+    criteria: Annotated[tuple[Line, ...], Field(max_length=12), BeforeValidator(_listed)] | None = Field(
+        None, description="What a result must meet, in words."
+    )
+    min_charts: int | None = Field(None, ge=0, le=100, description="How many charts a result must have.")
+    check: str | None = Field(None, max_length=2000, description="A command. While its output stays, nothing runs.")
+    late: Annotated[Line, _unless_empty(_late)] | None = Field(None, description="run, skip, or a deadline such as 2h.")
 
     @classmethod
     def of(cls, given: Mapping[str, object]) -> Self:

@@ -47,7 +47,7 @@ class Caller:
     principal: str
     name: str
     here: Address | None = None
-    """Where the reply will be read. None for the operator, who may read everything."""
+    """Where the reply will be read. None for the operator or an admin in the console, who may read everything."""
     conversation_id: int | None = None
     is_alone: bool = False
     """Nobody else will read it."""

@@ -11,7 +11,7 @@ from storage.records import Firing, FiringOutcome, ScheduleRow
 
 MOST_LISTED = 30
 MOST_BUTTONS = 10
-_OUTCOMES: dict[FiringOutcome | None, str] = {
+OUTCOMES: dict[FiringOutcome | None, str] = {
     None: "running",
     "done": "done",
     "unmet": "goal not met",
@@ -64,7 +64,7 @@ def card(row: ScheduleRow, *, is_running: bool, whole: bool) -> str:
             150,
         ),
         "Runs only on new output of": (terms.check, 80),
-        "If late": (_late(terms.deadline), 60),
+        "If late": (if_late(terms.deadline), 60),
         "Owner": (terms.owner_name + ", in config.yaml" * bool(row.name), 60),
     }
     lines = [f"{label}: {one_line(text, 5000 if whole else most)}" for label, (text, most) in facts.items() if text]
@@ -78,7 +78,7 @@ def buttons(row: ScheduleRow) -> tuple[tuple[str, str], ...]:
     return () if row.state == "deleted" else tuple((label, f"{verb}{row.id}") for label, verb in offered)
 
 
-def _late(deadline: int | None) -> str:
+def if_late(deadline: int | None) -> str:
     return (
         "runs once" if deadline is None else f"runs within {span(deadline)}, or not at all" if deadline else "skipped"
     )
@@ -109,7 +109,7 @@ def history(row: ScheduleRow, firings: Sequence[Firing], *, whole: bool) -> str:
     lines = [f"Schedule {row.id}, newest first, in {timing.zone} time:"]
     for firing in firings:
         when = timing.shown(firing.due) + f" to {timing.shown(firing.until)}" * (firing.times > 1)
-        what = _OUTCOMES[firing.outcome] + f" {firing.times} times" * (firing.times > 1)
+        what = OUTCOMES[firing.outcome] + f" {firing.times} times" * (firing.times > 1)
         asked = f", asked for by {one_line(firing.asked_by, 40)}" * bool(firing.asked_by)
         run = f" (run {firing.run_id})" * bool(firing.run_id and whole)
         lines.append(f"{when}{asked}: {what}{run}. {one_line(firing.detail, 200)}".strip())

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, and_, delete, func, insert, select, true, update
 
-from storage.knowledge.records import Content, Document, DocumentState, Passage, Scopes
+from storage.knowledge.records import Content, Document, DocumentState, Passage, Scopes, Tally
 from storage.knowledge.schema import documents, passages
 from storage.queries import Queries, record
 
@@ -29,6 +29,17 @@ class Documents(Queries):
         c = documents.c
         found = await self._all(select(documents).where(c.scope == scope, c.origin == origin, c.state == state))
         return found[0] if found else None
+
+    async def numbered(self, document_id: int) -> Document | None:
+        """If it is ready."""
+        found = await self._all(select(documents).where(documents.c.id == document_id, visible(None)))
+        return found[0] if found else None
+
+    async def tallies(self) -> list[Tally]:
+        c = documents.c
+        query = select(c.scope, c.format, c.state, func.count(), func.sum(c.passages)).where(c.state != "dropped")
+        query = query.group_by(c.scope, c.format, c.state).order_by(c.scope, c.format)
+        return [Tally(*row) for row in await self._db.execute(query)]
 
     async def ready(self, scopes: Scopes) -> list[Document]:
         return await self._all(select(documents).where(visible(scopes)).order_by(documents.c.scope, documents.c.origin))
@@ -92,6 +103,10 @@ class Documents(Queries):
     async def passages(self, ids: Collection[int], scopes: Scopes) -> dict[int, Passage]:
         rows = await self._db.execute(PASSAGES.where(passages.c.id.in_(ids), visible(scopes)))
         return {row.id: passage_of(row) for row in rows}
+
+    async def passages_of(self, document_id: int, start: int, most: int) -> list[Passage]:
+        query = PASSAGES.where(passages.c.document_id == document_id, passages.c.position >= start)
+        return [passage_of(row) for row in await self._db.execute(query.order_by(passages.c.position).limit(most))]
 
     async def count(self, scopes: Scopes) -> int:
         """Of passages."""

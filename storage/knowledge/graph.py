@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import (
     Row,
+    Select,
     case,
     func,
     literal,
@@ -115,11 +116,15 @@ class Graph(Queries):
         entities, twice = (await self._db.execute(select(func.count(ends.c.key.distinct()), func.count()))).one()
         return entities, twice // 2
 
+    async def busiest(self, scopes: Scopes, most: int, offset: int) -> list[tuple[Entity, int]]:
+        """The entities that are in the most relations, each with that number."""
+        query = _entities(scopes).add_columns(func.count()).order_by(func.count().desc(), "key")
+        rows = await self._db.execute(query.limit(most).offset(offset))
+        return [(Entity(key, name, kind), count) for key, name, kind, count in rows]
+
     async def entities(self, scopes: Scopes) -> AsyncIterator[list[Entity]]:
-        """All of them, some at a time. Where its relations disagree on a kind, `thing` is the last resort."""
-        c = sql.ends(_frozen(scopes)).c
-        query = select(c.key, func.min(c.name), func.min(c.kind)).group_by(c.key).order_by(c.key)
-        async with self._db.stream(query) as result:
+        """All of them, some at a time."""
+        async with self._db.stream(_entities(scopes).order_by("key")) as result:
             async for rows in result.partitions(STREAMED):
                 yield [Entity(*row) for row in rows]
 
@@ -139,6 +144,12 @@ class Graph(Queries):
 
 def _frozen(scopes: Scopes) -> sql.Audience:
     return None if scopes is None else tuple(sorted(scopes))
+
+
+def _entities(scopes: Scopes) -> Select[*tuple[Any, ...]]:
+    """Where an entity's relations disagree on its kind, `thing` is the last resort."""
+    c = sql.ends(_frozen(scopes)).c
+    return select(c.key, func.min(c.name), func.min(c.kind)).group_by(c.key)
 
 
 def _relation(row: Row[*tuple[Any, ...]]) -> Relation:

@@ -28,6 +28,17 @@ class Document:
 
 
 @dataclass(frozen=True)
+class Tally:
+    """How much the bank has of one format, in one scope and state."""
+
+    scope: str
+    format: str
+    state: DocumentState
+    documents: int
+    passages: int
+
+
+@dataclass(frozen=True)
 class Content:
     """A passage, before it has a place."""
 

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select
 
-from storage.knowledge.documents import PASSAGES, passage_of
-from storage.knowledge.filters import Reach, among, facets_of, ids_of
+from storage.knowledge.documents import PASSAGES, passage_of, visible
+from storage.knowledge.filters import Filters, Reach, among, facets_of, ids_of
 from storage.knowledge.fulltext import Fts5, FullText, TsVectors
 from storage.knowledge.pgvector import PgVector
-from storage.knowledge.records import Passage
+from storage.knowledge.records import Document, Passage, Scopes
 from storage.knowledge.schema import documents, passages
 from storage.knowledge.search_schema import facets, vectors
 from storage.knowledge.vectors import Vectors
-from storage.queries import Queries
+from storage.queries import Queries, record
 
 
 class Mark(NamedTuple):
@@ -66,6 +66,14 @@ class Search(Queries):
 
     async def within(self, reach: Reach, most: int | None = None) -> list[int]:
         return await ids_of(self._db, reach.query.limit(most))
+
+    async def documents(self, scopes: Scopes, named: str, most: int, offset: int) -> list[Document]:
+        """The newest first. `named` is part of a path, a URL or a title."""
+        query = select(documents).where(visible(scopes)).order_by(documents.c.id.desc()).limit(most).offset(offset)
+        if named:
+            matching = Reach(scopes, Filters(origin=named)).query.with_only_columns(facets.c.document_id)
+            query = query.where(documents.c.id.in_(matching.correlate(None)))
+        return [record(Document, row) for row in await self._db.execute(query)]
 
     async def keep(self, ids: Sequence[int], reach: Reach) -> list[int]:
         """Those of them that are within reach, in their order."""

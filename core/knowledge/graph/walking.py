@@ -26,7 +26,7 @@ class UnknownName(Exception):
     def __init__(self, name: str, near: list[str]) -> None:
         hint = f" The nearest names are: {'; '.join(near)}." if near else ""
         super().__init__(f"The graph has nothing called “{one_line(name)}”.{hint}")
-        self.near = near
+        self.name, self.near = name, near
 
 
 @dataclass(frozen=True)
