@@ -127,7 +127,7 @@ def _memory(known: Sequence[memory.Fact], query: Recall, now: float) -> Memory:
     page = rest[: query.limit]
     return Memory(
         version=facts.VERSION,
-        last_updated=moment(known[-1].said_at if known else now),
+        last_updated=moment(int(known[-1].said_at if known else now)),
         facts=[Fact.model_validate(facts.described(each) | {"id": str(each.id), "confidence": 1}) for each in page],
         next_offset=query.offset + len(page) if len(page) < len(rest) else None,
     )

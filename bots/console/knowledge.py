@@ -23,7 +23,7 @@ from core.knowledge.search.searcher import MOST_CHARACTERS
 routes = Routes("console", "session")
 
 MOST_RELATIONS = 200
-MOST_SPOKES = 16
+MOST_SPOKES = 12
 
 
 class Searching(knowledge.Search):

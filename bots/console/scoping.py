@@ -35,7 +35,7 @@ class Scoping:
     @property
     def options(self) -> dict[str, str]:
         each = {scope: f"{self.name(scope)} ({self.counts.get(scope, 0):,})" for scope in self.known}
-        return {"": "The team's and yours", ALL: f"Every scope ({sum(self.counts.values()):,})"} | each
+        return {"": "Team and you", ALL: f"Every scope ({sum(self.counts.values()):,})"} | each
 
     def name(self, scope: str) -> str:
         return {TEAM: "The team", scope_of(self.call, "me"): "Only you"}.get(scope, scope)

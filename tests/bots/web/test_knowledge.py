@@ -15,8 +15,8 @@ from tests.emulators.embeddings import EmbeddingServer
 BANK = "/api/knowledge"
 THEIRS = "person:slack:U0PRIVATE"
 NOTES = {
-    "handbook.md": "---\nauthor: Émile\ndate: 2031-03-09\ntags: [people]\n---\n# Handbook\n\nVacation is 28 days a year."
-    "\n\n## On call\n\nSee [the pager](pager.md) and [expenses](https://wiki.test/expenses).",
+    "handbook.md": "---\nauthor: Émile\ndate: 2031-03-09\ntags: [people]\n---\n# Handbook\n\n"
+    "Vacation is 28 days a year.\n\n## On call\n\nSee [the pager](pager.md) and [expenses](https://wiki.test/expenses).",
     "pager.md": "---\nauthor: Grace\n---\n# Pager rota\n\nIt changes hands each Monday at ten.",
 }
 
@@ -162,7 +162,6 @@ async def test_the_pages_add_list_search_browse_the_graph_and_remove(site):
             for name, value in fields.items():
                 field = dialog.locator(f"[name={name}]")
                 await (field.set_input_files(value) if name == "files" else field.fill(value))
-            await look(page, f"knowledge-add-{count}")
             await dialog.get_by_role("button", name="Add", exact=True).click()
             await expect(rows).to_have_count(count, timeout=30_000)
 
@@ -189,7 +188,6 @@ async def test_the_pages_add_list_search_browse_the_graph_and_remove(site):
         await look(page, "graph")
         await page.get_by_role("link", name="hr tag").click()
         await expect(rows).to_have_count(3)
-        await look(page, "graph-tag")
         await rows.get_by_role("link", name="Handbook", exact=True).click()
         await expect(rows.filter(has_text="Émile")).to_have_count(1)
         await look(page, "graph-entity")

@@ -10,6 +10,7 @@ from bots.http import server
 from bots.http.guard import THE_OPERATOR
 from tests.bots.web.admins import HOSTILE, acting_as, admin_of
 from tests.bots.web.site import look
+from tests.core.bot import held
 from tests.emulators.model import call, in_turn
 
 ALL = "/api/schedules"
@@ -27,16 +28,10 @@ async def closed(site, number):
 
 
 async def test_a_schedule_is_made_run_edited_paused_and_deleted_by_an_admin(any_site):
-    admin, began, go_on = admin_of(site := any_site), asyncio.Event(), asyncio.Event()
-
-    async def report(request):
-        began.set()
-        await go_on.wait()
-        return "Sign-ups are up."
-
-    site.model.script = report
+    admin = admin_of(site := any_site)
+    site.model.script = held(go_on := asyncio.Event(), lambda request: "Sign-ups are up.")
     channel = f"slack:{site.chat.spare_channel()[0]}"
-    async with site.serving(), acting_as(site, admin):
+    async with site.serving(HARTLINE_CONSOLE_SESSION_HOURS="168"), acting_as(site, admin):
         terms = {"goal": "Count sign-ups", "cron": "0 9 * * 1-5", "timezone": "asia/tokyo", "channel": channel}
         made = await site.ok(f"POST {ALL}", terms)
         assert (made["id"], made["owner"], made["state"], made["warning"]) == (1, admin.principal, "active", "")
@@ -46,7 +41,6 @@ async def test_a_schedule_is_made_run_edited_paused_and_deleted_by_an_admin(any_
 
         assert (await site.ok(f"POST {ALL}/1/run"))["running"]
         assert await site.refused(f"POST {ALL}/1/run") == (409, "Schedule 1 is running already.")
-        await asyncio.wait_for(began.wait(), 60)
         go_on.set()
         assert "asked for by Ada" in (await site.headline()).text
         assert "signups.csv" in str(site.model.requests[0].messages)
@@ -62,8 +56,6 @@ async def test_a_schedule_is_made_run_edited_paused_and_deleted_by_an_admin(any_
             1,
         ]
 
-    # The session has run out while the clock was put forward.
-    async with site.serving(), acting_as(site, admin):
         place = (await site.ok(f"GET {ALL}/1"))["place"]
         edited = await site.ok(f"PATCH {ALL}/1", terms | {"cron": None, "every": "2h", "late": "skip"})
         assert (edited["cron"], edited["every_seconds"], edited["deadline_seconds"]) == (None, 7200, 0)
@@ -149,7 +141,7 @@ async def test_a_schedule_that_is_asked_for_in_the_web_chat_is_made_and_runs(sit
 
 async def test_the_pages_make_edit_run_pause_and_delete_a_schedule(site):
     (site.home / "config.yaml").write_text(DECLARED)
-    site.model.script = lambda request: f"There were 41 sign-ups. {HOSTILE}"
+    site.model.script = held(go_on := asyncio.Event(), lambda request: f"There were 41 sign-ups. {HOSTILE}")
     async with site.serving(), site.browsing() as page:
         dialog, main = page.get_by_role("dialog"), page.locator("#main")
         await site.until_sql("SELECT 1 FROM schedules")
@@ -167,8 +159,9 @@ async def test_the_pages_make_edit_run_pause_and_delete_a_schedule(site):
         await expect(main).to_contain_text("Schedule 3: At 09:00 on Monday through Friday")
 
         await page.get_by_role("button", name="Run now").click()
-        await expect(page.locator("#toast")).to_have_text("It is running now.")
-        await closed(site, 3)
+        await expect(main.get_by_text("Running")).to_have_count(2)
+        go_on.set()
+        await expect(main.get_by_text("Active")).to_be_visible(timeout=60_000)
         await page.get_by_role("button", name="Edit").click()
         await dialog.get_by_label("It runs").first.select_option("At an interval")
         await dialog.get_by_role("textbox", name="Every").fill("2h")
