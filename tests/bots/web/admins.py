@@ -1,6 +1,5 @@
 """An admin from the site's platform, who uses the API with a session as the console's pages do."""
 
-import re
 from contextlib import asynccontextmanager
 
 from storage.sign_ins import SignIn
@@ -18,9 +17,7 @@ def admin_of(site):
 @asynccontextmanager
 async def acting_as(site, admin):
     """Within the block, `site.ok` and `site.refused` are the admin's."""
-    async with site.client() as client:
-        assert (await client.post(await site.link(admin))).status_code == 303
-        client.headers["X-CSRF-Token"] = re.search(r'"csrf" content="(\w+)"', (await client.get("/memory")).text)[1]
+    async with site.signed_in(await site.link(admin)) as client:
         operator, site.api = site.api, client
         yield
         site.api = operator
