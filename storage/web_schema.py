@@ -13,6 +13,14 @@ web_threads = Table(
     Column("unsent", JSON, nullable=False),
 )
 
+web_runs = Table(
+    "web_runs",
+    metadata,
+    Column("thread_id", ForeignKey("web_threads.id", ondelete="CASCADE"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("details", JSON, nullable=False),
+)
+
 sign_ins = Table(
     "sign_ins",
     metadata,

@@ -20,6 +20,7 @@ from bots.api import (
     undelivered,
     usage,
 )
+from bots.api.langgraph import assistants
 from bots.api.langgraph import runs as langgraph_runs
 from bots.api.langgraph import threads as langgraph_threads
 from bots.http import openapi
@@ -33,6 +34,7 @@ _MODULES = (
     *(models, skills, mcp, access),
     *(memory, knowledge, schedules),
     *(runs, approvals, usage, audit, undelivered),
+    assistants,
 )
 API: list[Routes] = [*(module.routes for module in _MODULES), routes]
 

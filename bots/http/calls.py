@@ -1,6 +1,7 @@
 """What a route's function is given."""
 
-from dataclasses import dataclass
+import asyncio
+from dataclasses import dataclass, field
 
 from aiohttp import web
 
@@ -19,6 +20,8 @@ class Services:
     chats: Chats
     own_token: str
     """The one that was made for this data folder. HARTLINE_API_TOKEN takes its place."""
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)
+    """Once it is set, a handler that is cancelled has not been left by its client."""
 
 
 SERVICES = web.AppKey("services", Services)

@@ -28,6 +28,8 @@ Guard = Literal["token", "session", "open"]
 
 class Options(TypedDict):
     status: NotRequired[int]
+    reply: NotRequired[type[BaseModel]]
+    """The shape of the JSON in a response that the function makes itself."""
     produces: NotRequired[str]
     """The media type of a response that the function makes itself."""
     form: NotRequired[type[BaseModel]]
@@ -59,7 +61,7 @@ class Route:
     @cached_property
     def reply(self) -> TypeAdapter[Any] | None:
         """None where it has no body, or makes its own."""
-        returned = self.hints["return"]
+        returned = self.options.get("reply", self.hints["return"])
         is_own = inspect.isclass(returned) and issubclass(returned, web.StreamResponse | None)
         return None if is_own else TypeAdapter(returned)
 

@@ -27,7 +27,7 @@ async def listening(setup: Setup, gateway: Gateway, chats: Chats) -> AsyncIterat
     secrets.hide([token])
     # No access log, since a link's address is a secret. Bodies pass through as they are.
     runner = web.AppRunner(
-        application(Services(setup, gateway, chats, token)),
+        application(services := Services(setup, gateway, chats, token)),
         shutdown_timeout=SHUTDOWN_SECONDS,
         access_log=None,
         handler_cancellation=True,
@@ -46,6 +46,7 @@ async def listening(setup: Setup, gateway: Gateway, chats: Chats) -> AsyncIterat
         port_file(setup.config).write_text(str(setup.http_port or ""))
         yield
     finally:
+        services.stopping.set()
         await runner.cleanup()
 
 

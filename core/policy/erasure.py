@@ -1,8 +1,8 @@
-"""Erasing one person's data, from any process. docs/retention.md says what goes and what cannot."""
+"""Erasing one person's data or one web thread, from any process. docs/retention.md says what goes and what cannot."""
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -11,10 +11,12 @@ from core.knowledge import loading
 from core.messages import Card, Preview, Text
 from core.policy.audience import of_person
 from core.policy.sweeping import Sweeper
+from sandbox.pool import LOOK_SECONDS
 from storage.anonymising import Person, Records
 from storage.database import Database, Work
 from storage.erasure import SharedThread
 from storage.records import Json, ScheduleRow
+from storage.web_threads import WebThread
 
 THREADS = 25
 """In one transaction."""
@@ -141,6 +143,36 @@ class Eraser:
             await work.leftovers.owe("folder", thread_id)
         await work.leftovers.owe("blobs")
         await work.leftovers.owe("scrub")
+
+
+async def erase_thread(sweeper: Sweeper, thread: WebThread, by: str, wake: Callable[[], None]) -> None:
+    """`wake` is called once the rows are gone. The sandbox stops when it finds its folder missing."""
+    ids, owner = [thread.id], Person(*thread.owner.split(":", 1))
+    async with sweeper.database.write() as work:
+        await work.erasure.lock(ids)
+        runs, unfinished = await work.erasure.count_runs(ids)
+        await _release(work, digests := await work.erasure.drop_threads(owner, ids, (), {}))
+        await work.web_threads.vacate(thread.conversation_id)
+        await work.leftovers.owe("folder", thread.id)
+        await work.audit.add(by, "erased", "thread", f"web:{thread.id}", None, runs=runs)
+    wake()
+    if unfinished:
+        await asyncio.sleep(STOPPING_SECONDS)
+    await sweeper.folder(thread.id)
+    if digests:
+        await sweeper.blobs()
+
+
+async def reclaim(sweeper: Sweeper, thread_id: str) -> None:
+    """Finish with an erased thread whose id is wanted again, so that the new one neither gets nor loses files by it."""
+    async with sweeper.database.read() as work:
+        chores = [chore for chore in await work.leftovers.chores("folder") if chore.name == thread_id]
+    for chore in chores:
+        patience = STOPPING_SECONDS + 2 * LOOK_SECONDS
+        await asyncio.sleep(min(patience, chore.moment + patience - sweeper.database.clock()))
+        if await sweeper.folder(thread_id):
+            async with sweeper.database.write() as work:
+                await work.leftovers.strike_off(chore)
 
 
 async def _release(work: Work, digests: set[str]) -> None:

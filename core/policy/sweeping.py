@@ -40,13 +40,18 @@ class Sweeper:
             chores = await work.leftovers.chores("folder")
         done = []
         for chore in chores:
-            try:
-                self.counts["files"] += await asyncio.to_thread(clearing.remove, self.root(chore.name))
-            except OSError as error:
-                self.problems.append(f"The folder threads/{chore.name} could not be removed: {error.strerror}.")
-            else:
+            if await self.folder(chore.name):
                 done += [chore] * (self.database.clock() - chore.moment > LATE_SECONDS)
         await self._strike_off(done)
+
+    async def folder(self, thread_id: str) -> bool:
+        """Returns whether it is gone."""
+        try:
+            self.counts["files"] += await asyncio.to_thread(clearing.remove, self.root(thread_id))
+        except OSError as error:
+            self.problems.append(f"The folder threads/{thread_id} could not be removed: {error.strerror}.")
+            return False
+        return True
 
     async def blobs(self) -> None:
         """Those that no row names. One that an erased row named is not waiting for its first, so it goes at once."""

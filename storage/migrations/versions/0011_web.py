@@ -19,6 +19,13 @@ def upgrade() -> None:
     )
     op.create_index("ix_web_threads_owner", "web_threads", ["owner"])
     op.create_table(
+        "web_runs",
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("thread_id", "key")),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("thread_id", "key", name="pk_web_runs"),
+        sa.ForeignKeyConstraint(["thread_id"], ["web_threads.id"], name="fk_web_runs_thread_id", ondelete="CASCADE"),
+    )
+    op.create_table(
         "sign_ins",
         *(sa.Column(name, sa.Text(), nullable=False) for name in ("digest", "use", "principal", "name")),
         sa.Column("expires_at", sa.Double(), nullable=False),
