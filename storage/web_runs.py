@@ -25,8 +25,10 @@ _HAS_ASKED = exists().where(outbox.c.run_id == runs.c.id, or_(outbox.c.kind.in_(
 _STATUS = case(
     (inbox.c.state == "pending", "pending"),
     (and_(runs.c.id.is_not(None), runs.c.finished_at.is_(None)), "running"),
-    (or_(inbox.c.state == "refused", runs.c.state == "failed"), "error"),
+    (inbox.c.state == "refused", "error"),
+    # A run that a budget has stopped has failed, but asks for more.
     (or_(runs.c.id.is_(None), runs.c.state == "stopped", _HAS_ASKED), "interrupted"),
+    (runs.c.state == "failed", "error"),
     else_="success",
 )
 UNFINISHED: tuple[RunStatus, ...] = ("pending", "running")

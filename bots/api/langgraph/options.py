@@ -16,8 +16,10 @@ MOST_CHARACTERS = 200_000
 
 
 def checked_metadata(metadata: Json) -> Json:
-    if len(json.dumps(metadata, allow_nan=False, ensure_ascii=False).encode()) > MOST_METADATA_BYTES:
+    if len((text := json.dumps(metadata, ensure_ascii=False)).encode()) > MOST_METADATA_BYTES:
         raise ValueError(f"It is larger than the limit of {size(MOST_METADATA_BYTES)}")
+    # With a number beyond a double's range, the SDK could read no list that has this in it.
+    json.dumps(json.loads(text, parse_int=float), allow_nan=False)
     return metadata
 
 
@@ -112,8 +114,8 @@ class NewMessage(BaseModel):
                 return cls._in_blocks({"content": given})
             case [role, content]:
                 return cls._in_blocks({"role": role, "content": content})
-            case {"content": _}:
-                return cls._in_blocks(dict(given))
+            case dict() if "content" in given:
+                return cls._in_blocks(given)
         return given
 
     @staticmethod

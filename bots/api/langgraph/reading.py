@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 
 from bots.api.langgraph.shapes import Asked, Interrupt, row_id_in, run_id_of
@@ -105,7 +105,7 @@ class Follower:
         self._entries: list[Entry] = []
         self._earlier: tuple[list[Turn], str] | None = None
 
-    async def sights(self) -> AsyncIterator[Sight]:
+    async def sights(self) -> AsyncGenerator[Sight]:
         """Until the run has ended. Raises Refused if its thread is deleted."""
         with self._call.chats.watching(self._thread_id) as bell:
             while True:

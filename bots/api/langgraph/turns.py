@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
 from pydantic_core import from_json
 
@@ -46,14 +45,14 @@ class Turn:
         unplaced = [_human(run) for run in self.requests if _is_said(run)]
         notices = [post for post in self.posts if post.kind == "text" and not self._is_of_the_end(post)]
         messages, tools = list[Message](), dict[str, str]()
-        for item in sorted([*self.entries, *notices], key=lambda each: cast(Entry | OutboxRow, each).created_at):
+        items: list[Entry | OutboxRow] = [*self.entries, *notices]
+        for item in sorted(items, key=lambda each: each.created_at):
             if isinstance(item, OutboxRow):
                 messages.append(AIMessage(id=f"notice-{item.id}", content=text_of(item)))
-            elif isinstance(item, Entry):
-                if unplaced and any(effect["kind"] == From.kind for effect in item.effects):
-                    messages.append(unplaced.pop(0))
-                elif not is_hidden:
-                    messages += _tool_use(item, tools)
+            elif unplaced and any(effect["kind"] == From.kind for effect in item.effects):
+                messages.append(unplaced.pop(0))
+            elif not is_hidden:
+                messages += _tool_use(item, tools)
         return [*messages, *unplaced]
 
     @cached_property
@@ -108,7 +107,7 @@ def _human(run: WebRun) -> Message:
 
 
 def _tool_use(entry: Entry, tools: dict[str, str]) -> Iterator[Message]:
-    """`tools` has the name for each call's id so far. What the model wrote beside a call may be its unchecked answer."""
+    """`tools` has the name for each call's id. What the model wrote beside a call may be its unchecked answer."""
     message, own_id = entry.message, f"step-{entry.id}"
     if calls := [_call(each) for each in message.get("tool_calls", ())]:
         tools |= {each["id"]: each["name"] for each in calls}

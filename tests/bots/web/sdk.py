@@ -25,9 +25,8 @@ async def signed_in(site, admin):
     async with get_client(url=f"{site.url}/api/langgraph", api_key=None) as client:
         http = client.http.client
         await http.post(await site.link(admin))
-        http.headers["X-CSRF-Token"] = re.search(r'"csrf" content="(\w+)"', (await http.get(f"{site.url}/chat")).text)[
-            1
-        ]
+        page = await http.get(await site.link(admin))
+        http.headers["X-CSRF-Token"] = re.search(r'"csrf" content="(\w+)"', page.text)[1]
         yield client
 
 

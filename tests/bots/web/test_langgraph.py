@@ -2,10 +2,8 @@
 
 import asyncio
 import uuid
-from contextlib import suppress
 
 import httpx
-import psutil
 import pytest
 from langchain_core.messages import HumanMessage, convert_to_messages
 from langgraph_sdk import get_sync_client
@@ -21,6 +19,7 @@ from tests.bots.web.site import TOKEN
 from tests.core.bot import held
 from tests.emulators.base import until
 from tests.emulators.model import Failure, Reply, call, echo, in_turn
+from tests.sandbox.observe import launchers, processes, unique_sleep
 
 REPORT = "/mnt/user-data/outputs/report.txt"
 WRITING = in_turn(
@@ -70,7 +69,7 @@ async def test_threads_and_runs_from_creation_to_search(any_site):
         assert await runs.join(own_id, run["run_id"]) == values
 
         site.model.script = lambda request: Failure(401, "Bad key")
-        with pytest.raises(Exception, match="RunFailed: .*key"):
+        with pytest.raises(Exception, match=r"RunFailed: .*key"):
             await runs.wait(other, AGENT, input=ask("Fail"))
         [failed] = await runs.list(other, status="error")
         assert [part.event async for part in runs.join_stream(other, failed["run_id"])][-2:] == ["error", "end"]
@@ -155,6 +154,7 @@ async def test_what_is_not_supported_is_refused_by_name_and_starts_nothing(site)
             assert (caught.value.response.status_code, name in str(caught.value)) == (422, True), caught.value
         with pytest.raises(httpx.HTTPStatusError, match="ttl"):
             await client.threads.create(ttl=5)
+        assert (await site.refused("POST /api/langgraph/threads", {"metadata": {"n": 10**400}}))[0] == 422
         with pytest.raises(NotFoundError, match="The only one is lead_agent"):
             await client.runs.create(None, "agent", input=ask("hi"))
         with pytest.raises(NotFoundError):
@@ -289,16 +289,9 @@ async def test_an_admin_raises_a_budget_in_their_own_name_and_can_delete_anyones
     site, bubblewrap
 ):
     (site.home / "config.yaml").write_text("budgets: {run: {tokens: 30000}}")
-    admin = SignIn(f"slack:{site.chat.user}", "Admin")
-    dear = Reply(calls=(("bash", {"command": "sleep 86399", "background": True}),), usage=(29_000, 10, 0))
+    admin, sleep = SignIn(f"slack:{site.chat.user}", "Admin"), unique_sleep()
+    dear = Reply(calls=(("bash", {"command": sleep, "background": True}),), usage=(30_000, 10, 0))
     site.model.script = lambda request: "Started." if "Raised by Admin" in request.texts[-1] else dear
-
-    def sleepers():
-        return [each for each in psutil.Process().children(recursive=True) if is_sleeper(each)]
-
-    def is_sleeper(process):
-        with suppress(psutil.Error):
-            return process.cmdline() == ["sleep", "86399"]
 
     async with (
         connected(site, HARTLINE_ADMINS=admin.principal, **bubblewrap) as operator,
@@ -312,6 +305,6 @@ async def test_an_admin_raises_a_budget_in_their_own_name_and_can_delete_anyones
             await operator.runs.create(thread, AGENT, command={"resume": True})
         assert words(await client.runs.wait(thread, AGENT, command={"resume": True}))[-1] == "Started."
         assert await site.sql("SELECT decided_by FROM approvals") == [(admin.principal,)]
-        await until(sleepers)
+        await until(lambda: processes(sleep))
         await operator.threads.delete(thread)
-        await until(lambda: not sleepers())
+        await until(lambda: not (processes(sleep) or launchers(site.home)))
