@@ -43,6 +43,7 @@ from storage.spending import Spending
 from storage.thread_list import ThreadList
 from storage.traces import Traces
 from storage.transcript import Transcript
+from storage.web_runs import WebRuns
 from storage.web_threads import WebThreads
 
 Clock = Callable[[], float]
@@ -87,6 +88,7 @@ class Work:
         self.thread_list = ThreadList(connection, now)
         self.traces = Traces(connection, now)
         self.transcript = Transcript(connection, now)
+        self.web_runs = WebRuns(connection, now)
         self.web_threads = WebThreads(connection, now)
 
 
