@@ -1,11 +1,13 @@
 """Conversations in the console and through the API. They use the same door as the platforms'."""
 
+import asyncio
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import BinaryIO
+from weakref import WeakValueDictionary
 
 from adapters.web.adapter import WebAdapter, conversation_of, uploaded
 from bots.http.errors import Refused
@@ -15,6 +17,8 @@ from core.gateway.commands import parse
 from core.gateway.gateway import Gateway
 from core.gateway.signals import Bell
 from core.messages import Click, Incoming, Readers, Sender
+from core.policy import erasure
+from core.policy.sweeping import Sweeper
 from sandbox.folders import FolderError
 from storage.records import Json
 from storage.sign_ins import SignIn
@@ -29,13 +33,24 @@ class Chats:
         self.adapter = WebAdapter(self._open_upload)
         self._gateway = gateway
         self._database = gateway.database
+        self._locks = WeakValueDictionary[str, asyncio.Lock]()
         self._intake = gateway.intake(self.adapter)
 
     async def begin(self, who: SignIn, thread_id: str, details: Json) -> bool:
         """`thread_id` is a UUID, since it names a folder. False means that it is taken."""
-        async with self._database.write() as work:
-            address = parts.address(conversation_of(str(uuid.UUID(thread_id))))
-            return await work.web_threads.add(address, who.principal, details)
+        address = parts.address(conversation_of(thread_id := str(uuid.UUID(thread_id))))
+        async with self.lock_of(thread_id):
+            await erasure.reclaim(sweeper := Sweeper(self._database, self._gateway.home), thread_id)
+            if sweeper.problems:
+                raise Refused(409, f"A thread with this id was deleted. {sweeper.problems[0]}")
+            async with self._database.write() as work:
+                if is_new := await work.web_threads.add(address, who.principal, details):
+                    await work.audit.add(who.principal, "added", "thread", address.place)
+        return is_new
+
+    def lock_of(self, thread_id: str) -> asyncio.Lock:
+        """Looking whether a thread is free and writing in it are separate transactions."""
+        return self._locks.setdefault(thread_id, asyncio.Lock())
 
     async def own(self, who: SignIn, thread_id: str) -> WebThread:
         """One that they may write in."""
@@ -75,6 +90,10 @@ class Chats:
             return self._gateway.folders(thread_id).open(path)
         except FolderError as error:
             raise GiveUp(str(error)) from None
+
+
+def place_of(thread_id: str) -> str:
+    return parts.address(conversation_of(thread_id)).place
 
 
 def _sender(who: SignIn) -> Sender:

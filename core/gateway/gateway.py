@@ -60,7 +60,7 @@ class Gateway:
         self.folders = folders
         self.visits = Visits(database, current)
         self.database = database
-        self._home = home
+        self.home = home
         self._current = current
         self.desk = Desk(database, current)
         self.signals = Signals()
@@ -113,7 +113,7 @@ class Gateway:
     async def keep_schedules(self, adapters: Sequence[Adapter]) -> None:
         """Queue the runs that are due on those platforms, until it is cancelled."""
         by_platform = {adapter.platform: adapter for adapter in adapters}
-        declarations = Declarations(self.database, self._current, self._home)
+        declarations = Declarations(self.database, self._current, self.home)
         # First, or a schedule that was taken out of config.yaml during downtime would make up for that downtime.
         await declarations.follow()
         async with asyncio.TaskGroup() as group:
@@ -127,7 +127,7 @@ class Gateway:
         async with asyncio.TaskGroup() as group:
             group.create_task(warden.keep_watch(), name="warden")
             group.create_task(warden.keep_record(), name="settings")
-            group.create_task(Pruner(self.database, self._home, self._current.settings).keep(), name="pruner")
+            group.create_task(Pruner(self.database, self.home, self._current.settings).keep(), name="pruner")
 
     async def keep_learning(self, adapters: Sequence[Adapter]) -> None:
         """Learn from those platforms' conversations as they go quiet, until it is cancelled."""

@@ -3,49 +3,22 @@
 import asyncio
 import uuid
 from collections.abc import Sequence
-from weakref import WeakValueDictionary
 
-from adapters.web.adapter import conversation_of
 from bots.api.langgraph import assistants
 from bots.api.langgraph.options import Command, NewRun, Strategy
 from bots.api.langgraph.reading import interrupts_in
 from bots.api.langgraph.shapes import Interrupt, run_id_of
 from bots.http.calls import Call
+from bots.http.chats import place_of
 from bots.http.errors import Refused
 from core.adapter import Receipt
-from core.gateway import offerings, parts
+from core.gateway import offerings
 from core.gateway.stopping import stop_run
-from core.policy import cards, deciding, erasure
-from core.policy.sweeping import Sweeper
+from core.policy import cards, deciding
 from core.schedules.draft import Refusal
 from core.wording import one_line
-from storage.records import Json
 from storage.web_runs import UNFINISHED, WebRun
 from storage.web_threads import WebThread
-
-_LOCKS = WeakValueDictionary[str, asyncio.Lock]()
-
-
-def lock_of(thread_id: str) -> asyncio.Lock:
-    """Looking whether a thread is free and writing in it are separate transactions."""
-    return _LOCKS.setdefault(thread_id, asyncio.Lock())
-
-
-def place_of(thread_id: str) -> str:
-    return parts.address(conversation_of(thread_id)).place
-
-
-async def begin(call: Call, thread_id: str, metadata: Json) -> bool:
-    """False means that the id is taken."""
-    async with lock_of(thread_id):
-        await erasure.reclaim(sweeper := Sweeper(call.database, call.setup.config.home), thread_id)
-        if sweeper.problems:
-            raise Refused(409, f"A thread with this id was deleted. {sweeper.problems[0]}")
-        if not await call.chats.begin(call.caller, thread_id, metadata):
-            return False
-        async with call.database.write() as work:
-            await work.audit.add(call.caller.principal, "added", "thread", place_of(thread_id))
-    return True
 
 
 async def start(call: Call, thread_id: str | None, order: NewRun) -> WebRun:
@@ -55,13 +28,13 @@ async def start(call: Call, thread_id: str | None, order: NewRun) -> WebRun:
     if order.command and not thread_id:
         raise Refused(422, "command.resume needs the thread that asked.")
     if not thread_id or (order.if_not_exists == "create" and order.input):
-        await begin(call, thread_id := thread_id or str(uuid.uuid4()), {})
+        await call.chats.begin(call.caller, thread_id := thread_id or str(uuid.uuid4()), {})
     return await asyncio.shield(_start(call, thread_id, order, model))
 
 
 async def _start(call: Call, thread_id: str, order: NewRun, model: str | None) -> WebRun:
     details = order.model_dump(include={"metadata", "multitask_strategy", "stream_mode"})
-    async with lock_of(thread_id):
+    async with call.chats.lock_of(thread_id):
         thread = await call.chats.own(call.caller, thread_id)
         if order.command:
             async with call.database.read() as work:

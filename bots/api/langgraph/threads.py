@@ -12,6 +12,7 @@ from bots.api.langgraph.shapes import ASSISTANT, Checkpoint, Interrupt, State, T
 from bots.api.langgraph.turns import values_of
 from bots.api.shapes import ThreadId, moment
 from bots.http.calls import Call
+from bots.http.chats import place_of
 from bots.http.errors import Refused
 from bots.http.routing import Routes
 from core.policy import erasure
@@ -27,7 +28,7 @@ routes = Routes("langgraph")
 async def create_thread(call: Call, body: NewThread) -> Thread:
     """Begin a thread."""
     thread_id = body.thread_id or str(uuid.uuid4())
-    if not await starting.begin(call, thread_id, body.metadata):
+    if not await call.chats.begin(call.caller, thread_id, body.metadata):
         if body.if_exists == "raise":
             raise Refused(409, f"There is a thread {thread_id} already.")
         await call.chats.own(call.caller, thread_id)
@@ -59,7 +60,7 @@ async def get_thread(call: Call, thread_id: ThreadId, query: Options) -> Thread:
 @routes.on("PATCH /api/langgraph/threads/{thread_id}")
 async def update_thread(call: Call, thread_id: ThreadId, body: ThreadChange) -> Thread:
     """Add to a thread's metadata."""
-    async with starting.lock_of(thread_id):
+    async with call.chats.lock_of(thread_id):
         thread = await call.chats.own(call.caller, thread_id)
         try:
             metadata = checked_metadata(thread.details | body.metadata)
@@ -67,7 +68,7 @@ async def update_thread(call: Call, thread_id: ThreadId, body: ThreadChange) -> 
             raise Refused(422, f"metadata: {error}, together with what the thread has.") from None
         async with call.database.write() as work:
             await work.web_threads.set_details(thread_id, metadata)
-            await work.audit.add(call.caller.principal, "changed", "thread", starting.place_of(thread_id))
+            await work.audit.add(call.caller.principal, "changed", "thread", place_of(thread_id))
     return _thread(*await _read(call, thread_id))
 
 
@@ -94,7 +95,7 @@ async def get_state(call: Call, thread_id: ThreadId, query: StateQuery) -> State
 
 
 async def _delete(call: Call, thread_id: str) -> None:
-    async with starting.lock_of(thread_id):
+    async with call.chats.lock_of(thread_id):
         async with call.database.read() as work:
             if not (thread := await work.web_threads.get(thread_id)):
                 if await work.retention.has_thread(thread_id):

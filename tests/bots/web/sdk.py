@@ -1,6 +1,5 @@
 """The official langgraph-sdk, connected to a site."""
 
-import re
 from contextlib import asynccontextmanager
 
 from langgraph_sdk import get_client
@@ -22,12 +21,11 @@ async def connected(site, **env):
 
 @asynccontextmanager
 async def signed_in(site, admin):
-    async with get_client(url=f"{site.url}/api/langgraph", api_key=None) as client:
-        http = client.http.client
-        await http.post(await site.link(admin))
-        page = await http.get(await site.link(admin))
-        http.headers["X-CSRF-Token"] = re.search(r'"csrf" content="(\w+)"', page.text)[1]
-        yield client
+    async with site.signed_in(await site.link(admin)) as http:
+        headers = {"Cookie": f"hartline-session={http.cookies['hartline-session']}"}
+        headers["X-CSRF-Token"] = http.headers["X-CSRF-Token"]
+        async with get_client(url=f"{site.url}/api/langgraph", api_key=None, headers=headers) as client:
+            yield client
 
 
 async def new_thread(client, **metadata):
