@@ -1,7 +1,8 @@
 """Everything that a run did, put together from its rows. This is the public form that `hartline runs export` prints."""
 
+import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 
@@ -30,17 +31,21 @@ def overview(run: TracedRun) -> Json:
     }
 
 
-async def trace(work: Work, run: TracedRun) -> Json:
-    """`run` is a lead's. Messages and prompts stand once, and each call refers to them."""
+async def trace(work: Work, run: TracedRun, *, inputs_of: Container[str] | None = None) -> Json:
+    """`run` is a lead's. Messages and prompts stand once, and each call refers to them.
+
+    Those references grow with the square of a run, so `inputs_of` can name the only model calls that need them.
+    """
     model_calls = await work.traces.model_calls(run.id)
     history = await history_of(work, run)
-    tracer = _Tracer(history, await work.traces.children(run.id), model_calls, await work.traces.tool_calls(run.id))
+    children, tool_calls = await work.traces.children(run.id), await work.traces.tool_calls(run.id)
+    tracer = _Tracer(history, children, model_calls, tool_calls, inputs_of)
     until = run.finished_at or work.now
     sources = [source_of(row) for row in await work.sources.of_thread(run.thread_id) if row.read_at <= until]
     whole = {
         **overview(run),
         "removed": sorted(history.removed),
-        "events": tracer.events(run.id),
+        "events": await asyncio.to_thread(tracer.events, run.id),
         **_goal(run, history.entries),
         "files": exporting.files(history),
         "sources": [_source(each) for each in sources if each.reading.address],
@@ -52,6 +57,25 @@ async def trace(work: Work, run: TracedRun) -> Json:
         "messages": {str(entry_id): tracer.entries[entry_id].message for entry_id in sorted(tracer.referred)},
         "prompts": await work.traces.prompts(list({call.given.prompt for call in model_calls})),
     }
+
+
+def walk(events: Sequence[Json], parent: str | None = None) -> Iterator[tuple[Json, str | None]]:
+    """Each event, with the call that started its sub-agent. A sub-agent's events follow that call."""
+    for event in events:
+        yield event, parent
+        yield from walk(event.get("subagent", {}).get("events", ()), event.get("id"))
+
+
+def given_to(whole: Json, event: Json) -> tuple[Json, list[Json]]:
+    """The prompt and the messages of one of a trace's model calls."""
+    given = event["input"]
+    messages = [*(whole["messages"][each] for each in given["messages"]), *given["extra"]]
+    return whole["prompts"][given["prompt"]], messages
+
+
+def text_of(message: Json) -> str:
+    calls = [f"→ {each['function']['name']} {each['function']['arguments']}" for each in message.get("tool_calls", ())]
+    return "\n".join(filter(None, [message.get("content"), *calls]))
 
 
 def _goal(run: TracedRun, entries: Sequence[Entry]) -> Json:
@@ -79,13 +103,14 @@ class _Tracer:
         children: Sequence[TracedRun],
         model_calls: Sequence[TracedModelCall],
         tool_calls: Sequence[TracedToolCall],
+        inputs_of: Container[str] | None,
     ) -> None:
         lead, entries = history.run, history.entries
         self._steps = {step.id: step for step in history.steps}
         self.entries = {entry.id: entry for entry in entries}
         self.referred: set[int] = set()
         self._children = {(lead.id, child.parent_step, child.parent_index): child for child in children}
-        self._model_calls, self._tool_calls = model_calls, tool_calls
+        self._model_calls, self._tool_calls, self._inputs_of = model_calls, tool_calls, inputs_of
         self._summaries: dict[int, Summarised] = {}
         self._replies: dict[tuple[int, int], Json] = {}
         # The lead's context also holds the thread's earlier runs.
@@ -119,11 +144,12 @@ class _Tracer:
         return {"type": "message", "at": _time(entry.created_at), "message": entry.message, "check": is_check}
 
     def _model_call(self, call: TracedModelCall) -> Json:
-        given = call.given
-        self.referred.update(messages := self._input(call.run_id, given))
+        given, name = call.given, f"m{call.id}"
+        is_wanted = self._inputs_of is None or name in self._inputs_of
+        self.referred.update(messages := self._input(call.run_id, given) if is_wanted else [])
         return {
             "type": "model",
-            "id": f"m{call.id}",
+            "id": name,
             "purpose": given.purpose,
             "model": given.model,
             **_span(call.started_at, call.finished_at),

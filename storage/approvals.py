@@ -28,6 +28,7 @@ class Approval:
     """Those who had a say in the run that asked."""
     state: ApprovalState
     decided_by: str
+    created_at: float
     expires_at: float
 
 
@@ -59,6 +60,13 @@ class Approvals(Queries):
     async def pending(self, *, subject: str | None = None, run_id: int | None = None) -> list[Approval]:
         given = ((approvals.c.subject, subject), (approvals.c.run_id, run_id))
         return await self._rows(_PENDING, *(column == value for column, value in given if value is not None))
+
+    async def newest(self, limit: int, offset: int, *, is_open: bool) -> list[Approval]:
+        """Those that can still be decided, or all the others."""
+        c = approvals.c
+        undecided = and_(_PENDING, c.expires_at > self._now)
+        ids = select(c.id).where(undecided if is_open else ~undecided).order_by(c.id.desc()).limit(limit).offset(offset)
+        return (await self._rows(c.id.in_(list(await self._db.scalars(ids)))))[::-1]
 
     async def ungranted(self, subjects: Sequence[str]) -> list[Approval]:
         """Those that are open, or were denied."""
@@ -110,8 +118,9 @@ class Allowances(Queries):
         query = self._insert(allowances).values(place=place, subject=subject, **values)
         await self._db.execute(query.on_conflict_do_update(index_elements=["place", "subject"], set_=values))
 
-    async def everything(self) -> list[Allowance]:
-        return [record(Allowance, row) for row in await self._db.execute(select(allowances).order_by(allowances.c.id))]
+    async def everything(self, limit: int | None = None, offset: int = 0) -> list[Allowance]:
+        query = select(allowances).order_by(allowances.c.id).limit(limit).offset(offset)
+        return [record(Allowance, row) for row in await self._db.execute(query)]
 
     async def remove(self, allowance_id: int) -> Allowance | None:
         query = delete(allowances).where(allowances.c.id == allowance_id).returning(allowances)

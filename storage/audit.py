@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import Text, cast, insert, or_, select
 
@@ -58,6 +60,15 @@ class Search:
     run_id: int | None = None
     since: float | None = None
     until: float | None = None
+
+    def between(self, since: datetime | None, until: datetime | None, zone: str) -> "Search":
+        """Times that name no zone are in `zone`. An `until` that is only a day includes that day."""
+        if until and not until.tzinfo and until.time() == time():
+            until = until + timedelta(1) if until.date() < date.max else None
+        start, stop = (
+            each.replace(tzinfo=each.tzinfo or ZoneInfo(zone)).timestamp() if each else None for each in (since, until)
+        )
+        return replace(self, since=start, until=stop)
 
 
 class Audit(Queries):

@@ -41,6 +41,7 @@ from storage.sources import Sources
 from storage.spending import Spending
 from storage.traces import Traces
 from storage.transcript import Transcript
+from storage.undelivered import Undelivered
 from storage.web_threads import WebThreads
 
 Clock = Callable[[], float]
@@ -84,6 +85,7 @@ class Work:
         self.spending = Spending(connection, now)
         self.traces = Traces(connection, now)
         self.transcript = Transcript(connection, now)
+        self.undelivered = Undelivered(connection, now)
         self.web_threads = WebThreads(connection, now)
 
 

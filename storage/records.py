@@ -199,6 +199,7 @@ class TracedRun:
     parent_step: int | None
     parent_index: int | None
     thread_id: str
+    conversation_id: int
     address: Address
     principal: str
     state: Literal["queued", "running", "delegated"] | Ending

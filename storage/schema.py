@@ -243,6 +243,7 @@ outbox = Table(
     Column("created_at", Double, nullable=False),
     Column("fallback_id", Id),
     Column("approval_id", Id, index=True),
+    Column("dismissed", Boolean, nullable=False, server_default=false()),
     Index(None, "state", "conversation_id"),
     Index(None, "conversation_id", "kind"),
     sqlite_autoincrement=True,

@@ -10,7 +10,7 @@ from storage.queries import Queries, record
 from storage.records import Amount
 from storage.schema import runs, spending, tallies
 
-Grouping = Literal["principal", "place", "model", "schedule_id", "purpose", "run_id"]
+Grouping = Literal["principal", "place", "model", "schedule_id", "purpose", "run_id", "day"]
 
 _ADVISORY_LOCK = 0x48415255
 _callers = runs.alias()
@@ -95,6 +95,9 @@ class Spending(Queries):
         rows = await self._db.execute(select(tallies).where(c.scope.in_(set(scopes)), c.period.in_(set(periods))))
         found = {Account(row.scope, row.period): record(Tally, row) for row in rows}
         return {account: found.get(account, Tally()) for account in accounts}
+
+    async def scopes_in(self, period: str) -> list[str]:
+        return list(await self._db.scalars(select(tallies.c.scope).where(tallies.c.period == period)))
 
     async def in_flight(self, payer: Payer, caller_id: int) -> list[InFlight]:
         """The calls of runs that still have their lease, summed by what they have in common with this payer."""

@@ -55,10 +55,22 @@ class Traces(Queries):
         query = update(model_calls).where(model_calls.c.id == call_id)
         await self._db.execute(query.values(values | (vars(usage) if usage else {})))
 
-    async def newest(self, limit: int, states: Sequence[str] = ()) -> list[TracedRun]:
-        """The leads' runs, in any of these states."""
+    async def newest(
+        self,
+        limit: int,
+        states: Sequence[str] = (),
+        *,
+        platform: str | None = None,
+        principal: str | None = None,
+        thread_id: str | None = None,
+        offset: int = 0,
+    ) -> list[TracedRun]:
+        """The leads' runs, in any of these states. The newest are chosen, and come oldest first."""
         newest = select(runs.c.id).where(runs.c.parent_id.is_(None), runs.c.state.in_(states) if states else true())
-        ids = list(await self._db.scalars(newest.order_by(runs.c.id.desc()).limit(limit)))
+        given = ((conversations.c.platform, platform), (runs.c.principal, principal), (runs.c.thread_id, thread_id))
+        newest = newest.join(conversations, conversations.c.id == runs.c.conversation_id)
+        newest = newest.where(*(column == value for column, value in given if value is not None))
+        ids = list(await self._db.scalars(newest.order_by(runs.c.id.desc()).limit(limit).offset(offset)))
         return await self._runs(runs.c.id.in_(ids))
 
     async def run(self, run_id: int) -> TracedRun | None:

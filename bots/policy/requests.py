@@ -1,13 +1,12 @@
 """`hartline approvals`. The operator decides as an admin."""
 
 import json
-from dataclasses import asdict
 
 from adapters.terminal.adapter import OPERATOR
 from bots.current import Setup
 from bots.policy.office import at_the_database, carry_out, table, when
 from core.policy import cards, deciding
-from core.policy.matters import Raise, Reach, matter_of
+from core.policy.matters import matter_of, particulars
 from core.schedules.draft import Refusal
 from storage.approvals import Approval
 from storage.database import Database, Work
@@ -27,9 +26,8 @@ def decide(number: int, choice: str) -> None:
 
 def forget(number: int) -> None:
     async def order(work: Work, setup: Setup) -> str:
-        if not (gone := await work.allowances.remove(number)):
+        if not (gone := await deciding.take_back(work, number, OPERATOR)):
             raise Refusal(f"There is no allowance {number}. `hartline approvals` lists them.")
-        await work.audit.add(OPERATOR, "changed", f"allowance {gone.subject}", gone.place, old="allowed", new="asks")
         return f"{gone.subject} asks again in {gone.place}."
 
     carry_out(order)
@@ -65,13 +63,7 @@ async def _read(database: Database, setup: Setup) -> Json:
 
 
 def _described(approval: Approval, setup: Setup) -> Json:
-    match wanted := matter_of(approval).wanted:
-        case Raise():
-            kind, arguments = "budget", asdict(wanted.limit)
-        case Reach():
-            kind, arguments = "host", {"host": wanted.host}
-        case _:
-            kind, arguments = "call", wanted.arguments
+    kind, arguments = particulars(wanted := matter_of(approval).wanted)
     return {
         "id": approval.id,
         "kind": kind,

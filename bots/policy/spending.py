@@ -11,7 +11,6 @@ from core.policy.usage import Report
 from core.wording import dollars
 from storage.database import Database
 from storage.records import Json
-from storage.spending import Spent
 
 
 def show(since: date | None, until: date | None, person: str | None, limit: int, *, as_json: bool) -> None:
@@ -43,19 +42,11 @@ def _text(report: Report, standing: list[str]) -> str:
 
 
 def _described(report: Report) -> Json:
-    def figures(spent: Spent) -> Json:
-        cost = None if spent.amount.cost is None else round(spent.amount.cost, 8)
-        return {
-            "cost": cost,
-            "tokens": spent.amount.tokens,
-            "calls": spent.calls,
-            "unpriced_tokens": spent.unpriced_tokens,
-        }
-
     parts = {
         f"by_{title}": [
-            {title: int(each.name) if title in ("run", "schedule") else each.name, **figures(each)} for each in part
+            {title: int(each.name) if title in ("run", "schedule") else each.name, **usage.numbers(each)}
+            for each in part
         ]
         for title, part in report.parts.items()
     }
-    return {"since": f"{report.first}", "until": f"{report.last}", "total": figures(report.total), **parts}
+    return {"since": f"{report.first}", "until": f"{report.last}", "total": usage.numbers(report.total), **parts}

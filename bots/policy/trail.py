@@ -4,9 +4,7 @@ import csv
 import json
 import sys
 from collections.abc import Callable
-from dataclasses import replace
-from datetime import datetime, time, timedelta
-from zoneinfo import ZoneInfo
+from datetime import datetime
 
 from adapters.markdown.spreadsheet import inert
 from bots.current import Setup
@@ -25,10 +23,7 @@ def show(
     search: Search, since: datetime | None, until: datetime | None, limit: int, export: str | None, *, as_json: bool
 ) -> None:
     async def read(database: Database, setup: Setup) -> None:
-        zone = ZoneInfo(setup.settings().timezone)
-        end = until + timedelta(until.time() == time()) if until else None
-        start, stop = (each.replace(tzinfo=zone).timestamp() if each else None for each in (since, end))
-        wanted = replace(search, since=start, until=stop)
+        wanted = search.between(since, until, setup.settings().timezone)
         if export:
             await _export(
                 database, setup, wanted, _as_csv() if export == "csv" else lambda each: print(json.dumps(each))

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from adapters.terminal.screen import harmless
 from bots.problem import Problem
+from core.trace import given_to, text_of, walk
 from core.wording import one_line
 from storage.records import Json
 
@@ -25,8 +26,8 @@ def table(runs: Sequence[Json]) -> str:
     for run in runs:
         usage = run["usage"]
         tokens = "~" * usage["estimated"] + f"{usage['input_tokens'] + usage['output_tokens']:,}"
-        took = "-" if run["seconds"] is None else _took(run["seconds"])
-        figures = took, str(run["steps"]), tokens, _cost(usage) or "-"
+        length = "-" if run["seconds"] is None else took(run["seconds"])
+        figures = length, str(run["steps"]), tokens, _cost(usage) or "-"
         who = one_line(f"{run['platform']}:{run['name']}" if run["name"] else run["principal"], 24)
         rows.append((str(run["id"]), when(run["started_at"])[:16], run["state"], *figures, who, run["request"]))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -45,22 +46,20 @@ def tree(trace: Json) -> str:
 
 
 def call(trace: Json, name: str) -> str:
-    event = next((each for each in _all(trace["run"]["events"]) if each.get("id") == name), None)
+    event = next((each for each, _ in walk(trace["run"]["events"]) if each.get("id") == name), None)
     if event is None:
         why = " ".join(REMOVED[each] for each in trace["run"]["removed"] if each != "earlier") or "Its tree names them."
         raise Problem(f"Run {trace['run']['id']} has no call {one_line(name, 40)!r}. {why}")
     if event["type"] == "tool":
         sections = [("input", event["input"]), ("output", event["output"]), ("files", _changes(event))]
     else:
-        given = event["input"]
-        prompt = trace["prompts"][given["prompt"]]
-        messages = [*(trace["messages"][each] for each in given["messages"]), *given["extra"]]
+        prompt, messages = given_to(trace, event)
         sections = [
             ("system", prompt["system"]),
             ("tools", ", ".join(tool["function"]["name"] for tool in prompt["tools"])),
-            *((message["role"], _text(message)) for message in messages),
+            *((message["role"], text_of(message)) for message in messages),
             ("reasoning", (event["output"] or {}).get("reasoning_content")),
-            ("output", _text(event["output"] or {})),
+            ("output", text_of(event["output"] or {})),
             ("error", event["error"]),
         ]
     head = "\n".join([f"{_label(event)}, started {when(event['started_at'])}", *_removed(trace["run"])])
@@ -79,18 +78,12 @@ def _changes(event: Json) -> str:
     return "\n".join(lines + [f"and {event.get('more_changes', 0):,} more"] * bool(event.get("more_changes")))
 
 
-def _all(events: Sequence[Json]) -> Iterator[Json]:
-    for event in events:
-        yield event
-        yield from _all(event.get("subagent", {}).get("events", ()))
-
-
 def _branches(events: Sequence[Json], indent: str) -> Iterator[str]:
     for number, event in enumerate(events, 1):
         twig, below = ("└─ ", "   ") if number == len(events) else ("├─ ", "│  ")
         start = f"{indent}{twig}{_label(event)}  "
         if event["type"] == "message":
-            yield fitted(start, _text(event["message"]))
+            yield fitted(start, text_of(event["message"]))
         elif event["type"] == "model":
             output = event["output"] or {}
             calls = [each["function"]["name"] for each in output.get("tool_calls", ())]
@@ -108,15 +101,15 @@ def _branches(events: Sequence[Json], indent: str) -> Iterator[str]:
 def _label(event: Json) -> str:
     if event["type"] == "message":
         return "check" if event["check"] else "message" if event["message"]["role"] == "user" else "hartline"
-    took = "unfinished" if event["seconds"] is None else _took(event["seconds"])
+    length = "unfinished" if event["seconds"] is None else took(event["seconds"])
     if event["type"] == "tool":
-        return f"{event['id']} {one_line(event['tool'], 70)} ({took})"
+        return f"{event['id']} {one_line(event['tool'], 70)} ({length})"
     name = one_line(event["model"]) + f", {event['purpose']}" * (event["purpose"] != "reply")
-    return f"{event['id']} {name} ({', '.join([took, *_used(event['usage'])])})"
+    return f"{event['id']} {name} ({', '.join([length, *_used(event['usage'])])})"
 
 
 def _totals(run: Json) -> str:
-    state = run["state"] + ("" if run["seconds"] is None else f" after {_took(run['seconds'])}")
+    state = run["state"] + ("" if run["seconds"] is None else f" after {took(run['seconds'])}")
     return ", ".join([state, f"{run['steps']} step{'s' * (run['steps'] != 1)}", *_used(run["usage"])])
 
 
@@ -132,11 +125,6 @@ def _cost(usage: Json) -> str:
     return "" if usage["cost"] is None else f"${usage['cost']:.4f}"
 
 
-def _text(message: Json) -> str:
-    calls = [f"→ {each['function']['name']} {each['function']['arguments']}" for each in message.get("tool_calls", ())]
-    return "\n".join(filter(None, [message.get("content"), *calls]))
-
-
 def arguments(text: str) -> str:
     """The values alone, which say more in one line than their names do."""
     try:
@@ -146,7 +134,7 @@ def arguments(text: str) -> str:
     return " · ".join(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in values)
 
 
-def _took(seconds: float) -> str:
+def took(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
 

@@ -10,7 +10,7 @@ from core.policy.access import Access, is_admitted
 from core.policy.matters import Matter, Raise, Reach, matter_of
 from core.schedules.draft import Refusal
 from core.wording import one_line
-from storage.approvals import Approval, ApprovalState, thread_place
+from storage.approvals import Allowance, Approval, ApprovalState, thread_place
 from storage.audit import AuditAction
 from storage.database import Work
 from storage.records import OutboxRow, Person
@@ -99,6 +99,13 @@ async def close(work: Work, approval: Approval, state: Literal["expired", "cance
     if await work.approvals.move(approval.id, "pending", state):
         await _audit(work, approval, "", "expired", reason=words)
         await _show(work, approval, words)
+
+
+async def take_back(work: Work, number: int, by: str) -> Allowance | None:
+    """Remove an allowance, if there is one with that number."""
+    if gone := await work.allowances.remove(number):
+        await work.audit.add(by, "changed", f"allowance {gone.subject}", gone.place, old="allowed", new="asks")
+    return gone
 
 
 async def withdraw_all(work: Work, run_id: int | None) -> None:

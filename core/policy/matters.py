@@ -61,6 +61,17 @@ def matter_of(approval: Approval) -> Matter:
     return _MATTER.validate_python(approval.details)
 
 
+def particulars(wanted: Wanted) -> tuple[Literal["call", "budget", "host"], Json]:
+    """Its kind as the operator's tools name it, and exactly what would be allowed."""
+    match wanted:
+        case Raise():
+            return "budget", asdict(wanted.limit)
+        case Reach():
+            return "host", {"host": wanted.host}
+        case _:
+            return "call", wanted.arguments
+
+
 async def schedule_of(work: Work, run: Run) -> int | None:
     """The schedule whose work this is. A run that goes on with that work after a decision is still the schedule's."""
     if run.is_scheduled:

@@ -1,5 +1,6 @@
 """What has been spent, for the `usage` command and for `hartline usage`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -8,7 +9,7 @@ from core.policy import budgets
 from core.settings import AgentSettings
 from core.wording import dollars, one_line
 from storage.database import Work
-from storage.records import Amount
+from storage.records import Amount, Json
 from storage.spending import Grouping, Spent
 
 TITLES: dict[Grouping, str] = {
@@ -52,14 +53,23 @@ async def report(work: Work, first: date, last: date, limit: int, principal: str
     return Report(first, last, total, parts, {person: await work.inbox.name_of(person) for person in people})
 
 
-async def standing(work: Work, settings: AgentSettings, scope: str) -> list[str]:
-    """A line on each of that scope's budgets, as it stands now."""
-    caps = [
-        cap for cap in budgets.caps_of(settings, scope, budgets.today(settings, work.now)) if cap.tokens or cap.cost
-    ]
+async def against_caps(work: Work, settings: AgentSettings, scopes: Iterable[str]) -> list[tuple[budgets.Cap, Amount]]:
+    """Each budget of those scopes as it stands now, and what is used of it."""
+    today = budgets.today(settings, work.now)
+    caps = [cap for scope in scopes for cap in budgets.caps_of(settings, scope, today) if cap.tokens or cap.cost]
     tallies = (await work.spending.tallies([cap.account for cap in caps])).values() if caps else ()
-    lines = [f"{cap.name}: {cap.raised(tally).against(tally.amount)}" for cap, tally in zip(caps, tallies, strict=True)]
+    return [(cap.raised(tally), tally.amount) for cap, tally in zip(caps, tallies, strict=True)]
+
+
+async def standing(work: Work, settings: AgentSettings, scope: str) -> list[str]:
+    """A line on each of that scope's budgets."""
+    lines = [f"{cap.name}: {cap.against(used)}" for cap, used in await against_caps(work, settings, [scope])]
     return [line[0].upper() + line[1:] for line in lines]
+
+
+def numbers(spent: Spent) -> Json:
+    cost = None if spent.amount.cost is None else round(spent.amount.cost, 8)
+    return {"cost": cost, "tokens": spent.amount.tokens, "calls": spent.calls, "unpriced_tokens": spent.unpriced_tokens}
 
 
 def figures(spent: Spent) -> str:

@@ -8,6 +8,7 @@ down_revision = "0010"
 
 
 def upgrade() -> None:
+    op.add_column("outbox", sa.Column("dismissed", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.create_table(
         "web_threads",
         sa.Column("id", sa.Text(), nullable=False),
