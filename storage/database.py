@@ -44,6 +44,7 @@ from storage.thread_list import ThreadList
 from storage.traces import Traces
 from storage.transcript import Transcript
 from storage.web_runs import WebRuns
+from storage.undelivered import Undelivered
 from storage.web_threads import WebThreads
 
 Clock = Callable[[], float]
@@ -89,6 +90,7 @@ class Work:
         self.traces = Traces(connection, now)
         self.transcript = Transcript(connection, now)
         self.web_runs = WebRuns(connection, now)
+        self.undelivered = Undelivered(connection, now)
         self.web_threads = WebThreads(connection, now)
 
 
