@@ -10,7 +10,7 @@ run: export RUN_GOAL := $(call given,GOAL)
 run: export RUN_FILE := $(call given,FILE)
 
 .PHONY: run setup install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
-.PHONY: bench-relevance bench-search
+.PHONY: test-api bench-relevance bench-search
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -35,6 +35,9 @@ voice: install
 
 test: install
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
+
+test-api: install
+	HARTLINE_TEST_EXAMPLES=40 $(BIN)/pytest -s tests/bots/web/test_fuzz.py $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

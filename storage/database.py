@@ -43,8 +43,8 @@ from storage.spending import Spending
 from storage.thread_list import ThreadList
 from storage.traces import Traces
 from storage.transcript import Transcript
-from storage.web_runs import WebRuns
 from storage.undelivered import Undelivered
+from storage.web_runs import WebRuns
 from storage.web_threads import WebThreads
 
 Clock = Callable[[], float]

@@ -19,6 +19,7 @@ from bots.http.errors import Refused, invalid
 from core.wording import size
 
 MOST_JSON_BYTES = 2**20
+MOST_ADDRESS_BYTES = 2**13
 _PLACEHOLDER = re.compile(r"\{(\w+)(:[^}]+)?\}")
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
@@ -86,6 +87,8 @@ class Route:
         return web.Response(status=status, body=body, content_type="application/json")
 
     async def _arguments(self, request: web.Request) -> dict[str, Any]:
+        if len(request.raw_path) > MOST_ADDRESS_BYTES:
+            raise Refused(414, f"The address is longer than the limit of {size(MOST_ADDRESS_BYTES)}.")
         if "%00" in request.raw_path:
             raise Refused(422, "The address holds a NUL character.")
         arguments = dict(self.in_path.model_validate(dict(request.match_info)))

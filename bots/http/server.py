@@ -12,6 +12,7 @@ from bots.http.application import application
 from bots.http.calls import Services
 from bots.http.chats import Chats
 from bots.http.guard import own_token
+from bots.http.routing import MOST_ADDRESS_BYTES
 from core.gateway.gateway import Gateway
 from core.policy import secrets
 
@@ -32,6 +33,8 @@ async def listening(setup: Setup, gateway: Gateway, chats: Chats) -> AsyncIterat
         access_log=None,
         handler_cancellation=True,
         auto_decompress=False,
+        # Well over our own limit, since aiohttp's refusal is not in our shape.
+        max_line_size=16 * MOST_ADDRESS_BYTES,
     )
     await runner.setup()
     try:

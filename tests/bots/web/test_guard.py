@@ -167,6 +167,7 @@ async def test_bad_requests_get_one_shape_of_error_that_names_the_cause(site):
             (await client.post(say, content=b"[" * 10**5), 422, "recursion limit"),
             (await client.post(say, content=b" " * (2**20 + 1)), 413, "limit of 1 MB"),
             (await client.post(say, content=endless()), 413, "limit of 1 MB"),
+            (await client.get(f"/threads?person={'a' * 9000}"), 414, "limit of 8 KB"),
             (await client.get("/threads?limit=0"), 422, "limit: Input should be greater"),
         ):
             assert (response.status_code, response.json().keys()) == (status, {"code", "detail", "fields"})
