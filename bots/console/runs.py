@@ -1,12 +1,13 @@
 """The console's pages for runs."""
 
 import json
+import re
 from typing import get_args
 
 from aiohttp import web
 
 from bots.api import runs
-from bots.api.run_shapes import RunState
+from bots.api.run_shapes import RunState, Step
 from bots.api.shapes import Number, Paging, moment
 from bots.console.charts import Span
 from bots.console.rendering import page
@@ -15,6 +16,10 @@ from bots.http.routing import Routes
 from bots.runs import showing
 
 routes = Routes("console", "session")
+
+_PREAMBLE = re.compile(r"^\[[^]]*\] ")
+"""The time, or the note that Hartline is speaking, with which a message is given to the model."""
+_REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
 def _arguments(text: str | None) -> dict[str, str]:
@@ -28,7 +33,22 @@ def _arguments(text: str | None) -> dict[str, str]:
     }
 
 
-_WORDING = {"took": showing.took, "gist": showing.arguments, "arguments": _arguments, "removed": showing.REMOVED}
+def _gist(step: Step) -> str:
+    if step.error:
+        return f"Failed: {step.error}"
+    if step.input:
+        return showing.arguments(step.input)
+    if step.id is None:
+        return _PREAMBLE.sub("", step.output or "")
+    return step.output or (f"Calls {', '.join(dict.fromkeys(step.calls))}" if step.calls else "")
+
+
+def _visible(text: str) -> str:
+    """What would make a command read as another is spelt out."""
+    return _REORDERING.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+_WORDING = {"took": showing.took, "gist": _gist, "arguments": _arguments, "visible": _visible, "removed": showing.REMOVED}
 
 
 @routes.on("GET /runs")
