@@ -44,7 +44,7 @@ async def write(page, words):
     await page.keyboard.press("Enter")
 
 
-async def test_sign_in_upload_stream_approve_download_and_edit_a_schedule(site):
+async def test_sign_in_upload_a_streamed_run_a_download_and_an_approval(site):
     checked, rest = asyncio.Event(), asyncio.Event()
     answer = "**West sold the most:** 412 of 1,205 units, which is 34%. North follows with 355. "
     lead = in_turn(

@@ -1,7 +1,12 @@
 """The official SDK against /api/langgraph: threads, runs, and what is refused."""
 
 import asyncio
+import os
+import re
+import subprocess
+import sys
 import uuid
+from pathlib import Path
 
 import httpx
 import pytest
@@ -308,3 +313,11 @@ async def test_an_admin_raises_a_budget_in_their_own_name_and_can_delete_anyones
         await until(lambda: processes(sleep))
         await operator.threads.delete(thread)
         await until(lambda: not (processes(sleep) or launchers(site.home)))
+
+
+async def test_the_manuals_example_prints_the_answer(site):
+    example = re.search(r"```python\n(.*?)```", (Path(__file__).parents[3] / "docs/api.md").read_text(), re.DOTALL)[1]
+    async with site.serving():
+        env = os.environ | {"URL": site.url, "TOKEN": TOKEN}
+        done = await asyncio.to_thread(subprocess.run, [sys.executable, "-c", example], env=env, capture_output=True)
+    assert done.stdout == b"You said: What is 17% of 2,300?", done.stderr
