@@ -7,6 +7,7 @@ from urllib.parse import quote
 from aiohttp import web
 from pydantic import BaseModel, Field
 
+from bots.api.looking import record_look
 from bots.api.shapes import Given, ThreadId
 from bots.http import serving, uploads
 from bots.http.calls import Call
@@ -117,6 +118,7 @@ async def _folders(call: Call, thread_id: str) -> ThreadFolders:
     async with call.database.read() as work:
         if not await work.retention.has_thread(thread_id):
             raise Refused(404, f"There is no thread {thread_id}.")
+    await record_look(call, thread_id)
     return call.gateway.folders(thread_id)
 
 

@@ -10,6 +10,7 @@ from core import trace
 from core.policy import secrets
 from core.provenance.history import Part
 from core.wording import clip
+from core.workstation import links
 from storage.records import Json, TracedRun
 
 RunState = Literal["queued", "running", "done", "failed", "stopped"]
@@ -43,7 +44,8 @@ class RunSummary(AgentRun):
     @classmethod
     def of(cls, run: TracedRun) -> Self:
         shown = secrets.scrubbed(trace.overview(run))
-        own = {"thread_id": run.thread_id, "channel": run.address.place, "request": clip(shown["request"], 2000)}
+        request = clip(links.hidden(shown["request"]), 2000)
+        own = {"thread_id": run.thread_id, "channel": run.address.place, "request": request}
         return cls.model_validate(shown | own | {"person": run.principal, "person_name": shown["name"]})
 
 

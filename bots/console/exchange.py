@@ -1,5 +1,6 @@
 """A thread's messages, each as a piece of a page."""
 
+import asyncio
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -61,8 +62,11 @@ class Thread:
         earlier = math.nextafter(found[0].at, math.inf) if len(found) > SHOWN else None
         return [_line(each) for each in found[-SHOWN:] if _has_words(each)], earlier
 
-    def render(self, call: Call, lines: Sequence[Line]) -> dict[str, Markup]:
-        return {line.id: Markup(fragment(call, "line.html", line=line, **self._values(call, line))) for line in lines}
+    async def render(self, call: Call, lines: Sequence[Line]) -> dict[str, Markup]:
+        def one(line: Line) -> Markup:
+            return Markup(fragment(call, "line.html", line=line, **self._values(call, line)))
+
+        return await asyncio.to_thread(lambda: {line.id: one(line) for line in lines})
 
     def _values(self, call: Call, line: Line) -> dict[str, object]:
         if isinstance(source := line.source, Heard):

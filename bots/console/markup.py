@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 class _Inert(RendererHTML):
     def link_open(self, tokens: Sequence[Token], index: int, options: OptionsDict, env: EnvType) -> str:
-        """A link to a path of ours could pass for part of the console, so only one to elsewhere leads anywhere."""
+        """A link to a path of ours could pass for part of the console, so only a whole address leads anywhere."""
         token = tokens[index]
         address = str(token.attrs.pop("href", ""))
         if address.lower().startswith(("http://", "https://", "mailto:")):
@@ -27,9 +27,7 @@ class _Inert(RendererHTML):
     td_open = th_open
 
 
-# An image would be fetched unasked, and its address can carry what the model has read.
-_MARKDOWN = MarkdownIt("js-default", {"breaks": True}, renderer_cls=_Inert).disable("image")
-
-
 def markdown(text: str) -> Markup:
-    return Markup(_MARKDOWN.render(text))
+    """This blocks, for seconds if the text is long and odd. A parser sets itself up on use, so threads share none."""
+    # An image would be fetched unasked, and its address can carry what the model has read.
+    return Markup(MarkdownIt("js-default", {"breaks": True}, renderer_cls=_Inert).disable("image").render(text))

@@ -8,6 +8,7 @@ from aiohttp import web
 from pydantic import Field
 
 from bots.api.files import Fetching
+from bots.api.looking import record_look
 from bots.api.shapes import Given, Number, Page, Paging, ThreadId
 from bots.console import previews
 from bots.console.exchange import Thread, title_of
@@ -51,14 +52,12 @@ async def show(call: Call, thread_id: ThreadId, query: Earlier) -> web.Response:
     async with call.database.read() as work:
         thread = await Thread.find(call, work, thread_id)
         lines, earlier = await thread.lines(work, query.before or math.inf)
-    if (listed := thread.listed) and listed.principal != call.caller.principal:
-        async with call.database.write() as work:
-            await work.audit.add(call.caller.principal, "opened", f"thread {thread_id}", listed.address.place)
+    await record_look(call, thread_id)
     # The first message may still be waiting for its run.
     waiting = (line.source.row.payload for line in lines if isinstance(line.source, Heard))
-    title = title_of(listed.request if listed else next(waiting, None))
+    title = title_of(thread.listed.request if thread.listed else next(waiting, None))
     values = {"thread": thread, "title": title, "earlier": earlier, "is_live": not query.before}
-    return page(call, "thread.html", lines=thread.render(call, lines), **values)
+    return page(call, "thread.html", lines=await thread.render(call, lines), **values)
 
 
 @routes.on("GET /threads/{thread_id}/events")
@@ -66,6 +65,7 @@ async def follow(call: Call, thread_id: ThreadId) -> web.StreamResponse:
     """Each event has the ids of the newest lines in order, and the HTML of those that have changed."""
     async with call.database.read() as work:
         thread = await Thread.find(call, work, thread_id)
+    await record_look(call, thread_id)
     await (events := Events()).begin(call.request)
     shown: dict[str, tuple[object, ...]] = {}
     was_busy = None
@@ -75,8 +75,11 @@ async def follow(call: Call, thread_id: ThreadId) -> web.StreamResponse:
             async with call.database.read(snapshot=True) as work:
                 lines, _ = await thread.lines(work)
                 is_busy = bool(thread.own and await work.conversations.busy([thread.own.conversation_id]))
+            if shown and not lines:
+                # It was deleted. The page finds that out as it comes back.
+                return events
             if (stamps := {line.id: line.stamp for line in lines}) != shown or is_busy != was_busy:
-                changed = thread.render(call, [line for line in lines if shown.get(line.id) != line.stamp])
+                changed = await thread.render(call, [line for line in lines if shown.get(line.id) != line.stamp])
                 await events.send("lines", {"order": list(stamps), "changed": changed, "busy": is_busy})
                 shown, was_busy = stamps, is_busy
             await events.ping_if_quiet()
@@ -92,7 +95,7 @@ async def preview(call: Call, thread_id: ThreadId, number: Number) -> web.Respon
     rows = previews.rows_of(text, file["name"]) if kind == "table" else []
     is_cut = bool(text) and (file["size"] > previews.TEXT_BYTES or len(rows) > previews.ROWS)
     values = {"file": file, "kind": kind, "text": text, "rows": rows[: previews.ROWS], "is_cut": is_cut}
-    return page(call, "file.html", thread_id=thread_id, number=number, **values)
+    return await asyncio.to_thread(page, call, "file.html", thread_id=thread_id, number=number, **values)
 
 
 @routes.on("GET /files/{number}")
@@ -110,8 +113,12 @@ async def content(call: Call, number: Number, query: Fetching) -> web.StreamResp
 async def _delivered(call: Call, number: int) -> tuple[Json, Path]:
     async with call.database.read() as work:
         row = await work.exchange.post(number)
-    if not row or "digest" not in row.payload:
-        raise Refused(404, "There is no such file.")
+        if not row or "digest" not in row.payload:
+            raise Refused(404, "There is no such file.")
+        run = await work.traces.run(row.run_id) if row.run_id else None
+        thread_id = (run or await work.conversations.get(row.conversation_id)).thread_id
+    if thread_id:
+        await record_look(call, thread_id)
     if not (path := call.gateway.blobs.path(row.payload["digest"])).is_file():
         raise Refused(410, serving.GONE)
     if await asyncio.to_thread(secrets.are_in, path):

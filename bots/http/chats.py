@@ -63,13 +63,17 @@ class Chats:
         return thread
 
     async def say(self, who: SignIn, thread: WebThread, text: str, key: str, *, verbatim: bool = False) -> Receipt:
-        """A request takes the thread's unsent uploads. Saying it again under the same `key` changes nothing."""
+        """A request takes the thread's unsent uploads. Saying it again under the same `key` has the first outcome."""
         where, private = conversation_of(thread.id), Readers("sender")
         message = Incoming(key, where, key, _sender(who), text, time.time(), True, readers=private, verbatim=verbatim)
         if (command := parse(message)) and command.name == "new":
             raise Refused(400, "A thread here cannot start afresh. Use New chat.")
         files = () if command else tuple(uploaded(thread.id, path) for path in thread.unsent)
         receipt = await self._intake.accept(replace(message, attachments=files))
+        if receipt is Receipt.DUPLICATE:
+            async with self._database.read() as work:
+                if any(row.state == "refused" for row in await work.inbox.family(where.platform, where.account, key)):
+                    return Receipt.REFUSED
         if files and receipt is Receipt.ACCEPTED:
             async with self._database.write() as work:
                 await work.web_threads.change_unsent(thread.id, drop=thread.unsent)

@@ -185,6 +185,8 @@ class NewRun(Streaming):
             raise ValueError("Give either input.messages or command.resume")
         if self.input and not self.input.text.strip():
             raise ValueError("input.messages holds no text")
+        if self.input and len(self.input.text) > MOST_CHARACTERS:
+            raise ValueError(f"input.messages holds more than {MOST_CHARACTERS:,} characters. Upload it as a file")
         return self
 
 

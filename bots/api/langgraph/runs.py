@@ -6,6 +6,7 @@ from bots.api.langgraph import reading, starting, streams
 from bots.api.langgraph.options import Cancelling, Joining, NewRun, Options, RunQuery
 from bots.api.langgraph.shapes import Run
 from bots.api.langgraph.streams import Cursor
+from bots.api.looking import record_look
 from bots.api.shapes import ThreadId
 from bots.http.calls import Call
 from bots.http.errors import Refused
@@ -74,12 +75,14 @@ async def get_run(call: Call, thread_id: ThreadId, run_id: RunId, query: Options
 @routes.on("GET /api/langgraph/threads/{thread_id}/runs/{run_id}/join", produces=_JSON)
 async def join_run(call: Call, thread_id: ThreadId, run_id: RunId, query: Options) -> web.StreamResponse:
     """The thread's values at the run's end, or `__error__`."""
+    await record_look(call, thread_id)
     return await streams.wait(call, await _found(call, thread_id, run_id))
 
 
 @routes.on("GET /api/langgraph/threads/{thread_id}/runs/{run_id}/stream", produces=MEDIA_TYPE)
 async def join_stream(call: Call, thread_id: ThreadId, run_id: RunId, query: Joining) -> web.StreamResponse:
     """A run's events, from its start or after the header Last-Event-ID."""
+    await record_look(call, thread_id)
     run, cursor = await _found(call, thread_id, run_id), Cursor.of(call.request.headers.get("Last-Event-ID", ""))
     return await streams.stream(call, run, query.stream_mode, cursor, is_tied=query.cancel_on_disconnect)
 

@@ -10,6 +10,7 @@ from bots.api.langgraph import reading, starting
 from bots.api.langgraph.options import NewThread, Options, StateQuery, ThreadChange, ThreadQuery, checked_metadata
 from bots.api.langgraph.shapes import ASSISTANT, Checkpoint, Interrupt, State, Task, Thread, Titled, Values
 from bots.api.langgraph.turns import values_of
+from bots.api.looking import record_look
 from bots.api.shapes import ThreadId, moment
 from bots.http.calls import Call
 from bots.http.chats import place_of
@@ -108,6 +109,7 @@ async def _delete(call: Call, thread_id: str) -> None:
 
 
 async def _read(call: Call, thread_id: str) -> tuple[ThreadSummary, Values, list[Interrupt]]:
+    await record_look(call, thread_id)
     async with call.database.read(snapshot=True) as work:
         thread, turns = await reading.summary_of(work, thread_id), await reading.turns_in(call, work, thread_id)
         interrupts = await reading.interrupts_in(work, thread.conversation_id) if thread.status == "interrupted" else []

@@ -24,6 +24,7 @@ function show({ order, changed, busy }) {
     else if (!old.isEqualNode(line)) old.replaceWith(line);
   });
   byId("working").hidden = !busy;
+  byId("lost").textContent = "";
   if (composer) byId("stop").hidden = !busy;
   keepAtEnd();
 }
@@ -32,8 +33,15 @@ function follow() {
   events?.close();
   events = new EventSource(`/threads/${thread}/events`);
   events.addEventListener("lines", (event) => show(JSON.parse(event.data)));
-  // A browser gives up after any answer but a stream, such as a proxy's during a restart.
-  events.onerror = () => events.readyState === EventSource.CLOSED && setTimeout(follow, 5000);
+  events.onerror = async () => {
+    // A browser gives up after any answer but a stream, such as a proxy's during a restart. It never says why.
+    const hasGivenUp = events.readyState === EventSource.CLOSED;
+    const error = await api("GET", location.pathname).then(() => null, (error) => error);
+    if (error?.status === 401) byId("lost").textContent = "You are signed out, so this page has stopped. Reload it to sign in.";
+    else byId("lost").textContent = error?.message ?? "";
+    if (hasGivenUp && ![401, 404].includes(error?.status)) setTimeout(() => document.hidden || follow(), 5000);
+    keepAtEnd();
+  };
 }
 
 scroll.addEventListener("scroll", () => (isAtEnd = scroll.scrollHeight - scroll.scrollTop - scroll.clientHeight < 60));
@@ -88,8 +96,10 @@ if (composer) {
       const sent = await say(words, key);
       [key, isAtEnd, text.value] = [newKey(), true, text.value.replace(words, "")];
       if (sent.took_files) unsent.replaceChildren();
-      if (!events) location.assign(`/chat/${thread}`);
+      if (!events || events.readyState === EventSource.CLOSED) location.assign(`/chat/${thread}`);
     } catch (error) {
+      // The server remembers that it refused this key.
+      if (error.status === 429) key = newKey();
       complain(error);
     } finally {
       composer.ariaBusy = null;

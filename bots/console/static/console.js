@@ -16,8 +16,8 @@ export async function api(method, path, body) {
     throw new Error("Hartline cannot be reached. Try again shortly.");
   });
   const reply = await response.json().catch(() => ({}));
-  if (!response.ok) throw Object.assign(new Error(reply.detail ?? `Error ${response.status}.`), { fields: reply.fields });
-  return reply;
+  if (response.ok) return reply;
+  throw Object.assign(new Error(reply.detail ?? `Error ${response.status}.`), { fields: reply.fields, status: response.status });
 }
 
 export function toast(words, tone = "") {

@@ -1,15 +1,19 @@
 """The web chat and the history of threads, in a real browser."""
 
 import asyncio
+import threading
 import uuid
 from pathlib import Path
 
+from markdown_it import MarkdownIt
 from playwright.async_api import expect
 
 from bots.database import open_storage
 from core.policy.erasure import Eraser, survey
 from storage.anonymising import Person
 from storage.sign_ins import SignIn
+from tests.bots.web.admins import admin_of
+from tests.bots.web.sdk import AGENT, ask, signed_in
 from tests.bots.web.site import look
 from tests.emulators.model import Reply, call, in_turn
 
@@ -157,6 +161,8 @@ async def test_the_history_shows_every_platform_and_only_the_owner_writes_or_see
         await expect(page.get_by_text("You said: And now?")).to_be_visible()
         await look(page, "thread")
         assert await site.sql("SELECT count(*) FROM audit WHERE subject LIKE 'thread %'") == [(2,)]
+        await page.locator("#main").get_by_role("link", name="Runs").click()
+        await expect(page.locator("tbody a")).to_have_text(["And now?", "Is **the** deploy done?"])
         await page.goto(f"/threads/{uuid.uuid4()}")
         await expect(page.get_by_role("heading")).to_have_text("Not found")
         await look(page, "error")
@@ -176,3 +182,56 @@ async def test_erasing_an_admin_takes_their_web_threads_uploads_and_session(any_
             assert (await theirs.get("/chat")).status_code == 401
         assert (await site.sql("SELECT id FROM threads"), list(site.home.glob("threads/*/uploads/*"))) == ([], [])
         assert site.chat.colleague not in str(await site.sql("SELECT * FROM audit"))
+
+
+async def test_a_message_that_came_too_fast_can_be_sent_again_and_a_page_says_when_it_has_stopped(site):
+    admin = admin_of(site)
+    async with site.serving(HARTLINE_MAX_MESSAGES_A_MINUTE="1"), site.browsing(await site.link(admin)) as page:
+        await write(page, "First")
+        await expect(page.get_by_text("You said: First")).to_be_visible()
+        async with page.expect_request("**/messages") as sending:
+            await write(page, "Second")
+        await expect(page.locator("#toast")).to_contain_text("send it again")
+        await site.sql("UPDATE inbox SET sent_at = sent_at - 120")
+        assert (await page.request.fetch(await sending.value)).status == 429
+        await page.keyboard.press("Enter")
+        await expect(page.get_by_text("You said: Second")).to_be_visible()
+
+        await site.ok(f"DELETE /api/langgraph/threads/{page.url.rpartition('/')[2]}")
+        await expect(page.get_by_text("It may have been deleted.")).to_be_visible()
+        await page.get_by_role("link", name="New chat").click()
+        await write(page, "Third")
+        await expect(page.get_by_text("You said: Third")).to_be_visible()
+        await site.sql("DELETE FROM sign_ins")
+        await expect(page.get_by_text("You are signed out")).to_be_visible()
+
+
+async def test_every_way_to_anothers_thread_is_on_the_record_and_markdown_stays_off_the_loop(site, monkeypatch):
+    admin, renderers, render = admin_of(site), set(), MarkdownIt.render
+    monkeypatch.setattr(MarkdownIt, "render", lambda *given: renderers.add(threading.get_ident()) or render(*given))
+    site.model.script = in_turn(
+        call("write_file", path=f"{OUT}/a.md", content="# A"), call("present_files", filepaths=[f"{OUT}/a.md"]), "Here."
+    )
+    async with site.serving(), signed_in(site, admin) as client, site.signed_in() as console:
+        run = await client.runs.create(None, AGENT, input=ask(f"Is http://localhost/sign-in/{'a' * 48} broken?"))
+        await client.runs.join(thread := run["thread_id"], run["run_id"])
+        assert (await site.ok("GET /api/runs/1"))["request"] == "Is http://localhost/sign-in/*** broken?"
+        [(file,)] = await site.sql("SELECT id FROM outbox WHERE kind = 'file'")
+        graph, looks = f"/api/langgraph/threads/{thread}", "SELECT actor FROM audit WHERE subject LIKE 'thread %'"
+        assert await site.sql(looks) == []
+        for count, path in enumerate(
+            (
+                *(graph + rest for rest in ("", "/state", f"/runs/{run['run_id']}/join", f"/runs/{run['run_id']}/stream")),
+                *(f"/api/threads/{thread}/{rest}" for rest in (f"artifacts{OUT}/a.md", "uploads/list")),
+                *(f"/threads/{thread}{rest}" for rest in ("", "/events", f"/files/{file}")),
+                f"/files/{file}",
+            ),
+            1,
+        ):
+            for _ in range(2):
+                async with console.stream("GET", path) as response:
+                    assert response.status_code == 200
+            assert await site.sql(looks) == [("terminal:local",)] * count, path
+            await site.sql("UPDATE audit SET at = at - 301")
+    assert renderers
+    assert threading.get_ident() not in renderers

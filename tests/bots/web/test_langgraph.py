@@ -149,6 +149,7 @@ async def test_what_is_not_supported_is_refused_by_name_and_starts_nothing(site)
         "image_url is not supported": {"input": image},
         "assistant is not supported": {"input": {"messages": [{"role": "assistant", "content": "Sure"}]}},
         "holds no text": {"input": ask(" ")},
+        "more than 200,000 characters": {"input": {"messages": ["x" * 150_000] * 2}},
         "either input.messages or": {"input": None},
         "limit of 16 KB": {"metadata": {"notes": "x" * 20_000}},
     }
