@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Text, cast, insert, or_, select
+from sqlalchemy import Text, cast, exists, insert, or_, select
 
 from storage.queries import Queries, record
 from storage.records import Json
@@ -84,6 +84,12 @@ class Audit(Queries):
         values = {"actor": actor, "action": action, "subject": subject, "place": place, "run_id": run_id}
         given = {name: value for name, value in detail.items() if value is not None}
         await self._db.execute(insert(audit), {**values, "at": self._now, "detail": given})
+
+    async def has_lately(self, actor: str, action: AuditAction, subject: str, seconds: float) -> bool:
+        c = audit.c
+        # With `|| ''`, SQLite looks by the time and not by the actor.
+        same = (c.actor + "" == actor, c.action == action, c.subject == subject)
+        return bool(await self._db.scalar(select(exists().where(c.at > self._now - seconds, *same))))
 
     async def page(self, search: Search, limit: int, *, beyond: int | None = None, oldest: bool) -> list[AuditEntry]:
         """The newest first, or the `oldest`. The next page is the one `beyond` the last id of this."""

@@ -2,7 +2,6 @@
 
 from bots.http.calls import Call
 from bots.http.chats import place_of
-from storage.audit import Search
 
 SAME_LOOK_SECONDS = 300
 """One look is many requests: a page, its stream and its pictures, or a client that polls."""
@@ -18,8 +17,7 @@ async def record_look(call: Call, thread_id: str) -> None:
             owner, place = listed[0].principal, listed[0].address.place
         else:
             return
-        same = Search([subject], who, ["opened"], since=work.now - SAME_LOOK_SECONDS)
-        if owner == who or await work.audit.page(same, 1, oldest=False):
+        if owner == who or await work.audit.has_lately(who, "opened", subject, SAME_LOOK_SECONDS):
             return
     async with call.database.write() as work:
         await work.audit.add(who, "opened", subject, place)

@@ -206,7 +206,8 @@ async def test_a_message_that_came_too_fast_can_be_sent_again_and_a_page_says_wh
         await expect(page.get_by_text("You are signed out")).to_be_visible()
 
 
-async def test_every_way_to_anothers_thread_is_on_the_record_and_markdown_stays_off_the_loop(site, monkeypatch):
+async def test_every_way_to_anothers_thread_is_on_the_record_and_markdown_stays_off_the_loop(any_site, monkeypatch):
+    site = any_site
     admin, renderers, render = admin_of(site), set(), MarkdownIt.render
     monkeypatch.setattr(MarkdownIt, "render", lambda *given: renderers.add(threading.get_ident()) or render(*given))
     site.model.script = in_turn(
@@ -221,7 +222,10 @@ async def test_every_way_to_anothers_thread_is_on_the_record_and_markdown_stays_
         assert await site.sql(looks) == []
         for count, path in enumerate(
             (
-                *(graph + rest for rest in ("", "/state", f"/runs/{run['run_id']}/join", f"/runs/{run['run_id']}/stream")),
+                *(
+                    graph + rest
+                    for rest in ("", "/state", f"/runs/{run['run_id']}/join", f"/runs/{run['run_id']}/stream")
+                ),
                 *(f"/api/threads/{thread}/{rest}" for rest in (f"artifacts{OUT}/a.md", "uploads/list")),
                 *(f"/threads/{thread}{rest}" for rest in ("", "/events", f"/files/{file}")),
                 f"/files/{file}",
