@@ -13,7 +13,7 @@ from bots.doctor.limits import limited
 from bots.settings import Configuration
 from core.checkup import Finding
 from core.models.errors import KeyRefused, ModelFailed, TryAgain
-from core.models.settings import NO_MODEL, NamedModel
+from core.models.settings import NO_MODEL, NamedModel, provider
 from core.policy.secrets import scrubbed
 from core.wording import one_line
 from storage.records import Usage
@@ -56,6 +56,9 @@ def starter(config: Configuration) -> Finding:
 
 
 async def check(name: str, settings: NamedModel) -> Sequence[Finding]:
+    if settings.api_key and not settings.api_key.get_secret_value().isascii():
+        detail = f"{name}: Its key holds a character that no key has, which may be invisible."
+        return [Finding("model", "failure", detail, f"Check {settings.where('api_key')}, and copy it again.")]
     # LiteLLM takes seconds to import, which are not the model's.
     await asyncio.to_thread(importlib.import_module, "core.models.catalogue")
     remedy = f"Check {settings.where('model', 'base_url')}, and that its server is up and can be reached from here."
@@ -75,7 +78,7 @@ async def _call(name: str, settings: NamedModel, if_unreachable: str) -> list[Fi
     try:
         reply = await model.reply(asked, [{"type": "function", "function": TOOL}], lambda _: None)
     except ModelFailed as failure:
-        return [_explained(name, failure, if_unreachable)]
+        return [_explained(name, settings, failure, if_unreachable)]
     calls = [call["function"] for call in reply.message.get("tool_calls") or ()]
     if not any(call["name"] == TOOL["name"] and str(number) in json.dumps(call["arguments"]) for call in calls):
         remedy = "Choose a model that can call tools. A server of your own may need tool calls turned on."
@@ -93,7 +96,7 @@ async def _call(name: str, settings: NamedModel, if_unreachable: str) -> list[Fi
     ]
 
 
-def _explained(name: str, failure: ModelFailed, if_unreachable: str) -> Finding:
+def _explained(name: str, settings: NamedModel, failure: ModelFailed, if_unreachable: str) -> Finding:
     """Its message is for a chat, where the provider's own words are kept back. A refusal's may quote the key."""
     cause, _, advice = str(failure).partition(" Whoever runs Hartline should ")
     said = (
@@ -104,4 +107,7 @@ def _explained(name: str, failure: ModelFailed, if_unreachable: str) -> Finding:
     if isinstance(failure, TryAgain):
         cause = cause.partition(" Please try again")[0]
     remedy = advice[:1].upper() + advice[1:].replace(", and the log for the reason", "") or if_unreachable
+    is_like_openai = provider(settings.model) in ("openai", "hosted_vllm") and settings.base_url
+    if is_like_openai and "not found" in cause and not str(settings.base_url).rstrip("/").endswith("/v1"):
+        remedy += " The address of such a server usually ends in /v1."
     return Finding("model", "failure", f"{name}: {cause}{f' ({said})' if said else ''}", remedy)

@@ -52,8 +52,9 @@ class Dialogue:
         if not self.prompts:
             return current
         hint = "keeps the last one" if current else if_empty
-        # People copy the quotes along with a value in a file.
-        typed = getpass(f"  {question} [hidden; Enter {hint}]: ").strip().strip("\"'")
+        typed = getpass(f"  {question} [hidden; Enter {hint}]: ")
+        # People copy the quotes along with a value in a file, and invisible characters from a web page.
+        typed = "".join(each for each in typed if each.isprintable()).strip(" \"'“”‘’`")
         secrets.hide([typed])
         logs.hide([typed])
         return "" if typed == NOTHING else typed or current

@@ -1,7 +1,7 @@
 """The settings as setup sees them: a value that it has saved holds, even if the environment has another."""
 
 import stat
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from io import StringIO
 from pathlib import Path
@@ -56,19 +56,28 @@ class Files:
 
     def save(self, values: Mapping[str, str]) -> None:
         """Each goes where it already stands, so that it wins there. An empty one is taken out. Raises Problem."""
-        environment = {name: value for name, value in self._environment.items() if name not in values}
+        environment = self._without(values)
         with rewriting(self._read(environment)) as draft:
             for name, value in values.items():
                 if value != draft.sources.get(name):
                     self._put(draft, name, value)
         self._environment, self.sources = environment, self._read(environment)
 
-    def save_budgets(self, amounts: Mapping[tuple[str, str], object]) -> None:
-        with rewriting(self.sources) as draft:
-            for (scope, field), amount in amounts.items():
-                budgets = draft.config["budgets"] = draft.config.get("budgets") or {}
-                budgets[scope] = (budgets.get(scope) or {}) | {field: amount}
-        self.sources = self._read(self._environment)
+    def changed(self, change: Callable[[Draft], None], ignored: Collection[str]) -> Configuration:
+        """As they would be, without those variables of the environment. Raises Problem."""
+        change(draft := Draft(self._read(self._without(ignored))))
+        return settings.assemble(draft.sources.edited(draft.texts()))
+
+    def change(self, change: Callable[[Draft], None], moved: Mapping[str, str] = {}) -> None:
+        """`moved` has the variables whose values it saves in another form. Raises Problem."""
+        environment = self._without(moved)
+        with rewriting(self._read(environment)) as draft:
+            change(draft)
+        self._original = {name: value for name, value in self._original.items() if value.strip() != moved.get(name)}
+        self._environment, self.sources = environment, self._read(environment)
+
+    def _without(self, names: Collection[str]) -> dict[str, str]:
+        return {name: value for name, value in self._environment.items() if name not in names}
 
     def _put(self, draft: Draft, name: str, value: str) -> None:
         texts = {path: text for path, text in draft.sources.texts.items() if path.name == ".env"}
@@ -95,7 +104,7 @@ class Files:
         return [
             f"{name} is also set in the environment, which comes first. For the saved value to hold: unset {name}"
             for name, value in self._original.items()
-            if name not in self._environment and value.strip() != self.get(name)
+            if name not in self._environment and value.strip() not in ("", self.get(name))
         ]
 
     def only_in_environment(self) -> list[str]:

@@ -5,6 +5,7 @@ from pydantic import TypeAdapter, ValidationError
 from bots.doctor.machine import check_sandbox
 from bots.entries import complaint
 from bots.problem import Problem
+from bots.rewriting import Draft
 from bots.setup import Flags
 from bots.setup.dialogue import Dialogue
 from bots.setup.files import Files
@@ -46,8 +47,14 @@ def choose_budgets(talk: Dialogue, files: Files, flags: Flags) -> None:
         shown.append(f"{question}: {_written(amount)}.")
     if not talk.prompts:
         talk.say(" ".join(shown))
+
+    def change(draft: Draft) -> None:
+        for (scope, field), amount in changes.items():
+            budgets = draft.config["budgets"] = draft.config.get("budgets") or {}
+            budgets[scope] = (budgets.get(scope) or {}) | {field: amount}
+
     try:
-        files.save_budgets(changes)
+        files.change(change)
     except Problem as problem:
         talk.refuse(problem)
         choose_budgets(talk, files, flags)

@@ -25,12 +25,14 @@ def check_flags(talk: Dialogue, files: Files, flags: Flags) -> None:
                 raise Problem(f"{named} is for {platform.title()}, which has no token. Set one in the environment.")
 
 
-def choose_members(talk: Dialogue, files: Files, flags: Flags, platform: Platform, bot: Bot) -> None:
+def choose_members(talk: Dialogue, files: Files, flags: Flags, platform: Platform, bot: Bot, *, is_new: bool) -> None:
     talk.heading(f"Who may use it on {platform.name.title()}")
     variable = allow_setting(platform.name)
     current = list(dict.fromkeys([*listed(files.get(variable)), *_on(platform, flags.allow)]))
+    # Later, an empty list is somebody's choice, which Enter must not undo.
+    is_first = is_new and not current and not _on(platform, listed(files.get(ADMINS)))
     # Whoever finds a public bot can add it to a server of theirs, so only a single one is taken for the team's.
-    is_offered = len(bot.teams) == 1 and (flags.team or (talk.prompts and not current))
+    is_offered = len(bot.teams) == 1 and (flags.team or (talk.prompts and is_first))
     if flags.team and len(bot.teams) > 1 and not talk.prompts:
         known = ", ".join(f"{platform.name}:{each} for {words}" for each, words in bot.teams.items())
         raise Problem(f"--team could mean several. Name one with --allow: {known}.")

@@ -14,7 +14,8 @@ from bots.setup import Flags, chats, people, service
 from bots.setup.dialogue import Dialogue
 from bots.setup.files import Files
 from bots.setup.limits import choose_budgets, choose_sandbox
-from bots.setup.model import KEY, URL, choose_model
+from bots.setup.model import choose_model
+from bots.setup.model_entry import plain
 from core.checkup import Finding
 
 INTERRUPTED = 130
@@ -24,8 +25,7 @@ def walk(flags: Flags, *, prompts: bool) -> int:
     if prompts and not asking.can_ask():
         raise Problem("There is no terminal to ask on. To go by flags and the environment alone, add --yes.")
     files = Files(os.environ)
-    # A key without a model is for the first step to mend. Any other fault in the settings ends it here.
-    logs.configure("error", files.with_values({URL: "", KEY: ""}).secrets)
+    logs.configure("error", plain(files).secrets)
     with asyncio.Runner() as runner:
         talk = Dialogue(runner, prompts=prompts)
         try:
@@ -51,9 +51,9 @@ def _steps(talk: Dialogue, files: Files, flags: Flags) -> int:
             continue
         unmended += chats.failures(checkup)
         if checkup.bot:
-            # First, so that a colleague who writes while the code is awaited is not turned away.
-            people.choose_members(talk, files, flags, platform, checkup.bot)
             is_new = files.get(platform.token_variable) != before
+            # First, so that a colleague who writes while the code is awaited is not turned away.
+            people.choose_members(talk, files, flags, platform, checkup.bot, is_new=is_new)
             people.choose_admin(talk, files, flags, platform, checkup.bot, is_new=is_new)
     choose_budgets(talk, files, flags)
     _conclude(talk, files, service.offer_service(talk, files, flags), unmended)
@@ -76,7 +76,8 @@ def _conclude(talk: Dialogue, files: Files, started: str, unmended: list[Finding
     else:
         talk.say(f"{program} serve", "Start it: ")
     if config.platforms:
-        names = " or ".join(platform.name.title() for platform in config.platforms)
+        *others, last = (platform.name.title() for platform in config.platforms)
+        names = f"{', '.join(others)} or {last}" if others else last
         talk.say(f"write to the bot on {names}, or add it to a channel and mention it", "Try it:   ")
     else:
         talk.say(f'{program} ask "What can you do?"', "Try it:   ")

@@ -1,3 +1,7 @@
+import asyncio
+import os
+from unittest.mock import patch
+
 import pytest
 
 from adapters.telegram import guide as telegram_guide
@@ -21,6 +25,21 @@ def model(model):
 def home(tmp_path):
     (home := tmp_path / "data").mkdir(mode=0o700)
     return home
+
+
+@pytest.fixture
+def unasked(command, home):
+    async def run(*flags, **env):
+        return await asyncio.to_thread(command, "setup", "--yes", *flags, HARTLINE_HOME=str(home), **env)
+
+    return run
+
+
+@pytest.fixture(autouse=True)
+def _own_environment():
+    """Loading the settings puts what .env holds into the environment."""
+    with patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture(autouse=True)

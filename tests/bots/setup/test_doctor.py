@@ -149,6 +149,10 @@ async def test_refused_keys_and_unreachable_servers_are_told_apart(doctor, home,
     refused = {f"{name}.bot_token": ("failure", "does not accept the token", "_BOT_TOKEN") for name in emulators}
     assert_named(found, refused | {"model": ("failure", "refused my key", "Check HARTLINE_MODEL_API_KEY")})
 
+    _, found = await doctor(HARTLINE_MODEL_API_KEY=f"{KEY}\N{ZERO WIDTH SPACE}")
+    assert "may be invisible. Check HARTLINE_MODEL_API_KEY" in found["model"]
+    assert "usually ends in /v1" in (await doctor(HARTLINE_MODEL_BASE_URL=model.url))[1]["model"]
+
     addresses = {
         "SLACK_API_URL": f"{nowhere}/api/",
         "DISCORD_API_URL": f"{nowhere}/api/v10",
@@ -211,7 +215,7 @@ async def test_our_own_server_is_no_rival_and_is_not_disturbed(doctor, home, emu
     server_lock(config).with_suffix(".port").write_text("2026")
     with FileLock(server_lock(config)):
         async with open_gateway(Setup(config)) as gateway, running(gateway.intake(new_adapter(telegram)).listen()):
-            async with gateway._database.write() as work:
+            async with gateway.database.write() as work:
                 await work.grants.set(f"telegram:{telegram.user}", "admin", "terminal:local")
             poll = await until(lambda: telegram.updates.poll)
             assert await doctor(**env) == (0, {})

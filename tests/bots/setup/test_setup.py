@@ -6,35 +6,29 @@ import stat
 from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
+import aiohttp
 import pytest
 from dotenv import dotenv_values
 
 from adapters.slack.manifest import MANIFEST
-from bots import settings
+from bots import asking, settings
+from bots.current import port_file
+from bots.setup import dialogue
 from core.policy.claiming import HEARD
 from tests.bots.setup.terminal import at_a_terminal
 from tests.emulators.base import until
 from tests.emulators.model import KEY
 from tests.installed import Installation
-from tests.platforms import PLATFORMS, only
+from tests.platforms import only
 
 
 @pytest.fixture
-async def newcomer(tmp_path, emulator):
-    """Nothing is set but where the platform is."""
-    installation = Installation(
-        tmp_path, {name: value for name, value in emulator.env.items() if name.endswith("_URL")}
-    )
+async def newcomer(tmp_path, emulators):
+    """Nothing is set but where the platforms are."""
+    addresses = {name: value for each in emulators.values() for name, value in each.env.items() if "_URL" in name}
+    installation = Installation(tmp_path, addresses)
     yield installation
     await installation.close()
-
-
-@pytest.fixture
-def unasked(command, home):
-    async def run(*flags, **env):
-        return await asyncio.to_thread(command, "setup", "--yes", *flags, HARTLINE_HOME=str(home), **env)
-
-    return run
 
 
 def tokens_of(emulator):
@@ -47,13 +41,15 @@ def said(emulator, chat, words):
 
 async def name_the_model(terminal, model):
     await terminal.answer("Which [1]:", "6")
+    await terminal.answer("address [http://localhost:8000/v1]:", model.url.removeprefix("http://"))
+    await terminal.shows("starts with http://")
     await terminal.answer("address [http://localhost:8000/v1]:", f"{model.url}/v1")
     await terminal.answer("as the server knows it:", "scripted")
     await terminal.answer("Enter for none]:", "sk-mistyped-1")
-    await terminal.shows("refused my key")
+    await terminal.shows("refused my key. Fix: Check the key.")
     for question in ("Try again? [Y/n]", "Which [6]:", "/v1]:", "[scripted]:"):
         await terminal.answer(question)
-    await terminal.answer("keeps the last one]:", KEY)
+    await terminal.answer("keeps the last one]:", f' "{KEY}"\N{ZERO WIDTH SPACE}')
     await terminal.shows("made a tool call")
 
 
@@ -72,33 +68,36 @@ async def enter_the_tokens(terminal, emulator):
         await terminal.answer("check again? [Y/n]")
 
 
-async def test_a_newcomer_is_led_to_a_first_answer(newcomer, emulator, model):
+async def admit_and_claim(terminal, emulator):
+    """Gives the code, a colleague's request from before it was sent, and the admin's chat."""
     platform = emulator.platform
-    if platform == "discord":
-        emulator.world.is_invited = False
-    if platform == "slack":
-        emulator.users[emulator.stranger] = replace(emulator.users[emulator.stranger], is_guest=True)
+    if platform != "telegram":
+        await terminal.answer("? [Y/n]")
+    await terminal.answer("with commas:", emulator.colleague * (platform == "telegram"))
+    await terminal.answer("send to the bot? [Y/n]")
+    code = (await terminal.shows(r"HL-\w{8}"))[0]
+
+    early = await emulator.mention("Is it on yet?", user=emulator.colleague)
+    guess = await emulator.direct("HL-AAAAAAAA", user=emulator.stranger)
+    await said(emulator, guess, "not on this bot's allow-list")
+    ours = await emulator.direct(f"/start {code}" if platform == "telegram" else code.lower())
+    await said(emulator, ours, HEARD)
+    await terminal.answer(f"({emulator.user}). Make them an admin? [Y/n]")
+    return code, early, ours
+
+
+async def test_a_newcomer_is_led_to_a_first_answer_on_each_platform(newcomer, emulators, model):
+    slack, discord, _ = emulators.values()
+    discord.world.is_invited = False
+    slack.users[slack.stranger] = replace(slack.users[slack.stranger], is_guest=True)
+    claims = {}
     async with at_a_terminal(newcomer, "setup") as terminal:
         await name_the_model(terminal, model)
         await terminal.answer("docker or none [none]:")
-        for each in PLATFORMS[: PLATFORMS.index(platform) + 1]:
-            await terminal.answer(f"Connect {each.title()}? [y/N]", "y" * (each == platform))
-        await enter_the_tokens(terminal, emulator)
-        if platform != "telegram":
-            await terminal.answer("? [Y/n]")
-        await terminal.answer("with commas:", emulator.colleague * (platform == "telegram"))
-        await terminal.answer("send to the bot? [Y/n]")
-        code = (await terminal.shows(r"HL-\w{8}"))[0]
-
-        early = await emulator.mention("Is it on yet?", user=emulator.colleague)
-        guess = await emulator.direct("HL-AAAAAAAA", user=emulator.stranger)
-        await said(emulator, guess, "not on this bot's allow-list")
-        ours = await emulator.direct(f"/start {code}" if platform == "telegram" else code.lower())
-        await said(emulator, ours, HEARD)
-        await terminal.answer(f"({emulator.user}). Make them an admin? [Y/n]")
-
-        for each in PLATFORMS[PLATFORMS.index(platform) + 1 :]:
-            await terminal.answer(f"Connect {each.title()}? [y/N]")
+        for platform, emulator in emulators.items():
+            await terminal.answer(f"Connect {platform.title()}? [y/N]", "y")
+            await enter_the_tokens(terminal, emulator)
+            claims[emulator] = await admit_and_claim(terminal, emulator)
         await terminal.answer("one run [5]:", "two")
         await terminal.answer("one run [5]:", "$2.50")
         await terminal.answer("one person [25]:")
@@ -108,28 +107,40 @@ async def test_a_newcomer_is_led_to_a_first_answer(newcomer, emulator, model):
         await terminal.shows("hartline serve")
         assert await terminal.end() == 0
 
-    assert not [secret for secret in (KEY, "sk-mistyped-1", *tokens_of(emulator).values()) if secret in terminal.text]
+    tokens = [token for emulator in emulators.values() for token in tokens_of(emulator).values()]
+    assert not [secret for secret in (KEY, "sk-mistyped-1", *tokens) if secret in terminal.text]
     assert stat.S_IMODE((newcomer.home / ".env").stat().st_mode) == 0o600
     config = settings.load({"HARTLINE_HOME": str(newcomer.home)}, newcomer.folder)
-    assert (config.admins, config.settings.run_budget.dollars) == ((f"{platform}:{emulator.user}",), 2.5)
+    assert config.admins == tuple(f"{platform}:{emulator.user}" for platform, emulator in emulators.items())
+    assert config.settings.run_budget.dollars == 2.5
 
-    await emulator.direct("Hello")
+    for emulator in claims:
+        await emulator.direct("Hello")
+    newcomer.env["HARTLINE_API_TOKEN"] = token = "a-token-that-is-long-enough"
     await (await newcomer.start("serve")).logs("Ready")
-    await said(emulator, ours, "You said: Hello")
-    await said(emulator, early, "You said: Is it on yet?")
-    assert not [request for request in model.requests if code in str(request.body).upper()]
+    for emulator, (code, early, ours) in claims.items():
+        await said(emulator, ours, "You said: Hello")
+        await said(emulator, early, "You said: Is it on yet?")
+        assert not [request for request in model.requests if code in str(request.body).upper()]
+
+    address = f"http://127.0.0.1:{port_file(config).read_text()}"
+    async with aiohttp.ClientSession(address, headers={"Authorization": f"Bearer {token}"}) as api:
+        edited = await api.patch("/api/models/scripted", json={"context_tokens": 64_000})
+        added = await api.post("/api/models", json={"name": "other", "model": "openai/other", "is_default": True})
+        assert (edited.status, added.status, (await added.json())["is_default"]) == (200, 201, True)
 
 
-@only("telegram")
-async def test_beside_a_server_that_server_takes_the_code_and_ctrl_c_keeps_what_is_finished(newcomer, emulator, model):
+async def test_beside_a_server_that_server_takes_the_code_and_ctrl_c_keeps_what_is_finished(newcomer, emulators, model):
+    emulator = emulators["telegram"]
     newcomer.home.mkdir()
     lines = [f"{name}={value}\n" for name, value in (model.env | tokens_of(emulator)).items()]
     (dotenv := newcomer.folder / ".env").write_text("".join(["# Ours\n", *lines]))
     server = await newcomer.start("serve")
-    await server.logs("Connected")
     async with at_a_terminal(newcomer, "setup") as terminal:
+        await terminal.answer("Use openai/scripted? [Y/n]")
+        await server.logs("Connected")
         for question in (
-            *("Use openai/scripted? [Y/n]", "[none]:", "Slack? [y/N]", "Discord? [y/N]", "Check Telegram? [Y/n]"),
+            *("[none]:", "Slack? [y/N]", "Discord? [y/N]", "Check Telegram? [Y/n]"),
             *("keeps the last one]:", "with commas:", "send to the bot? [Y/n]"),
         ):
             await terminal.answer(question)
@@ -213,3 +224,21 @@ async def test_without_prompts_a_missing_or_refused_value_ends_it_and_is_not_sav
     calls = len(model.requests)
     assert "refused my key" in await refusal("--model-base-url", f"{model.url}/v1/")
     assert len(model.requests) == calls, "the saved key must not follow to another address"
+
+
+@only("slack")
+async def test_enter_on_a_second_run_does_not_admit_the_team_that_was_declined(
+    command, home, model, emulator, monkeypatch
+):
+    given = model.env | emulator.env | {"SLACK_ALLOW": "", "HARTLINE_ADMINS": f"slack:{emulator.user}"}
+    (home / ".env").write_text(before := "".join(f"{name}={value}\n" for name, value in given.items()))
+    asked = []
+    monkeypatch.setattr(asking, "can_ask", lambda: True)
+    monkeypatch.setattr(asking, "line", lambda question: asked.append(question) or "")
+    monkeypatch.setattr(dialogue, "getpass", lambda _: "")
+
+    outcome = await asyncio.to_thread(command, "setup", HARTLINE_HOME=str(home), HARTLINE_SANDBOX="none")
+
+    assert outcome.status == 0
+    assert [question for question in asked if "every full member" in question]
+    assert (home / ".env").read_text() == f"{before}HARTLINE_SANDBOX=none\n"
