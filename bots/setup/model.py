@@ -68,7 +68,8 @@ def choose_model(talk: Dialogue, files: Files, flags: Flags) -> None:
         values, preferred = _asked(talk, files, values)
     while not _is_saved(talk, files, values, preferred):
         if not talk.agrees("Try again?", default=True):
-            return talk.say("The model is left as it was.")
+            talk.say("The model is left as it was.")
+            return
         values, preferred = _asked(talk, files, values)
     # A service does not inherit the provider's own variable from this shell.
     own = _own_variable(values[NAME])

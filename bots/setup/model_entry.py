@@ -37,7 +37,9 @@ def values_of(settings: Settings, name: str) -> Values:
     if not (entry := settings.models.get(name)):
         return {NAME: name, URL: "", KEY: ""}
     key = entry.api_key.get_secret_value() if entry.api_key else ""
-    return {NAME: entry.model, URL: str(entry.base_url or ""), KEY: key}
+    # Parsing gives an address without a path a slash that nobody typed.
+    url = re.sub(r"(://[^/]+)/$", r"\1", str(entry.base_url or ""))
+    return {NAME: entry.model, URL: url, KEY: key}
 
 
 def replaceable(config: Configuration) -> str | None:
@@ -76,7 +78,8 @@ def _make_default(draft: Draft, values: Values, preferred: str | None) -> None:
             given = {} if old[KEY] == values[KEY] else {"api_key": values[KEY]}
         if name != settings.default_model:
             given |= {"enabled": True, "is_default": True}
-        return model_entries.change(draft, name, given)
+        model_entries.change(draft, name, given)
+        return
     if last := replaceable(draft.before):
         if key := draft.config["models"].pop(last).get("api_key"):
             draft.set_variable(key.removeprefix("$"), None)

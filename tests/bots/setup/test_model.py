@@ -4,6 +4,8 @@ import pytest
 import yaml
 from dotenv import dotenv_values
 
+from bots.setup.files import Files
+from bots.setup.model_entry import VARIABLES, making_default, values_of
 from tests.emulators.model import KEY
 
 BY_HAND = """# Ours
@@ -84,3 +86,15 @@ async def test_a_variable_that_names_an_entry_goes_on_naming_one(setup, home, by
 
     assert (await setup())[1] == before
     assert (await setup("--model", "spare"))[1] == before | {"HARTLINE_MODEL": "spare"}
+
+
+def test_a_new_key_replaces_the_old_one_and_a_hosted_model_has_no_address(home):
+    def saved(name, url, key):
+        values = dict(zip(VARIABLES, (name, url, key), strict=True))
+        (files := Files({"HARTLINE_HOME": str(home)})).change(making_default(values, None))
+        assert values_of(files.config.settings, files.config.settings.default_model) == values
+        return list(dotenv_values(home / ".env").values())
+
+    assert saved("ollama_chat/qwen3:8b", "http://localhost:11434", "") == []
+    assert saved("anthropic/claude-next", "", "sk-first-1") == ["sk-first-1"]
+    assert saved("anthropic/claude-next", "", "sk-$econd #2") == ["sk-$econd #2"]
