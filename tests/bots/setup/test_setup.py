@@ -136,11 +136,10 @@ async def test_beside_a_server_that_server_takes_the_code_and_ctrl_c_keeps_what_
     lines = [f"{name}={value}\n" for name, value in (model.env | tokens_of(emulator)).items()]
     (dotenv := newcomer.folder / ".env").write_text("".join(["# Ours\n", *lines]))
     server = await newcomer.start("serve")
+    await server.logs("Connected")
     async with at_a_terminal(newcomer, "setup") as terminal:
-        await terminal.answer("Use openai/scripted? [Y/n]")
-        await server.logs("Connected")
         for question in (
-            *("[none]:", "Slack? [y/N]", "Discord? [y/N]", "Check Telegram? [Y/n]"),
+            *("Use openai/scripted? [Y/n]", "[none]:", "Slack? [y/N]", "Discord? [y/N]", "Check Telegram? [Y/n]"),
             *("keeps the last one]:", "with commas:", "send to the bot? [Y/n]"),
         ):
             await terminal.answer(question)
