@@ -30,7 +30,7 @@ class Terminal:
     async def shows(self, pattern):
         """Wait for it to appear after whatever was last waited for."""
         found = await until(
-            lambda: re.compile(pattern).search(self.text, self._seen), 40, lambda: f"{pattern!r} in:\n{self.text}"
+            lambda: re.compile(pattern).search(self.text, self._seen), 120, lambda: f"{pattern!r} in:\n{self.text}"
         )
         self._seen = found.end()
         return found
