@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import sys
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -129,6 +128,8 @@ def _prepared(config: "Configuration", *, serving: bool) -> "Configuration":
 
     level = config.settings.log_level
     logs.configure("warning" if level == "info" and not serving else level, config.secrets)
+    if serving and config.settings.log_format == "json":
+        logs.write_json()
     for warning in config.warnings:
         structlog.get_logger().warning(warning)
     home.make_home(config)
@@ -148,4 +149,6 @@ def main() -> None:
     try:
         app(prog_name="hartline")
     except Problem as problem:
-        sys.exit(f"hartline: {problem}")
+        from bots import logs
+
+        logs.exit_with(str(problem))

@@ -1,19 +1,25 @@
 """One log, on standard error, for our lines and the libraries', with configured secrets taken out."""
 
+import json
 import logging
+import math
 import sys
-from collections.abc import Iterable
-from typing import ClassVar
+import threading
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from types import TracebackType
+from typing import ClassVar, NoReturn
 from urllib.parse import quote
 
 import structlog
-from structlog.typing import Processor
+from structlog.typing import EventDict, Processor
 
 from core.policy.secrets import scrubbed
 
 PACKAGES = ("adapters", "bots", "core", "sandbox", "skills", "storage")
 SHORTEST_SECRET = 6
 """A placeholder key such as "x" would otherwise be taken out of every word."""
+_OF_STRUCTLOG = ("_record", "_from_structlog", "timestamp")
 
 
 class _Redacting(structlog.stdlib.ProcessorFormatter):
@@ -21,10 +27,41 @@ class _Redacting(structlog.stdlib.ProcessorFormatter):
     """Longest first, so that one inside another leaves nothing behind."""
 
     def format(self, record: logging.LogRecord) -> str:
-        line = scrubbed(super().format(record))
-        for secret in self.secrets:
-            line = line.replace(secret, "***")
-        return line
+        return _masked(super().format(record))
+
+
+class _Json(structlog.stdlib.ProcessorFormatter):
+    """Each value is masked before it is written, so that no escape hides a secret and no mask breaks the line."""
+
+    def __init__(self) -> None:
+        chain: list[Processor] = [structlog.processors.format_exc_info, self._line]
+        super().__init__(processors=chain, foreign_pre_chain=[structlog.contextvars.merge_contextvars])
+
+    @staticmethod
+    def _line(_: object, __: str, event: EventDict) -> str:
+        record: logging.LogRecord = event["_record"]
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        head = {"time": time, "level": record.levelname.lower(), "logger": record.name}
+        head["message"] = _masked(str(event.pop("event", "")))
+        rest = {name: _plain(each) for name, each in event.items() if name not in (*head, *_OF_STRUCTLOG)}
+        return json.dumps(head | rest)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {_masked(str(name)): _plain(each) for name, each in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_plain(each) for each in value]
+    is_native = value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+    text = _masked(str(value))
+    return value if is_native and text == str(value) else text
+
+
+def _masked(text: str) -> str:
+    text = scrubbed(text)
+    for secret in _Redacting.secrets:
+        text = text.replace(secret, "***")
+    return text
 
 
 def configure(level: str, secrets: Iterable[str]) -> None:
@@ -47,6 +84,26 @@ def configure(level: str, secrets: Iterable[str]) -> None:
     logging.captureWarnings(True)
     hide(secrets)
     set_level(level)
+
+
+def write_json() -> None:
+    """From now on, one object a line. That includes the tracebacks that Python would print by itself."""
+    for handler in logging.getLogger().handlers:
+        handler.setFormatter(_Json())
+    sys.excepthook = _uncaught
+    threading.excepthook = lambda fault: _uncaught(fault.exc_type, fault.exc_value, fault.exc_traceback)
+    sys.unraisablehook = lambda fault: _uncaught(fault.exc_type, fault.exc_value, fault.exc_traceback)
+
+
+def _uncaught(kind: type[BaseException], error: BaseException | None, _: TracebackType | None) -> None:
+    logging.getLogger(__name__).critical("Nothing caught this %s", kind.__name__, exc_info=error)
+
+
+def exit_with(problem: str) -> NoReturn:
+    if any(isinstance(handler.formatter, _Json) for handler in logging.getLogger().handlers):
+        logging.getLogger(__name__).critical(problem)
+        sys.exit(1)
+    sys.exit(f"hartline: {problem}")
 
 
 def hide(secrets: Iterable[str]) -> None:

@@ -21,6 +21,7 @@ from bots.http.server import listening
 from bots.platforms import PLATFORMS
 from bots.problem import Problem
 from bots.settings import Configuration, check_dangers
+from bots.tracing import traced
 from bots.wiring import open_agent, open_gateway, running
 from core.adapter import Adapter
 from core.agent.context import Agent
@@ -42,7 +43,8 @@ def serve(config: Configuration) -> None:
             f"Another Hartline server is using {config.home}. Stop it, or set another HARTLINE_HOME."
         ) from None
     try:
-        asyncio.run(_serve_until_signalled(config))
+        with traced(config.home):
+            asyncio.run(_serve_until_signalled(config))
     finally:
         lock.release()
 

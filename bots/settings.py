@@ -32,6 +32,7 @@ class Settings(AgentSettings, SandboxSettings, StarterSettings, HttpSettings):
     database_url: SecretStr | None = Field(None, description="A PostgreSQL URL. By default, SQLite in the data folder.")
     admins: str = Field("", description="Who has the role admin: slack:U012,telegram:42.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="How much the server logs.")
+    log_format: Literal["text", "json"] = Field("text", description="How the server writes its log.")
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """LiteLLM, set up to contact nothing but the models that it is given. Importing it takes seconds."""
 
+import logging
 import os
 import sys
 
@@ -18,6 +19,9 @@ from litellm import exceptions  # noqa: E402
 
 __all__ = ["address", "exceptions", "litellm", "openai"]
 
+# Its own handlers would write each line a second time, in their own format, and with our secrets in.
+for _logger in ("LiteLLM", "LiteLLM Proxy", "LiteLLM Router"):
+    logging.getLogger(_logger).handlers.clear()
 litellm.suppress_debug_info = True
 litellm.disable_hf_tokenizer_download = True
 # With these two, counts that a server did not report stay at zero, and a table of zeros is not taken for a loop.

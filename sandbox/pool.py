@@ -99,6 +99,11 @@ class Sandboxes:
         self._stopping: set[asyncio.Task[None]] = set()
         self._looking: asyncio.Task[None] | None = None
         self._room = Room(lambda: self.settings.max_sandboxes, self._dispensable, self._retire)
+        self.starts = {"ok": 0, "failed": 0}
+
+    @property
+    def census(self) -> tuple[int, int]:
+        return self._room.census
 
     @property
     def limits(self) -> dict[str, str]:
@@ -205,7 +210,9 @@ class Sandboxes:
             session = await Session.start(starter, ThreadFolders(slot.root), self.settings, slot.grant.mounts)
         except BackendError as error:
             log.error("sandbox_did_not_start", backend=self.backend, thread=slot.root.name, cause=str(error))
+            self.starts["failed"] += 1
             return None
+        self.starts["ok"] += 1
         session.serve = Proxy(lambda: slot.grant.doorkeeper, session.tell).serve
         return session
 

@@ -18,6 +18,11 @@ class Room(Generic[Tenant]):
         self._queue: list[Tenant] = []
         self._changed = asyncio.Event()
 
+    @property
+    def census(self) -> tuple[int, int]:
+        """How many have a place, and how many wait for one."""
+        return len(self._placed), len(self._queue)
+
     async def enter(self, tenant: Tenant, waiting: Callable[[], None], *, is_brief: bool) -> None:
         """A brief one has a place to spare and goes first, since its thread may hold a place while it waits for it."""
         self._queue.insert(0 if is_brief else len(self._queue), tenant)

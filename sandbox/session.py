@@ -7,6 +7,7 @@ import socket
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from contextvars import Context
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -89,7 +90,8 @@ class Session:
         self._writers: set[asyncio.StreamWriter] = set()
         self._news: dict[News, None] = {}
         self._closing: asyncio.Task[str] | None = None
-        self._reader = asyncio.create_task(self._read())
+        # It outlives the run that started it, whose id must not stay on its lines in the log.
+        self._reader = asyncio.create_task(self._read(), context=Context())
 
     @classmethod
     async def start(

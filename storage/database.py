@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import AsyncFileLock
-from sqlalchemy import URL, Connection, event, make_url
+from sqlalchemy import URL, Connection, QueuePool, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
@@ -19,6 +19,7 @@ from storage.activity import Activity
 from storage.anonymising import Identity
 from storage.approvals import Allowances, Approvals
 from storage.audit import Audit
+from storage.backlog import Backlog
 from storage.children import Children
 from storage.condition import Condition, condition_of
 from storage.conversations import Conversations, Notes
@@ -62,6 +63,7 @@ class Work:
         self.allowances = Allowances(connection, now)
         self.approvals = Approvals(connection, now)
         self.audit = Audit(connection, now)
+        self.backlog = Backlog(connection, now)
         self.children = Children(connection, now)
         self.conversations = Conversations(connection, now)
         self.documents = Documents(connection, now)
@@ -137,6 +139,10 @@ class Database:
                 return await connection.run_sync(condition_of)
         except ProgrammingError as error:
             raise StorageUnavailable(str(error.orig)) from error
+
+    @property
+    def connections_in_use(self) -> int:
+        return sum(pool.checkedout() for pool in {self._reader.pool, self._writer.pool} if isinstance(pool, QueuePool))
 
     async def close(self) -> None:
         await self._reader.dispose()

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from bots import metrics
 from bots.api.table import API
 from bots.console.rendering import error_page
 from bots.console.table import CONSOLE
@@ -31,7 +32,7 @@ _HAS_BEGUN = web.RequestKey("has_begun", bool)
 
 
 def every_route() -> Iterable[Route]:
-    return [route for routes in (*API, *CONSOLE) for route in routes]
+    return [route for routes in (*API, *CONSOLE, metrics.routes) for route in routes]
 
 
 def application(services: Services) -> web.Application:
@@ -52,7 +53,9 @@ def application(services: Services) -> web.Application:
 
 
 def _guarded(route: Route) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
-    identify = {"token": guard.by_token, "session": guard.by_session, "open": None}[route.guard]
+    identify = {"token": guard.by_token, "scraper": guard.as_scraper, "session": guard.by_session, "open": None}[
+        route.guard
+    ]
 
     async def handle(request: web.Request) -> web.StreamResponse:
         call = Call(request, await identify(request) if identify else guard.NOBODY)

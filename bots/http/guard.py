@@ -56,6 +56,15 @@ async def by_token(request: web.Request) -> SignIn:
     return THE_OPERATOR
 
 
+async def as_scraper(request: web.Request) -> SignIn:
+    """With a token that opens nothing else, so that Prometheus need not hold the operator's."""
+    own = request.app[SERVICES].setup.config.settings.metrics_token
+    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    if own and scheme.lower() == "bearer" and _same(given.strip(), own.get_secret_value()):
+        return NOBODY
+    return await by_token(request)
+
+
 async def by_session(request: web.Request) -> SignIn:
     services = request.app[SERVICES]
     async with services.gateway.database.read() as work:

@@ -23,8 +23,8 @@ MOST_ADDRESS_BYTES = 2**13
 _PLACEHOLDER = re.compile(r"\{(\w+)(:[^}]+)?\}")
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
-Guard = Literal["token", "session", "open"]
-"""A console's session does in place of the token, so that its pages can use the API."""
+Guard = Literal["token", "scraper", "session", "open"]
+"""A console's session does in place of the token, so that its pages can use the API. A scraper may have its own."""
 
 
 class Options(TypedDict):

@@ -11,5 +11,8 @@ class HttpSettings(BaseModel):
     api_token: SecretStr | None = Field(
         None, min_length=SHORTEST_TOKEN, description="The API's bearer token. By default, one is made."
     )
+    metrics_token: SecretStr | None = Field(
+        None, min_length=SHORTEST_TOKEN, description="A bearer token that opens /metrics and nothing else."
+    )
     max_upload_mb: float = Field(100, gt=0, le=1024, description="The files of one request to it, together.")
     console_session_hours: float = Field(12, ge=0.01, le=24 * 30, description="How long a sign-in lasts.")

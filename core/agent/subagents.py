@@ -15,6 +15,7 @@ from core.agent.journal import Call, ChildJournal
 from core.agent.outfit import Outfitter
 from core.messages import Check, Subtask, Todo
 from core.settings import SubagentKind
+from core.telemetry import observing
 from core.tools.effects import AGENT, Blocked, Effect, From, Warned, Wrote
 from core.tools.subagent import Task
 from core.tools.tool import Intent, Invocation, ToolError, ToolResult, Workbench
@@ -126,13 +127,14 @@ class _Delegation:
         """Returns whether it failed. Then the reason is its last message."""
         failure = ""
         try:
-            await self._carry_on(journal, kind, line)
+            with observing.subagent(journal.id, kind and self.task.subagent_type):
+                await self._carry_on(journal, kind, line)
         except RunFailed as error:
             failure = str(error)
         except (LeaseLost, StorageUnavailable):
             raise
         except Exception:
-            log.exception("A sub-agent failed", child=journal.id)
+            log.exception("A sub-agent failed", subagent=journal.id)
             failure = "Something went wrong on my side. The log has the details."
         async with journal.transaction() as work:
             if failure:

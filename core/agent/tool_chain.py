@@ -12,6 +12,7 @@ from core.agent.journal import Call
 from core.models import tokens
 from core.policy import secrets
 from core.provenance.recording import recorded
+from core.telemetry import observing
 from core.tools.dispatch import Mistake
 from core.tools.effects import Blocked, Effect, Planned, Private
 from core.tools.tool import Invocation, Tool, ToolError, ToolResult
@@ -37,6 +38,8 @@ class Request:
     job: Job
     call: Call
     invocation: Invocation
+    tool: str = "unknown"
+    """The one that the gate has let through. The call's own name is whatever the model wrote."""
 
 
 Proceed = Next[Request, ToolResult]
@@ -59,6 +62,7 @@ async def pass_the_gate_once(request: Request, proceed: Proceed) -> ToolResult:
         if is_new and intent and (held := await gate.held(work, intent, call.approval_id, is_lead=journal.is_lead)):
             await journal.finish(work, call, held := _with_loop_warning(request, held), tokens.roughly(held.text))
             return held
+    request = replace(request, tool=intent.tool) if intent else request
     result = await proceed(request) if is_new or is_repeatable else ToolResult(OUTCOME_UNKNOWN)
     if intent and intent.is_private:
         result = replace(result, effects=(*result.effects, Private()))
@@ -139,7 +143,8 @@ async def report_errors(request: Request, proceed: Proceed) -> ToolResult:
 
 
 async def _invoke(request: Request) -> ToolResult:
-    return await request.invocation.run(request.job.bench)
+    with observing.tool(request.tool):
+        return await request.invocation.run(request.job.bench)
 
 
 CHAIN = (

@@ -7,6 +7,7 @@ from core.attachments.scripts.report import SAMPLE_RATE
 from core.attachments.speech import Transcriber
 from core.llm import litellm
 from core.policy.purse import Paying, Quote
+from core.telemetry import counts
 from storage.records import Amount
 
 SAMPLE_BYTES = 2
@@ -35,4 +36,5 @@ class PaidTranscriber:
         amount = Amount(0, price * seconds) if price else Amount(round(seconds * TOKENS_A_SECOND))
         async with self.paying(Quote(self.model, "transcription", amount, amount)) as bill:
             words, bill.amount = await call(), amount
+            counts.read(self.model, amount)
         return words

@@ -26,6 +26,7 @@ from core.gateway.signals import backoff
 from core.messages import Card, Conversation, Outgoing
 from core.policy import secrets
 from core.settings import LinkSettings
+from core.telemetry import observing
 from core.wording import one_line
 from storage.blobs import Blobs
 from storage.database import Database, Work
@@ -54,23 +55,14 @@ class Attempt:
     """The conversation that a headline has begun."""
 
     async def make(self, returned: Callable[[], None]) -> None:
-        outcome: bool | PlatformError
         is_linked = downloads.needs_link(self.row, self.adapter.limits, self.links)
         if is_linked and not await asyncio.to_thread(self._holds_a_secret):
             returned()
             async with self.database.write() as work:
                 await work.outbox.recast(self.row, "text", await downloads.offer(work, self.row, self.links))
             return
-        try:
-            async with asyncio.timeout(CALL_SECONDS):
-                outcome = await self._call()
-        except PlatformError as error:
-            outcome = error
-        except StorageUnavailable:
-            raise
-        except Exception:
-            log.exception("Delivery failed unexpectedly", platform=self.adapter.platform, outbox=self.row.id)
-            outcome = OutcomeUnknown("something went wrong on my side")
+        with observing.delivery(self.adapter.platform, self.row) as ended:
+            ended(outcome := await self._outcome(), self.database.clock())
         returned()
         is_post = self.row.kind != "preview" and not self.row.message_id
         if isinstance(outcome, RetryAfter) and outcome.seconds and (is_post or not self.adapter.limits.per_method):
@@ -82,6 +74,18 @@ class Attempt:
                 await work.outbox.close(self.row, "dropped")
             elif await work.outbox.sent(self.row, self.row.message_id):
                 await self._link(work)
+
+    async def _outcome(self) -> bool | PlatformError:
+        try:
+            async with asyncio.timeout(CALL_SECONDS):
+                return await self._call()
+        except PlatformError as error:
+            return error
+        except StorageUnavailable:
+            raise
+        except Exception:
+            log.exception("Delivery failed unexpectedly", platform=self.adapter.platform, outbox=self.row.id)
+            return OutcomeUnknown("something went wrong on my side")
 
     async def _link(self, work: Work) -> None:
         """Let a reply to it find its conversation. A refusal, or a command's reply outside any, has none."""

@@ -17,6 +17,7 @@ from core.gateway.signals import Signals
 from core.gateway.thread_files import Fetcher
 from core.messages import Conversation
 from core.settings import LinkSettings
+from core.telemetry import counts
 from storage.blobs import Blobs
 from storage.database import LEASE_SECONDS, Database
 from storage.records import Head, OutboxRow, Scope, StorageUnavailable
@@ -51,6 +52,8 @@ class Delivery:
         self._leases = leases
         self._signals = signals
         self._sending: dict[asyncio.Task[None], Head] = {}
+        for adapter in adapters:
+            counts.expect_platform(adapter.platform)
 
     async def deliver(self, poll: float) -> None:
         while True:
@@ -126,6 +129,8 @@ class Delivery:
                 task.add_done_callback(self._forget)
 
     async def _attend(self, head: Head, row: OutboxRow, returned: Callable[[], None]) -> None:
+        if row.run_id:
+            structlog.contextvars.bind_contextvars(run=row.run_id)
         platform, conversation = head.address.platform, Conversation(*head.address)
         adapter, pacer = self._adapters[platform], self._pacers[platform]
         attempt = Attempt(self._database, self._blobs, adapter, pacer, conversation, row, self._links())

@@ -51,7 +51,7 @@ class Execution:
     agent: Callable[[], Awaitable[Agent]]
     """Waits until the model and the sandbox are ready. Messages are accepted long before that."""
 
-    async def __call__(self, run: Run) -> None:
+    async def __call__(self, run: Run) -> Ended:
         adapter = self.adapters[run.address.platform]
         self.signs.heard(run.conversation_id, run.address, run.reply_to)
         streams = isinstance(adapter, Streaming) and adapter.streams(Conversation(*run.address), run.reply_to)
@@ -84,6 +84,7 @@ class Execution:
         self.signals.delivery.ring()
         self.signals.signs.ring()
         log.info(f"Run {ending.status}", principal=run.principal, turns=journal.step, files=len(files))
+        return ending.status
 
     async def _answer(self, adapter: Adapter, journal: Journal, progress: Progress) -> Result:
         schedules = Asking(self.desk, adapter, journal, self.signals)

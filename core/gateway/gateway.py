@@ -33,6 +33,7 @@ from core.schedules.declared import Declarations
 from core.schedules.desk import Desk
 from core.schedules.firing import Clockwork
 from core.schedules.running import Unattended
+from core.telemetry import observing
 from core.workstation.visiting import Visits
 from sandbox.folders import ThreadFolders
 from storage.blobs import Blobs
@@ -102,7 +103,7 @@ class Gateway:
         unattended = Unattended(self.database, self.blobs, by_platform, self.signals, self._current, agent)
 
         async def execute(run: Run) -> None:
-            await (unattended if run.is_scheduled else attended)(run)
+            await observing.run(run, unattended if run.is_scheduled else attended)
 
         worker = Worker(self.database, self._leases, self.signals, execute, capacity)
         try:

@@ -17,6 +17,7 @@ from core.gateway.vitals import Vitals
 from core.messages import Click, Conversation, Incoming
 from core.policy import claiming, secrets, turning_away
 from core.policy.access import Standing, allow_setting, is_admitted
+from core.telemetry import counts
 from storage.database import Database, Work
 from storage.records import Address, ConversationRow
 
@@ -78,6 +79,7 @@ class Intake:
     def disconnected(self, reason: str) -> None:
         self._connections[self._platform] = "disconnected"
         log.warning("Not connected; will try again", platform=self._platform, error=reason)
+        counts.DISCONNECTS.labels(self._platform).inc()
 
     async def accept(self, message: Incoming) -> Receipt:
         if not (message.addressed or await self._is_in_our_thread(message)):

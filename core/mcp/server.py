@@ -5,6 +5,7 @@ import importlib
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from contextvars import Context
 from typing import TYPE_CHECKING
 
 import structlog
@@ -41,7 +42,10 @@ class Server:
         self._retired = False
         self._wanted = False
         self._changed = asyncio.Event()
-        self.task: asyncio.Task[None] = asyncio.create_task(self._run(predecessor.task if predecessor else None))
+        # It outlives the run that may have started it, whose id must not stay on its lines in the log.
+        self.task: asyncio.Task[None] = asyncio.create_task(
+            self._run(predecessor.task if predecessor else None), context=Context()
+        )
 
     @property
     def starting(self) -> bool:

@@ -18,6 +18,7 @@ from core.models.quirks import Quirks
 from core.models.settings import NamedModel
 from core.models.written_calls import CallReader
 from core.policy import secrets
+from core.telemetry import counts, observing
 from storage.records import Amount, Json, Usage
 
 log = structlog.get_logger()
@@ -54,6 +55,7 @@ class Model:
         known = litellm.model_cost.get(self._listed, {})
         self._priced = "input_cost_per_token" in known and provider not in _SELF_HOSTED
         provider = provider if bare else known.get("litellm_provider", "anthropic")
+        self._provider = provider
         self._claude = "claude" in self._model.lower() or self._model.startswith("anthropic/")
         self._caches = self._claude and provider.startswith(_NEED_CACHE_MARKERS)
         if provider.startswith("bedrock") and known and not known.get("supports_prompt_caching"):
@@ -67,6 +69,7 @@ class Model:
         self._longest: int | None = known.get("max_output_tokens")
         self.sees = bool(known.get("supports_vision"))
         self.learn(Served())
+        counts.expect_model(name)
 
     def learn(self, served: Served) -> None:
         """What the operator says comes first, then what the server says, then LiteLLM's table."""
@@ -81,6 +84,17 @@ class Model:
 
         `write` is given the text so far, until it is known to be no answer.
         """
+        with observing.model_call(self.name, self._provider, self._model.split("/", 1)[-1]) as used:
+            try:
+                reply = await self._reply(messages, tools, write)
+            except ModelFailed as failure:
+                if failure.usage:
+                    used(failure.usage)
+                raise
+            used(reply.usage)
+        return reply
+
+    async def _reply(self, messages: Sequence[Json], tools: Sequence[Json], write: Callable[[str], None]) -> Reply:
         draft = Draft(CallReader(tools, messages), self._quirks, write)
         try:
             await self._read(await self._open(messages, tools), draft)
@@ -177,11 +191,11 @@ class Model:
         if not self._priced or not self._listed:
             return None
         provider = litellm.model_cost[self._listed].get("litellm_provider")
-        counts = usage.input_tokens, usage.output_tokens
         try:
             return litellm.cost_per_token(
                 self._listed,
-                *counts,
+                usage.input_tokens,
+                usage.output_tokens,
                 usage_object=reported,
                 custom_llm_provider=provider if provider in litellm.provider_list else None,
             )

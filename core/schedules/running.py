@@ -63,7 +63,7 @@ class Unattended:
     current: Current
     agent: Callable[[], Awaitable[Agent]]
 
-    async def __call__(self, run: Run) -> None:
+    async def __call__(self, run: Run) -> FiringOutcome:
         async with self.database.write() as work:
             firing = await work.firings.in_conversation(run.conversation_id)
             assert firing
@@ -100,6 +100,7 @@ class Unattended:
         self.signals.delivery.ring()
         self.signals.firings.ring()
         log.info(f"Scheduled run {result.outcome}", schedule=row.id, turns=journal.step)
+        return result.outcome
 
     async def _result(self, journal: Journal, row: ScheduleRow, firing: Firing) -> _Result:
         adapter = self.adapters[row.address.platform]

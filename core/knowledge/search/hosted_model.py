@@ -12,6 +12,7 @@ from core.models import tokens
 from core.policy import secrets
 from core.policy.budgets import OverBudget
 from core.policy.purse import Paying, Quote
+from core.telemetry import counts
 from storage.records import Amount
 
 log = structlog.get_logger()
@@ -69,6 +70,7 @@ class HostedModel:
             except TimeoutError:
                 raise NoEmbeddings("The embedding model took too long to answer.") from None
             bill.amount = self._amount(getattr(reply.usage, "prompt_tokens", 0) or guess)
+            counts.read(self._model, bill.amount)
         return [each.get("embedding") for each in sorted(reply.data or (), key=lambda each: each.get("index") or 0)]
 
     def _amount(self, count: int) -> Amount:
