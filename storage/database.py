@@ -3,14 +3,15 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+import zlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import AsyncFileLock
-from sqlalchemy import URL, Connection, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
+from filelock import FileLock, Timeout
+from sqlalchemy import URL, Connection, event, func, make_url, select
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, PendingRollbackError, ProgrammingError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
@@ -20,6 +21,7 @@ from storage.anonymising import Identity
 from storage.approvals import Allowances, Approvals
 from storage.audit import Audit
 from storage.children import Children
+from storage.clock import ServerClock
 from storage.condition import Condition, condition_of
 from storage.conversations import Conversations, Notes
 from storage.erasure import Erasure
@@ -37,6 +39,7 @@ from storage.records import StorageUnavailable
 from storage.retention import Retention
 from storage.runs import Runs
 from storage.schedules import Firings, Schedules
+from storage.servers import APPLICATION, Servers
 from storage.sign_ins import SignIns
 from storage.sources import Sources
 from storage.spending import Spending
@@ -48,7 +51,11 @@ from storage.web_threads import WebThreads
 Clock = Callable[[], float]
 Serializer = Callable[[object], str]
 
-LEASE_SECONDS = 20.0
+LEASE_SECONDS = 15.0
+"""With the heartbeat that finds it ended and the claim that follows, a dead worker's runs move within 20 seconds."""
+STALLED_SECONDS = 11
+"""A transaction that says nothing for this long is ended, so that a paused process loses its locks before its leases."""
+TURN_POLL_SECONDS = 0.1
 
 
 class Work:
@@ -81,6 +88,7 @@ class Work:
         self.runs = Runs(connection, now)
         self.schedules = Schedules(connection, now)
         self.search = Search(connection, now)
+        self.servers = Servers(connection, now)
         self.sign_ins = SignIns(connection, now)
         self.sources = Sources(connection, now)
         self.spending = Spending(connection, now)
@@ -92,7 +100,9 @@ class Work:
 
 class Database:
     def __init__(self, url: URL, clock: Clock, as_json: Serializer) -> None:
+        """On PostgreSQL, the server's clock takes the place of `time.time`. Any other `clock` is a test's."""
         self.clock = clock
+        self.name = url.database
         self.file = url.database if url.get_backend_name() == "sqlite" else None
         self._write_turn: AbstractAsyncContextManager[object]
         self._queue: AbstractAsyncContextManager[object]
@@ -104,12 +114,13 @@ class Database:
         else:
             self._writer = self._reader = _postgresql(url, as_json)
             self._write_turn = self._queue = nullcontext()
+            self.clock = ServerClock() if clock is time.time else clock
 
     @asynccontextmanager
     async def write(self, *, urgent: bool = False) -> AsyncIterator[Work]:
         """Commit what the block does, or nothing if it raises. An `urgent` write skips SQLite's queue."""
         async with nullcontext() if urgent else self._queue, self._write_turn, _transaction(self._writer) as connection:
-            yield Work(connection, self.clock())
+            yield await self._work(connection)
 
     @asynccontextmanager
     async def read(self, *, snapshot: bool = False) -> AsyncIterator[Work]:
@@ -117,11 +128,35 @@ class Database:
         async with _transaction(self._reader) as connection:
             if snapshot and connection.dialect.name == "postgresql":
                 await connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            yield Work(connection, self.clock())
+            yield await self._work(connection)
+
+    async def _work(self, connection: AsyncConnection) -> Work:
+        if isinstance(self.clock, ServerClock):
+            await self.clock.check(connection)
+        return Work(connection, self.clock())
+
+    @asynccontextmanager
+    async def turn(self, name: str, waiting: Callable[[], Awaitable[None]] | None = None) -> AsyncIterator[None]:
+        """One process at a time, on any machine, has the turn of that name. One that dies loses it."""
+        async with AsyncExitStack() as held:
+            while not await held.enter_async_context(self._trying(name)):
+                await held.aclose()
+                await (waiting() if waiting else asyncio.sleep(TURN_POLL_SECONDS))
+            yield
+
+    def _trying(self, name: str) -> AbstractAsyncContextManager[bool]:
+        return _file_turn(self.lock_file(name)) if self.file else _advisory_turn(self._writer, name)
+
+    def lock_file(self, name: str) -> Path:
+        """Beside the SQLite file, by whichever path and from whichever data folder that is reached."""
+        return Path(f"{Path(self.file or '').resolve()}.{name}.lock")
 
     async def migrate(self) -> None:
         try:
             async with _transaction(self._writer) as connection:
+                if not self.file:
+                    # Importing and planning a migration may keep a busy machine silent for a while.
+                    await connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '2min'")
                 await connection.run_sync(migrate)
         except ProgrammingError as error:
             advice = "Hartline needs a database of its own, in which its user may create tables"
@@ -153,8 +188,11 @@ async def open_database(
     database = database_at(url, home, clock, as_json)
     try:
         # Switching a new SQLite file to WAL does not wait for another process that is doing the same.
-        async with AsyncFileLock(home / "migration.lock"):
+        async with database.turn("migration"):
             await database.migrate()
+        # So that its clock is right from the start.
+        async with database.read():
+            pass
         yield database
     finally:
         await database.close()
@@ -185,6 +223,47 @@ async def _transaction(engine: AsyncEngine) -> AsyncIterator[AsyncConnection]:
         raise StorageUnavailable(str(error.orig)) from error
     except (OSError, PoolTimeout) as error:
         raise StorageUnavailable(str(error) or type(error).__name__) from error
+
+
+@asynccontextmanager
+async def _file_turn(path: Path) -> AsyncIterator[bool]:
+    lock = FileLock(path, blocking=False)
+    try:
+        with suppress(Timeout):
+            lock.acquire()
+    except OSError as error:
+        raise StorageUnavailable(f"{path} cannot be made: {error.strerror}") from error
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
+@asynccontextmanager
+async def _advisory_turn(engine: AsyncEngine, name: str) -> AsyncIterator[bool]:
+    """The lock belongs to a transaction that is kept from idling, so a process that is paused loses it too."""
+    async with AsyncExitStack() as stack:
+        connection = await stack.enter_async_context(_transaction(engine))
+        is_ours = await connection.scalar(select(func.pg_try_advisory_xact_lock(zlib.crc32(name.encode()) >> 1, 0)))
+        over = asyncio.Event()
+
+        async def stay_awake() -> None:
+            with suppress(DBAPIError, OSError):
+                while not over.is_set():
+                    try:
+                        await asyncio.wait_for(over.wait(), STALLED_SECONDS / 4)
+                    except TimeoutError:
+                        await connection.scalar(select(1))
+
+        awake = asyncio.create_task(stay_awake())
+        try:
+            yield bool(is_ours)
+        finally:
+            over.set()
+            await awake
+            # What was done in the turn stands, also if the lock's connection is gone.
+            with suppress(StorageUnavailable, PendingRollbackError):
+                await stack.aclose()
 
 
 def _sqlite(url: URL, as_json: Serializer, begin: str, connections: int) -> AsyncEngine:
@@ -218,10 +297,9 @@ def _postgresql(url: URL, as_json: Serializer) -> AsyncEngine:
     async def connect() -> Any:
         # Given the URL whole, asyncpg understands libpq's options, such as sslmode.
         dsn = url.set(drivername="postgresql").render_as_string(hide_password=False)
-        # Below the lease, or a paused process would keep its row locks for ever.
-        idle = {"idle_in_transaction_session_timeout": f"{LEASE_SECONDS * 0.75:.0f}s"}
+        idle = {"idle_in_transaction_session_timeout": f"{STALLED_SECONDS}s"}
         # Compiling a query takes longer than running any of ours, and the graph's look dear enough to set it off.
-        settings = idle | {"jit": "off"}
+        settings = idle | {"jit": "off", "application_name": APPLICATION}
         try:
             return await asyncpg.connect(dsn, timeout=10, command_timeout=60, server_settings=settings)
         except (asyncpg.PostgresError, asyncpg.InterfaceError) as error:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, and_, case, exists, func, insert, or_, select, update
 
-from storage.queries import ADDRESS, Queries, record, within
+from storage.queries import ADDRESS, Queries, record, unlocked, within
 from storage.records import Address, Head, Json, OutboxRow, PartKind, Scope
 from storage.schema import conversations, outbox, runs
 
@@ -163,15 +163,16 @@ class Outbox(Queries):
         values = {"owner": None, "lease_until": None, "streaming": row.streaming, **values}
         return bool((await self._db.execute(query.values(values))).rowcount)
 
-    async def renew(self, owner: str, row_ids: Collection[int], lease: float) -> None:
-        query = update(outbox).where(outbox.c.id.in_(row_ids), outbox.c.owner == owner)
-        await self._db.execute(query.values(lease_until=self._now + lease))
+    async def renew(self, owner: str, row_ids: Collection[int], lease: float) -> list[int]:
+        """Returns those whose lease was extended."""
+        query = update(outbox).where(unlocked(outbox, and_(outbox.c.id.in_(row_ids), outbox.c.owner == owner)))
+        return list(await self._db.scalars(query.values(lease_until=self._now + lease).returning(outbox.c.id)))
 
     async def recover(self, dead_owners: Collection[str]) -> int:
         """Put back, with an unknown outcome, the rows whose owner is dead or whose lease has run out."""
         c = outbox.c
         abandoned: ColumnElement[bool] = or_(c.owner.in_(dead_owners), c.lease_until < self._now)
-        query = update(outbox).where(c.state == "sending", abandoned)
+        query = update(outbox).where(unlocked(outbox, and_(c.state == "sending", abandoned)))
         # Only a post can be doubled. An edit is simply made again.
         query = query.values(state="pending", unsure=c.message_id.is_(None), owner=None, lease_until=None)
         return (await self._db.execute(query)).rowcount

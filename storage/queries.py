@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import ColumnElement, Row, Table, and_, true
+from sqlalchemy import ColumnElement, Row, Table, and_, select, true
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -33,6 +33,11 @@ class Queries:
 def within(scope: Scope) -> ColumnElement[bool]:
     account = true() if scope.account is None else conversations.c.account == scope.account
     return and_(conversations.c.platform.in_(scope.platforms), account)
+
+
+def unlocked(table: Table, which: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Those rows, but for any that another transaction has in hand. Its process may be paused."""
+    return table.c.id.in_(select(table.c.id).where(which).with_for_update(skip_locked=True, key_share=True))
 
 
 def record(kind: type[Record], row: Row[*tuple[Any, ...]], **others: object) -> Record:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, and_, case, exists, func, or_, select, update
 
 from storage.conversations import Conversations
-from storage.queries import ADDRESS, Queries, record, within
+from storage.queries import ADDRESS, Queries, record, unlocked, within
 from storage.records import Address, Ending, LeaseLost, Run, RunState, Scope, Waiting
 from storage.schema import conversations, inbox, outbox, runs
 
@@ -122,13 +122,14 @@ class Runs(Queries):
 
     async def renew(self, owner: str, run_ids: Collection[int], lease: float) -> set[int]:
         """Extend those leases, and return the runs that this owner still holds."""
-        query = update(runs).where(runs.c.id.in_(run_ids), runs.c.owner == owner)
-        return set(await self._db.scalars(query.values(lease_until=self._now + lease).returning(runs.c.id)))
+        ours = and_(runs.c.id.in_(run_ids), runs.c.owner == owner)
+        await self._db.execute(update(runs).where(unlocked(runs, ours)).values(lease_until=self._now + lease))
+        return set(await self._db.scalars(select(runs.c.id).where(ours)))
 
     async def recover(self, dead_owners: Collection[str]) -> int:
         """Queue again, as crashed, the runs whose owner is dead or whose lease has run out."""
         abandoned = or_(runs.c.owner.in_(dead_owners), runs.c.lease_until < self._now)
-        return await self._requeue(abandoned, crashes=1)
+        return await self._requeue(unlocked(runs, and_(runs.c.state == "running", abandoned)), crashes=1)
 
     async def hand_over(self, owner: str) -> int:
         """Queue again the runs of a process that is stopping in good order."""

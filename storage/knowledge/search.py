@@ -38,10 +38,6 @@ class Search(Queries):
     def pgvector(self) -> PgVector:
         return PgVector(self._db, self._now)
 
-    async def database_name(self) -> str:
-        """Only PostgreSQL has one."""
-        return str(await self._db.scalar(select(func.current_database())))
-
     async def describe(self, some: Sequence[Passage]) -> None:
         """Store what filters ask about them, in place of what was stored."""
         owners = select(documents.c.id, documents.c.title).where(documents.c.id.in_({one.document_id for one in some}))

@@ -1,8 +1,8 @@
 """Giving every passage a vector of the current model."""
 
-import hashlib
+import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from filelock import AsyncFileLock, Timeout
@@ -20,25 +20,14 @@ DISCARDED = 1000
 WAIT_SECONDS = 2
 
 
-@asynccontextmanager
-async def turn(database: Database, cache: Path, waiting: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
-    """Keeps two processes from paying for the same vectors. The kernel frees it if its holder dies."""
-    if database.file:
-        lock = AsyncFileLock(f"{database.file}.embedding.lock")
-    else:
-        async with database.read() as work:
-            name = hashlib.sha256((await work.search.database_name()).encode()).hexdigest()[:16]
-        lock = AsyncFileLock(cache / "embeddings" / f"{name}.lock")
-    while True:
-        try:
-            await lock.acquire(timeout=WAIT_SECONDS)
-            break
-        except Timeout:
-            await waiting()
-    try:
-        yield
-    finally:
-        await lock.release()
+def turn(database: Database, waiting: Callable[[], Awaitable[None]]) -> AbstractAsyncContextManager[None]:
+    """Keeps two processes from paying for the same vectors."""
+
+    async def wait() -> None:
+        await asyncio.sleep(WAIT_SECONDS)
+        await waiting()
+
+    return database.turn("embedding", wait)
 
 
 async def fill(database: Database, embedder: Embedder, paying: Paying) -> AsyncGenerator[int]:

@@ -185,7 +185,7 @@ class Searcher:
         async def waiting() -> None:
             advance(max(total - await self.missing(), 0), total)
 
-        async with catching_up.turn(database, self._embedders.cache, waiting):
+        async with catching_up.turn(database, waiting):
             by_others = max(total - await self.missing(), 0)
             async with aclosing(catching_up.fill(database, embedder, paying)) as batches:
                 async for count in batches:
@@ -206,7 +206,7 @@ class Searcher:
         """Make the indexes afresh from the database. With `vectors`, those are deleted for `catch_up` to redo."""
         database = self._database
         await indexing.redo(database)
-        async with catching_up.turn(database, self._embedders.cache, lambda: asyncio.sleep(0)):
+        async with catching_up.turn(database, lambda: asyncio.sleep(0)):
             async with database.write() as work:
                 await work.search.pgvector.enable()
             await (catching_up.discard if vectors else catching_up.drop_indexes)(database)

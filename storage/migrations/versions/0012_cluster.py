@@ -1,0 +1,19 @@
+"""The servers that are running."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0012"
+down_revision = "0011"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "servers",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("roles", sa.JSON(), nullable=False),
+        sa.Column("port", sa.Integer()),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("lease_until", sa.Double()),
+        sa.PrimaryKeyConstraint("id", name="pk_servers"),
+    )
