@@ -93,6 +93,7 @@ class Sandboxes:
         """For the operator, when there is no shell: why, and how to get one. It may hold host paths."""
         self.settings = settings
         """They may be replaced. A sandbox keeps those that it started with, but for its time limits."""
+        self.on_start: Callable[[], None] = lambda: None
         self._home = home
         self._starter = starter
         self._slots: dict[Path, _Slot] = {}
@@ -149,6 +150,15 @@ class Sandboxes:
         slot = self._slots.get(self.folders(thread_id).root)
         return slot.session if slot else None
 
+    def threads(self) -> set[str]:
+        """Those that have a sandbox, or are getting one."""
+        return {root.name for root, slot in self._slots.items() if slot.starting and not root.name.startswith(SCRATCH)}
+
+    def stop(self, thread_id: str) -> asyncio.Task[None] | None:
+        """In the background. Its folders stay."""
+        slot = self._slots.get(self.folders(thread_id).root)
+        return self._retire(slot) if slot else None
+
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[str]:
         """The id of a thread that has empty folders and a sandbox of its own. Both are gone after the block."""
@@ -163,9 +173,7 @@ class Sandboxes:
 
     def discard(self, thread_id: str, lock: "BaseFileLock | None" = None) -> None:
         """Stop the thread's sandbox and remove its folders, in the background."""
-        root = self.folders(thread_id).root
-        stopped = self._retire(slot) if (slot := self._slots.get(root)) else None
-        self._in_background(_remove(root, stopped, lock))
+        self._in_background(_remove(self.folders(thread_id).root, self.stop(thread_id), lock))
 
     async def close(self) -> None:
         starter, self._starter = self._starter, None
@@ -192,6 +200,7 @@ class Sandboxes:
                 self._room.left(slot)
                 raise SandboxError(NO_SHELL)
             slot.starting = asyncio.create_task(self._start(self._starter, slot))
+            self.on_start()
             if session := await asyncio.shield(slot.starting):
                 return session
         raise SandboxError("The sandbox could not start, so the command did not run. Hartline's log has the cause.")

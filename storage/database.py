@@ -33,6 +33,7 @@ from storage.leftovers import Leftovers
 from storage.memory import Facts, Lessons
 from storage.migrations import migrate
 from storage.outbox import Outbox
+from storage.placements import Placements
 from storage.records import StorageUnavailable
 from storage.retention import Retention
 from storage.runs import Runs
@@ -76,6 +77,7 @@ class Work:
         self.notes = Notes(connection, now)
         self.outbox = Outbox(connection, now)
         self.pairings = Pairings(connection, now)
+        self.placements = Placements(connection, now)
         self.relating = Relating(connection, now)
         self.retention = Retention(connection, now)
         self.runs = Runs(connection, now)

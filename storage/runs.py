@@ -5,18 +5,21 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, and_, case, exists, func, or_, select, update
 
 from storage.conversations import Conversations
+from storage.placements import with_another_worker
 from storage.queries import ADDRESS, Queries, record, within
 from storage.records import Address, Ending, LeaseLost, Run, RunState, Scope, Waiting
 from storage.schema import conversations, inbox, outbox, runs
 
+PATIENCE_SECONDS = 10.0
+"""For how long a message waits for the worker that has its thread's sandbox, with its jobs and its browser."""
 _ACTIVE = runs.c.state.in_(["queued", "running"])
 _LEAD = runs.c.parent_id.is_(None)
 _RELEASED = {"owner": None, "lease_until": None, "fence": runs.c.fence + 1}
 
 
 class Runs(Queries):
-    async def waiting(self, scope: Scope) -> list[Waiting]:
-        """Everything that could start, oldest first, with interrupted runs ahead of new ones."""
+    async def waiting(self, scope: Scope, owner: str = "") -> list[Waiting]:
+        """Everything that could start in that process, oldest first, with interrupted runs ahead of new ones."""
         interrupted = (
             select(runs.c.conversation_id, runs.c.principal, runs.c.id, runs.c.crashes)
             .join(conversations, conversations.c.id == runs.c.conversation_id)
@@ -25,10 +28,12 @@ class Runs(Queries):
         )
         firsts = select(func.min(inbox.c.id)).where(inbox.c.state == "pending").group_by(inbox.c.conversation_id)
         busy = exists().where(runs.c.thread_id == conversations.c.thread_id, _ACTIVE)
+        elsewhere = with_another_worker(conversations.c.thread_id, owner, self._now)
+        is_spoken_for = and_(elsewhere, inbox.c.received_at > self._now - PATIENCE_SECONDS)
         new = (
             select(inbox.c.conversation_id, inbox.c.principal)
             .join(conversations)
-            .where(inbox.c.id.in_(firsts), within(scope), ~busy)
+            .where(inbox.c.id.in_(firsts), within(scope), ~busy, ~is_spoken_for)
             .order_by(inbox.c.id)
         )
         return [Waiting(*row) for query in (interrupted, new) for row in await self._db.execute(query)]

@@ -6,20 +6,25 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
+import structlog
 from aiohttp import web
 
 from bots.current import Setup
 from bots.http.forwarding import Forwarding
 from bots.http.pages import page
-from bots.http.sites import Site, would_see_links
+from bots.http.sites import PASSED_ON, Site, would_see_links
 from core.wording import one_line
 from core.workstation.links import EDITOR, OURS, Pass
 from core.workstation.visiting import ERASED, Visits
 from sandbox.parts import editor, missing
 from sandbox.pool import SandboxError, Sandboxes
+from storage.placements import Holder
 from storage.records import StorageUnavailable
 
+log = structlog.get_logger()
+
 CHECK_SECONDS = 2.0
+DIAL_SECONDS = 5.0
 STARTING_SECONDS = 60
 MOST_REQUESTS = 256
 """To one thread at once, WebSockets included. Each takes three of our descriptors."""
@@ -108,6 +113,8 @@ class Door:
 
     async def _carry(self, forwarding: Forwarding, given: Pass) -> web.StreamResponse:
         try:
+            if PASSED_ON not in forwarding.request.headers and (holder := await self._elsewhere(given)):
+                return await _pass_on(forwarding, holder)
             async with self._connected(forwarding.site, given) as connection:
                 return await forwarding.over(connection)
         except ConnectionRefusedError:
@@ -117,6 +124,13 @@ class Door:
             return page(503, str(error))
         except StorageUnavailable:
             return page(503, NO_DATABASE)
+
+    async def _elsewhere(self, given: Pass) -> Holder | None:
+        """The other replica that has the thread's sandbox."""
+        if self._setup.sandboxes and given.thread_id in self._setup.sandboxes.threads():
+            return None
+        async with self._visits.database.read() as work:
+            return await work.placements.holder(given.thread_id)
 
     @asynccontextmanager
     async def _connected(self, site: Site, given: Pass) -> AsyncIterator[socket.socket]:
@@ -143,6 +157,17 @@ class Door:
         if not self._setup.sandboxes:
             raise SandboxError("Hartline is still starting. Try again shortly.")
         return self._setup.sandboxes
+
+
+async def _pass_on(forwarding: Forwarding, holder: Holder) -> web.StreamResponse:
+    try:
+        connection = await asyncio.to_thread(socket.create_connection, (holder.host, holder.port or 0), DIAL_SECONDS)
+    except OSError as error:
+        log.warning("Another replica cannot be reached. Check its HARTLINE_ADDRESS", host=holder.host, cause=str(error))
+        return page(503, "The replica that has this thread's sandbox cannot be reached. Try again shortly.")
+    with connection:
+        connection.setblocking(False)
+        return await forwarding.over(connection, to_replica=True)
 
 
 def _refusal(site: Site, reason: str) -> web.Response:

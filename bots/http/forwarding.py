@@ -9,10 +9,11 @@ import aiohttp
 from aiohttp import WSCloseCode, WSMsgType, web
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.http_exceptions import HttpProcessingError
+from multidict import CIMultiDict
 from yarl import URL
 
 from bots.http.pages import page
-from bots.http.sites import Site, outward
+from bots.http.sites import PASSED_ON, Site, between_replicas, outward
 
 MESSAGE_BYTES = 16 << 20
 HEARTBEAT_SECONDS = 30
@@ -41,9 +42,11 @@ class _Connector(aiohttp.BaseConnector):
 class Forwarding:
     request: web.BaseRequest
     site: Site
+    _to_replica: bool = False
     _begun: web.StreamResponse | None = None
 
-    async def over(self, connection: socket.socket) -> web.StreamResponse:
+    async def over(self, connection: socket.socket, *, to_replica: bool = False) -> web.StreamResponse:
+        self._to_replica = to_replica
         client = aiohttp.ClientSession(
             connector=_Connector(connection),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -70,13 +73,19 @@ class Forwarding:
             transport.abort()
         return self._begun
 
+    def _inward(self) -> CIMultiDict[str]:
+        if not self._to_replica:
+            return self.site.inward(self.request)
+        return CIMultiDict([*between_replicas(self.request.headers).items(), (PASSED_ON, "1")])
+
     async def _plain(self, client: aiohttp.ClientSession, url: URL) -> web.StreamResponse:
         request = self.request
-        headers, body = self.site.inward(request), request.content if request.body_exists else None
+        headers, body = self._inward(), request.content if request.body_exists else None
         async with client.request(request.method, url, headers=headers, data=body, allow_redirects=False) as answer:
             if answer.status < 200:
                 raise ValueError("an upgrade that was not asked for")
-            self._begun = response = web.StreamResponse(status=answer.status, headers=outward(answer.headers))
+            headers = (between_replicas if self._to_replica else outward)(answer.headers)
+            self._begun = response = web.StreamResponse(status=answer.status, headers=headers)
             await response.prepare(request)
             async for data in answer.content.iter_any():
                 await response.write(data)
@@ -87,7 +96,7 @@ class Forwarding:
         if not web.WebSocketResponse().can_prepare(self.request):
             return page(400, "This is not a proper request for a WebSocket.")
         offered = self.request.headers.get("Sec-WebSocket-Protocol", "").replace(",", " ").split()
-        headers = self.site.inward(self.request)
+        headers = self._inward()
         inner = await client.ws_connect(url, headers=headers, protocols=offered, max_msg_size=MESSAGE_BYTES)
         self._begun = outer = web.WebSocketResponse(
             protocols=[inner.protocol] if inner.protocol else (),

@@ -8,6 +8,7 @@ SHORTEST_TOKEN = 8
 class HttpSettings(BaseModel):
     host: str = Field("127.0.0.1", description="The address that the HTTP server listens on.")
     port: int = Field(2026, ge=0, le=65535, description="Its port. 0 takes any that is free.")
+    address: str | None = Field(None, description="The host by which other replicas reach this one.")
     api_token: SecretStr | None = Field(
         None, min_length=SHORTEST_TOKEN, description="The API's bearer token. By default, one is made."
     )

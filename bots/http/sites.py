@@ -15,7 +15,10 @@ _HOST = re.compile(rf"(?P<label>{LABEL.pattern})\.(?P<domain>[a-z0-9.-]+)(?::[0-
 _OUR_COOKIE = re.compile(r"[\s=]*(__Host-)?hartline-pass\b", re.IGNORECASE)
 """A cookie with no name is sent back as its value alone, and could so pass for ours."""
 _ONE_HOP = "connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|sec-websocket-.*"
-_NOT_INWARD = re.compile(f"{_ONE_HOP}|host|cookie|expect|forwarded|x-forwarded-.*|x-real-ip")
+PASSED_ON = "x-hartline-passed-on"
+"""One replica has sent it to another, which must not send it further."""
+_NOT_INWARD = re.compile(f"{_ONE_HOP}|host|cookie|expect|forwarded|x-forwarded-.*|x-real-ip|{PASSED_ON}")
+_NOT_BETWEEN = re.compile(f"{_ONE_HOP}|expect")
 _NOT_OUTWARD = re.compile(
     # These reach beyond the one host, outlast the sandbox, or give orders to a proxy in front of us.
     f"{_ONE_HOP}|clear-site-data|alt-svc|strict-transport-security|nel|report-to|service-worker-allowed"
@@ -92,6 +95,11 @@ def outward(given: MultiMapping[str]) -> CIMultiDict[str]:
     headers.update({"Cache-Control": ", ".join(["private", *own]), **APART})
     headers.add("Content-Security-Policy", "frame-ancestors 'self'")
     return headers
+
+
+def between_replicas(given: MultiMapping[str]) -> CIMultiDict[str]:
+    """The one that has the sandbox checks the pass again, and filters both ways."""
+    return _without(given, _NOT_BETWEEN)
 
 
 def would_see_links(request: web.BaseRequest) -> bool:

@@ -73,7 +73,11 @@ class Worker:
         if room <= 0:
             return
         async with self._database.read() as work:
-            waiting = [each for each in await work.runs.waiting(scope) if each.run_id not in self._leases.runs]
+            waiting = [
+                each
+                for each in await work.runs.waiting(scope, self._leases.owner)
+                if each.run_id not in self._leases.runs
+            ]
             suspects = any(each.crashes >= SUSPECT_AFTER for each in waiting)
             suspect_is_running = suspects and await work.runs.most_crashes_running() >= SUSPECT_AFTER
         if not (chosen := choose(waiting, self._running.values(), room, suspect_is_running=suspect_is_running)):
