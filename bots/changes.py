@@ -10,7 +10,7 @@ from core.models.settings import ModelSettings
 from core.policy.access import allow_setting, guests_setting
 
 FIXED = (
-    *("database_url", "host", "port", "starter_model"),
+    *("database_url", "redis_url", "host", "port", "starter_model"),
     *("sandbox", "sandbox_cgroups", "sandbox_image", "sandbox_base_image"),
 )
 

@@ -11,6 +11,7 @@ import typer
 
 from bots import doctor, knowledge, memory, policy, runs, sandbox, schedules, setup, skills
 from bots.problem import Problem
+from bots.roles import Role
 
 if TYPE_CHECKING:
     from bots.settings import Configuration
@@ -48,11 +49,15 @@ def hartline(
 
 
 @app.command()
-def serve() -> None:
+def serve(
+    roles: Annotated[
+        list[Role] | None, typer.Argument(help="The parts of the work that this replica does. By default, all.")
+    ] = None,
+) -> None:
     """Serve every platform whose token is set."""
     from bots import serve, settings
 
-    serve.serve(_prepared(settings.load(), serving=True))
+    serve.serve(_prepared(settings.load(), serving=True), frozenset(roles or Role))
 
 
 @app.command()

@@ -9,10 +9,15 @@ from bots.settings import Configuration
 
 
 def server_lock(config: Configuration) -> Path:
-    """Held by the server of this data folder and database. One with another database could not hear us."""
+    """Held by the servers of this data folder and database. One with another database could not hear us."""
     url = config.settings.database_url
     suffix = f"-{hashlib.sha256(url.get_secret_value().encode()).hexdigest()[:8]}" if url else ""
     return config.home / f"server{suffix}.lock"
+
+
+def worker_lock(config: Configuration) -> Path:
+    """Held by those of them that do runs."""
+    return config.home / server_lock(config).name.replace("server", "worker")
 
 
 def is_served(config: Configuration) -> bool:

@@ -1,27 +1,27 @@
-"""`hartline serve`: every platform that has a token, on one loop."""
+"""`hartline serve`: every platform that has a token, and each role that is asked for, on one loop."""
 
 import asyncio
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Coroutine, Iterator, Sequence, Set
 from contextlib import AsyncExitStack
 from pathlib import Path
 
 import structlog
-from filelock import FileLock, Timeout
 from rich.console import Console
 
 from adapters.terminal.adapter import TerminalAdapter
 from adapters.terminal.screen import Screen
+from bots import membership
 from bots.console.inviting import invitation
 from bots.current import Setup
-from bots.home import server_lock
 from bots.http.chats import Chats
 from bots.http.server import listening
 from bots.platforms import PLATFORMS
 from bots.problem import Problem
+from bots.roles import EVERY_ROLE, Role
 from bots.settings import Configuration, check_dangers
-from bots.wiring import open_agent, open_gateway, running
+from bots.wiring import open_agent, open_gateway, open_tools, running
 from core.adapter import Adapter
 from core.agent.context import Agent
 from core.gateway.gateway import Gateway
@@ -32,78 +32,87 @@ log = structlog.get_logger()
 HOW_TO_CONNECT = "To use Hartline from Slack, Discord or Telegram, run `hartline setup`, or `make setup` in a clone."
 
 
-def serve(config: Configuration) -> None:
-    # The wait covers a terminal that is checking whether there is a server.
-    lock = FileLock(server_lock(config), timeout=2)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise Problem(
-            f"Another Hartline server is using {config.home}. Stop it, or set another HARTLINE_HOME."
-        ) from None
-    try:
-        asyncio.run(_serve_until_signalled(config))
-    finally:
-        lock.release()
+def serve(config: Configuration, roles: Set[Role] = EVERY_ROLE) -> None:
+    with membership.admitted(config, roles):
+        asyncio.run(_serve_until_signalled(config, roles))
 
 
-async def _serve_until_signalled(config: Configuration) -> None:
+async def _serve_until_signalled(config: Configuration, roles: Set[Role]) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    await serve_until(config, stopping)
+    await serve_until(config, stopping, roles=roles)
 
 
-async def serve_until(config: Configuration, stopping: asyncio.Event, clock: Clock = time.time) -> None:
+async def serve_until(
+    config: Configuration, stopping: asyncio.Event, clock: Clock = time.time, roles: Set[Role] = EVERY_ROLE
+) -> None:
     check_dangers(config)
-    log.info("Hartline is starting", data=str(config.home))
+    log.info("Hartline is starting", data=str(config.home), roles=" ".join(sorted(roles)))
     for fault in config.platform_faults:
         log.error(fault)
     if not config.has_token:
         log.warning(f"No platform is on, so only the console, the API and the terminal are served.\n{HOW_TO_CONNECT}")
     adapters = [platform.adapter(settings) for platform, settings in config.platforms.items()]
-    console, setup = Console(stderr=True), Setup(config)
-    agent: asyncio.Future[Agent] = asyncio.Future()
-
-    async def prepare(gateway: Gateway) -> None:
-        async with open_agent(setup, gateway.bank, console, log.info) as ready:
-            agent.set_result(ready)
-            gateway.vitals.is_agent_ready = True
-            if setup.http_port:
-                log.info(await invitation(setup, gateway.database))
-            log.info("Ready", model=config.settings.default_model or config.settings.starter_model)
-            await asyncio.Event().wait()
-
-    async with open_gateway(setup, clock) as gateway, AsyncExitStack() as stack:
+    async with open_gateway(setup := Setup(config), clock) as gateway, AsyncExitStack() as stack:
+        if gateway.database.file and (lacking := ", ".join(sorted(EVERY_ROLE - roles))):
+            log.warning(f"Nothing will do the work of these roles: {lacking}. {membership.ONE_EACH}")
         for each in (each for each in PLATFORMS if config.sources.get(each.token_variable)):
             gateway.vitals.connections[each.name] = "connecting" if each in config.platforms else "misconfigured"
-        await stack.enter_async_context(listening(setup, gateway, chats := Chats(gateway)))
-        delivered: list[Adapter] = [*adapters, chats.adapter]
-        served: list[Adapter] = [*delivered, TerminalAdapter(Screen(console, console, Path()), gateway.blobs.path)]
-        # They stop in the reverse order: runs first, and the connections only after the last send.
-        jobs = [
-            await stack.enter_async_context(running(job))
-            for job in (
-                _listen(gateway, adapters, config.has_token),
-                setup.watch(),
-                prepare(gateway),
-                gateway.deliver(delivered),
-                gateway.work(served, lambda: asyncio.shield(agent), setup.capacity),
-                gateway.keep_schedules(served),
-                gateway.keep_policy(served),
-                gateway.keep_learning(served),
-                gateway.bank.keep(),
-                _wait(stopping),
-            )
-        ]
+        await stack.enter_async_context(membership.among_replicas(setup, gateway, roles))
+        await stack.enter_async_context(listening(setup, gateway, chats := Chats(gateway), roles))
+        jobs = [await stack.enter_async_context(running(job)) for job in _jobs(setup, gateway, adapters, chats, roles)]
+        jobs.append(await stack.enter_async_context(running(_wait(stopping))))
         await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
+        gateway.vitals.is_stopping = True
         log.info("Stopping")
 
 
-async def _listen(gateway: Gateway, adapters: Sequence[Adapter], has_token: bool) -> None:
+def _jobs(
+    setup: Setup, gateway: Gateway, adapters: Sequence[Adapter], chats: Chats, roles: Set[Role]
+) -> Iterator[Coroutine[None, None, None]]:
+    """They stop in the reverse order: runs first, and the connections only after the last send."""
+    console, agent = Console(stderr=True), asyncio.Future[Agent]()
+    served = [*adapters, chats.adapter, TerminalAdapter(Screen(console, console, Path()), gateway.blobs.path)]
+    yield _listen(gateway, adapters, setup.config.has_token, Role.INGRESS in roles)
+    yield setup.watch()
+    yield _prepare(setup, gateway, console, roles, agent)
+    if not gateway.database.file:
+        yield membership.place_sandboxes(setup, gateway, roles)
+    if delivered := [*adapters] * (Role.INGRESS in roles) + [chats.adapter] * (Role.WEB in roles):
+        yield gateway.deliver(delivered)
+    yield gateway.keep_record()
+    if Role.WORKER in roles:
+        yield gateway.work(served, lambda: asyncio.shield(agent), setup.capacity)
+        yield gateway.keep_learning(served)
+    if Role.SCHEDULER in roles:
+        yield gateway.keep_schedules(served)
+        yield gateway.keep_policy(served)
+    yield gateway.bank.keep(unasked=Role.WORKER in roles)
+
+
+async def _prepare(
+    setup: Setup, gateway: Gateway, console: Console, roles: Set[Role], agent: asyncio.Future[Agent]
+) -> None:
+    settings = setup.config.settings
+    async with AsyncExitStack() as stack:
+        if Role.WORKER in roles:
+            agent.set_result(await stack.enter_async_context(open_agent(setup, gateway.bank, console, log.info)))
+        elif Role.WEB in roles:
+            # It reads uploaded documents and opens editors in sandboxes, and shows the tools of MCP servers.
+            await stack.enter_async_context(open_tools(setup, log.info))
+        gateway.vitals.is_agent_ready = True
+        if setup.http_port:
+            log.info(await invitation(setup, gateway.database))
+        log.info("Ready", model=settings.default_model or settings.starter_model)
+        await asyncio.Event().wait()
+
+
+async def _listen(gateway: Gateway, adapters: Sequence[Adapter], has_token: bool, receives: bool) -> None:
+    """Every role signs in: a run fetches files, a schedule writes to its owner, and a link asks who is in a channel."""
     async with asyncio.TaskGroup() as group:
         for adapter in adapters:
-            group.create_task(gateway.intake(adapter).listen())
+            group.create_task(gateway.intake(adapter).listen(receives))
     if has_token:
         raise Problem("No platform could be connected. The lines above say why.")
     await asyncio.Event().wait()

@@ -15,7 +15,7 @@ from rich.console import Console
 from adapters.terminal.adapter import PLATFORM, TerminalAdapter, clicked, typed
 from adapters.terminal.screen import Screen, Shown
 from bots.current import Setup
-from bots.home import server_lock
+from bots.home import worker_lock
 from bots.problem import Problem
 from bots.settings import Configuration
 from bots.wiring import open_agent, open_gateway, running
@@ -125,7 +125,7 @@ class Session:
 
     async def _needs_a_worker(self) -> bool:
         """A command's reply only has to be shown."""
-        if self._works_itself or is_held(server_lock(self._config)):
+        if self._works_itself or is_held(worker_lock(self._config)):
             return False
         return await self._gateway.is_busy(self._conversation)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 import platformdirs
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import BaseModel, Field, SecretStr, field_validator
 
 from bots import policy_sections
 from bots.extensions import Extensions, read_extensions
@@ -24,14 +24,23 @@ from core.policy.access import EVERYONE, Access, allow_setting, guests_setting
 from core.policy.dangers import dangers
 from core.settings import AgentSettings
 from sandbox.settings import SandboxSettings
+from storage import relay
 
 
 class Settings(AgentSettings, SandboxSettings, StarterSettings, HttpSettings):
     """Each field is the key <field> in config.yaml and, unless it is a section, the variable HARTLINE_<FIELD>."""
 
     database_url: SecretStr | None = Field(None, description="A PostgreSQL URL. By default, SQLite in the data folder.")
+    redis_url: SecretStr | None = Field(None, description="A Redis URL, which makes replicas quicker.")
     admins: str = Field("", description="Who has the role admin: slack:U012,telegram:42.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="How much the server logs.")
+
+    @field_validator("redis_url")
+    @classmethod
+    def _is_for_redis(cls, url: SecretStr | None) -> SecretStr | None:
+        if url:
+            relay.check_url(url.get_secret_value())
+        return url
 
 
 @dataclass

@@ -14,6 +14,7 @@ from core.policy.access import allow_setting, guests_setting
 from core.wording import one_line
 
 SHOWN_CHARACTERS = 300
+_EACH_REPLICAS_OWN = ("address", "port")
 
 
 def summary(config: Configuration) -> dict[str, str]:
@@ -38,7 +39,7 @@ def _settings(settings: Settings) -> Iterator[tuple[str, str]]:
         elif name in SECTIONS:
             entries = {key: entry.model_dump(mode="json", exclude_unset=True) for key, entry in value.items() if entry}
             yield from ((f"{name}.{key}", _shown(entry)) for key, entry in entries.items())
-        elif value != Settings.model_fields[name].default:
+        elif value != Settings.model_fields[name].default and name not in _EACH_REPLICAS_OWN:
             yield name, _mark(value) if isinstance(value, SecretStr) or name.endswith("_url") else _shown(value)
     if len(settings.approvals) > 1:
         yield "approvals", f"in the order {', '.join(settings.approvals)}"

@@ -25,6 +25,7 @@ from core.models.settings import NamedModel
 from core.settings import SpeechSettings
 from sandbox.pool import Sandboxes, open_sandboxes
 from storage.database import Clock
+from storage.relay import Relay
 
 log = structlog.get_logger()
 
@@ -40,7 +41,8 @@ async def open_gateway(setup: Setup, clock: Clock = time.time) -> AsyncIterator[
     config = setup.config
     folders = Sandboxes(config.settings, config.home.resolve()).folders
     async with open_storage(config, clock) as database:
-        gateway = Gateway(database, config.home, setup, folders, Bank(database, setup, config.cache))
+        relay = Relay(url.get_secret_value(), database.name) if (url := config.settings.redis_url) else None
+        gateway = Gateway(database, config.home, setup, folders, Bank(database, setup, config.cache), relay)
         async with gateway.alive():
             yield gateway
 
@@ -53,23 +55,31 @@ async def open_agent(setup: Setup, bank: Bank, console: Console, say: Callable[[
     async with AsyncExitStack() as stack:
         if not settings.default_model:
             say(STARTER_NOTICE)
+        sandboxes, servers = await stack.enter_async_context(open_tools(setup, say))
+        if settings.whisper_model and not whisper.installed():
+            say(f"Voice notes cannot be transcribed: {whisper.MISSING_EXTRA}.")
+        if not settings.default_model:
+            setup.starter = await stack.enter_async_context(_starter(config, console))
+        yield await asyncio.to_thread(_harness, setup, config.cache, sandboxes, servers, bank)
+
+
+@asynccontextmanager
+async def open_tools(setup: Setup, say: Callable[[str], None]) -> AsyncIterator[tuple[Sandboxes, McpServers]]:
+    config = setup.config
+    async with AsyncExitStack() as stack:
         setup.servers = servers = McpServers()
         stack.push_async_callback(servers.close)
         servers.configure(config.extensions.servers)
         await setup.skills()
         setup.sandboxes = sandboxes = await open_sandboxes(
-            settings, home=config.home, cache=config.cache, skills=setup.library.mount, report=say
+            config.settings, home=config.home, cache=config.cache, skills=setup.library.mount, report=say
         )
         stack.push_async_callback(sandboxes.close)
         setup.has_sandboxes.set()
         say(f"Commands run in a {sandboxes.backend} sandbox." if sandboxes.backend else sandboxes.advice)
         if sandboxes.limits:
             log.info("The limits of a sandbox", **sandboxes.limits)
-        if settings.whisper_model and not whisper.installed():
-            say(f"Voice notes cannot be transcribed: {whisper.MISSING_EXTRA}.")
-        if not settings.default_model:
-            setup.starter = await stack.enter_async_context(_starter(config, console))
-        yield await asyncio.to_thread(_harness, setup, config.cache, sandboxes, servers, bank)
+        yield sandboxes, servers
 
 
 @asynccontextmanager

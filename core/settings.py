@@ -25,6 +25,7 @@ class RunSettings(BaseModel):
     max_turns: int = Field(1000, ge=1, description="Model replies in one run, with those of its sub-agents.")
     max_run_seconds: float = Field(4 * 3600, gt=0, description="Working time of one run.")
     max_runs: int = Field(200, ge=1, description="Runs at once. More wait their turn.")
+    drain_seconds: float = Field(4, ge=0, le=86_400, description="How long a stopping server lets its runs go on.")
     max_bot_turns: int = Field(5, ge=1, description="Messages from an allowed bot that are answered in a row.")
 
 

@@ -6,15 +6,18 @@ A copy's modification time is a stamp of its source, so there is no record to fa
 import os
 import shutil
 import time
+import zlib
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
-from skills import KIT, folders
+from skills import BUILTIN, KIT, folders
 from skills.errors import printable
 from skills.folders import ALIASES, Contents, File
 
 LIBRARY = ".lib"
 """It is on the sandbox's PYTHONPATH, and holds `skills.kit`."""
+_OURS = (f"{BUILTIN}/", f"{KIT}/")
 _SETTLING_NS = 50_000_000
 """File times move in ticks, so a file that has just changed may change again and keep its time."""
 
@@ -74,7 +77,15 @@ def _update_skill(folder: Path, files: Mapping[str, File], scratch: Path) -> Non
 
 def _stamp(file: File) -> int:
     """The change time, which no copying tool can preserve. The inode tells apart files written in the same tick."""
+    if file.source.startswith(_OURS):
+        return _digest(file.source, file.status.st_ino, file.status.st_ctime_ns) * 1_000_000_000
     return file.status.st_ctime_ns - 1 - file.status.st_ino % 1_000_000
+
+
+@lru_cache(maxsize=4096)
+def _digest(source: str, *_version: int) -> int:
+    """Each replica has its own copy of our files, with other times, and they must not take turns to copy them."""
+    return zlib.crc32(Path(source).read_bytes()) >> 2
 
 
 def _update_aliases(mount: Path, skills: Mapping[str, Contents]) -> None:

@@ -108,7 +108,7 @@ class Database:
     def __init__(self, url: URL, clock: Clock, as_json: Serializer) -> None:
         """On PostgreSQL, the server's clock takes the place of `time.time`. Any other `clock` is a test's."""
         self.clock = clock
-        self.name = url.database
+        self.name = url.database or ""
         self.file = url.database if url.get_backend_name() == "sqlite" else None
         self._write_turn: AbstractAsyncContextManager[object]
         self._queue: AbstractAsyncContextManager[object]
@@ -118,7 +118,9 @@ class Database:
             self._reader = _sqlite(url, as_json, "BEGIN", connections=4)
             self._write_turn, self._queue = asyncio.Lock(), asyncio.Lock()
         else:
-            self._writer = self._reader = _postgresql(url, as_json)
+            self._writer = self._reader = _postgresql(url, as_json, kept=10, more=10)
+            # Apart, or those who have a turn could take every connection and then wait for one.
+            self._turns = _postgresql(url, as_json, kept=1, more=7)
             self._write_turn = self._queue = nullcontext()
             self.clock = ServerClock() if clock is time.time else clock
 
@@ -151,7 +153,7 @@ class Database:
             yield
 
     def _trying(self, name: str) -> AbstractAsyncContextManager[bool]:
-        return _file_turn(self.lock_file(name)) if self.file else _advisory_turn(self._writer, name)
+        return _file_turn(self.lock_file(name)) if self.file else _advisory_turn(self._turns, name)
 
     def lock_file(self, name: str) -> Path:
         """Beside the SQLite file, by whichever path and from whichever data folder that is reached."""
@@ -178,6 +180,8 @@ class Database:
     async def close(self) -> None:
         await self._reader.dispose()
         await self._writer.dispose()
+        if not self.file:
+            await self._turns.dispose()
 
 
 def database_at(url: str | None, home: Path, clock: Clock = time.time, as_json: Serializer = json.dumps) -> Database:
@@ -297,7 +301,7 @@ def _sqlite(url: URL, as_json: Serializer, begin: str, connections: int) -> Asyn
     return engine
 
 
-def _postgresql(url: URL, as_json: Serializer) -> AsyncEngine:
+def _postgresql(url: URL, as_json: Serializer, kept: int, more: int) -> AsyncEngine:
     import asyncpg
 
     async def connect() -> Any:
@@ -314,7 +318,8 @@ def _postgresql(url: URL, as_json: Serializer) -> AsyncEngine:
     return create_async_engine(
         "postgresql+asyncpg://",
         async_creator=connect,
-        pool_size=10,
+        pool_size=kept,
+        max_overflow=more,
         pool_pre_ping=True,
         hide_parameters=True,
         json_serializer=as_json,

@@ -163,10 +163,9 @@ class Outbox(Queries):
         values = {"owner": None, "lease_until": None, "streaming": row.streaming, **values}
         return bool((await self._db.execute(query.values(values))).rowcount)
 
-    async def renew(self, owner: str, row_ids: Collection[int], lease: float) -> list[int]:
-        """Returns those whose lease was extended."""
+    async def renew(self, owner: str, row_ids: Collection[int], lease: float) -> None:
         query = update(outbox).where(unlocked(outbox, and_(outbox.c.id.in_(row_ids), outbox.c.owner == owner)))
-        return list(await self._db.scalars(query.values(lease_until=self._now + lease).returning(outbox.c.id)))
+        await self._db.execute(query.values(lease_until=self._now + lease))
 
     async def recover(self, dead_owners: Collection[str]) -> int:
         """Put back, with an unknown outcome, the rows whose owner is dead or whose lease has run out."""
@@ -174,7 +173,10 @@ class Outbox(Queries):
         abandoned: ColumnElement[bool] = or_(c.owner.in_(dead_owners), c.lease_until < self._now)
         query = update(outbox).where(unlocked(outbox, and_(c.state == "sending", abandoned)))
         # Only a post can be doubled. An edit is simply made again.
-        query = query.values(state="pending", unsure=c.message_id.is_(None), owner=None, lease_until=None)
+        unsure = c.message_id.is_(None)
+        # An owner that is only paused may yet make its post, after we have looked for that in vain.
+        repeat = or_(c.repeat, and_(unsure, c.owner.not_in(dead_owners), c.kind.not_in(["preview", "discarded"])))
+        query = query.values(state="pending", unsure=unsure, repeat=repeat, owner=None, lease_until=None)
         return (await self._db.execute(query)).rowcount
 
 

@@ -1,6 +1,7 @@
 """Redis, which carries quick words between replicas and counts their calls. Nothing in it has to be kept."""
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
@@ -49,11 +50,11 @@ class RelayUnavailable(Exception):
 class Relay:
     """While it is not up, whatever it is given is dropped and every call is allowed."""
 
-    def __init__(self, url: str, installation: str, owner: str) -> None:
+    def __init__(self, url: str, installation: str) -> None:
         self.is_up = False
         self._redis = _client(url)
         self._prefix = f"hartline:{installation}"
-        self._owner = owner
+        self._owner = secrets.token_hex(8)
         self._words: set[str] = set()
         self._commands: list[tuple[str | float, ...]] = []
         self._has_news = asyncio.Event()
@@ -80,9 +81,6 @@ class Relay:
 
     def arrived(self, call: str, buckets: Iterable[str], moment: float) -> None:
         self._queue(("ZADD", self._key("rate", bucket), "XX", moment, call) for bucket in buckets)
-
-    def give_back(self, call: str, buckets: Iterable[str]) -> None:
-        self._queue(("ZREM", self._key("rate", bucket), call) for bucket in buckets)
 
     def pause(self, channel: str, now: float, seconds: float) -> None:
         key, lasts = self._key("pause", channel), int(seconds) + 1
@@ -151,6 +149,14 @@ class Relay:
         if not self._is_reported:
             log.warning("Redis is unavailable; work goes on more slowly until it is back", error=str(error))
         self.is_up, self._is_reported = False, True
+
+
+def check_url(url: str) -> None:
+    """Raises ValueError, whose message has nothing of the URL."""
+    try:
+        _client(url).connection_pool.make_connection()
+    except (ValueError, TypeError):
+        raise ValueError("it must look like redis://:PASSWORD@HOST:6379/0, or begin with rediss:// or unix://") from None
 
 
 async def version_at(url: str) -> str:

@@ -24,24 +24,10 @@ class WebAdapter:
     platform = PLATFORM
     limits = Limits(upload_bytes=2**30, download_bytes=2**30, progress_after=0, progress_every=0.2, preview_every=0.2)
 
-    def __init__(self, open_upload: Callable[[str, str], BinaryIO]) -> None:
-        """`open_upload` takes a thread's id and a path in its sandbox, and raises GiveUp."""
+    def __init__(self, open_upload: Callable[[str, str], BinaryIO], wake: Callable[[str], None]) -> None:
+        """`open_upload` takes a thread's id and a path in its sandbox, and raises GiveUp. `wake` takes the id alone."""
         self._open_upload = open_upload
-        self._watchers: dict[str, set[Callable[[], None]]] = defaultdict(set)
-
-    @contextmanager
-    def watching(self, thread_id: str, wake: Callable[[], None]) -> Iterator[None]:
-        self._watchers[thread_id].add(wake)
-        try:
-            yield
-        finally:
-            self._watchers[thread_id].discard(wake)
-            if not self._watchers[thread_id]:
-                del self._watchers[thread_id]
-
-    def wake(self, thread_id: str) -> None:
-        for wake in self._watchers.get(thread_id, ()):
-            wake()
+        self._wake = wake
 
     def render(self, markdown: str) -> Sequence[Text]:
         return [Text(markdown, markdown)]
@@ -63,7 +49,7 @@ class WebAdapter:
             raise GiveUp(f"it cannot be read ({error.strerror})") from error
 
     async def send(self, message: Outgoing) -> str:
-        self.wake(message.conversation.channel)
+        self._wake(message.conversation.channel)
         return message.key
 
     async def edit(self, message: Outgoing, message_id: str) -> None:

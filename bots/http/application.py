@@ -11,9 +11,10 @@ from bots.console.table import CONSOLE
 from bots.http import guard
 from bots.http.calls import SERVICES, Call, Services
 from bots.http.door import Door
-from bots.http.errors import refusal_for
+from bots.http.errors import Refused, refusal_for
 from bots.http.routing import MOST_JSON_BYTES, Route
 from bots.http.sites import APART, Site
+from bots.roles import Role
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; frame-src 'self'; "
@@ -26,6 +27,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     **APART,
 }
+_ON_EVERY_ROLE = ("/health", "/metrics", "/platforms/")
 _IS_OURS = web.RequestKey("is_ours", bool)
 _HAS_BEGUN = web.RequestKey("has_begun", bool)
 
@@ -39,7 +41,8 @@ def application(services: Services) -> web.Application:
 
     @web.middleware
     async def by_host(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if site := Site.named(request.headers.get("Host", ""), services.setup.config.settings.sandbox_url):
+        site = Site.named(request.headers.get("Host", ""), services.setup.config.settings.sandbox_url)
+        if site and services.roles & {Role.WEB, Role.WORKER}:
             return await door.handle(request, site)
         request[_IS_OURS] = True
         return await handler(request)
@@ -55,9 +58,11 @@ def _guarded(route: Route) -> Callable[[web.Request], Awaitable[web.StreamRespon
     identify = {"token": guard.by_token, "session": guard.by_session, "open": None}[route.guard]
 
     async def handle(request: web.Request) -> web.StreamResponse:
+        if Role.WEB not in request.app[SERVICES].roles and not route.path.startswith(_ON_EVERY_ROLE):
+            raise Refused(404, "This replica does not have the role web. Send the request to one that does.")
         call = Call(request, await identify(request) if identify else guard.NOBODY)
         response = await route.answer(call)
-        if route.method != "GET":
+        if route.method != "GET" and not route.path.startswith(_ON_EVERY_ROLE):
             call.gateway.signals.everyone()
         return response
 

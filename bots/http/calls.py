@@ -1,12 +1,14 @@
 """What a route's function is given."""
 
 import asyncio
+from collections.abc import Set
 from dataclasses import dataclass, field
 
 from aiohttp import web
 
 from bots.current import Setup
 from bots.http.chats import Chats
+from bots.roles import Role
 from bots.settings import Settings
 from core.gateway.gateway import Gateway
 from storage.database import Database
@@ -20,6 +22,7 @@ class Services:
     chats: Chats
     own_token: str
     """The one that was made for this data folder. HARTLINE_API_TOKEN takes its place."""
+    roles: Set[Role]
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     """Once it is set, a handler that is cancelled has not been left by its client."""
 
@@ -40,6 +43,10 @@ class Call:
     @property
     def settings(self) -> Settings:
         return self.setup.settings()
+
+    @property
+    def roles(self) -> Set[Role]:
+        return self.request.app[SERVICES].roles
 
     @property
     def gateway(self) -> Gateway:

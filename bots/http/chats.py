@@ -3,8 +3,8 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import replace
 from typing import BinaryIO
 from weakref import WeakValueDictionary
@@ -25,12 +25,14 @@ from storage.sign_ins import SignIn
 from storage.web_threads import WebThread
 
 POLL_SECONDS = 1.0
-"""For whoever waits on a thread's bell, which rings only for what this process accepts or delivers."""
+"""For whoever waits on a thread's bell, which without Redis rings only for what this process accepts or delivers."""
 
 
 class Chats:
     def __init__(self, gateway: Gateway) -> None:
-        self.adapter = WebAdapter(self._open_upload)
+        self.adapter = WebAdapter(self._open_upload, gateway.signals.news)
+        gateway.signals.on_news = self._ring
+        self._watchers: dict[Bell, str] = {}
         self._gateway = gateway
         self._database = gateway.database
         self._locks = WeakValueDictionary[str, asyncio.Lock]()
@@ -48,9 +50,12 @@ class Chats:
                     await work.audit.add(who.principal, "added", "thread", address.place)
         return is_new
 
-    def lock_of(self, thread_id: str) -> asyncio.Lock:
+    @asynccontextmanager
+    async def lock_of(self, thread_id: str) -> AsyncIterator[None]:
         """Looking whether a thread is free and writing in it are separate transactions."""
-        return self._locks.setdefault(thread_id, asyncio.Lock())
+        among_replicas = nullcontext() if self._database.file else self._database.turn(f"thread {thread_id}")
+        async with self._locks.setdefault(thread_id, asyncio.Lock()), among_replicas:
+            yield
 
     async def own(self, who: SignIn, thread_id: str) -> WebThread:
         """One that they may write in."""
@@ -73,7 +78,7 @@ class Chats:
         if files and receipt is Receipt.ACCEPTED:
             async with self._database.write() as work:
                 await work.web_threads.change_unsent(thread.id, drop=thread.unsent)
-        self.adapter.wake(thread.id)
+        self._gateway.signals.news(thread.id)
         return receipt
 
     async def click(self, who: SignIn, action: str) -> str:
@@ -81,9 +86,16 @@ class Chats:
 
     @contextmanager
     def watching(self, thread_id: str) -> Iterator[Bell]:
-        bell = Bell()
-        with self.adapter.watching(thread_id, bell.ring):
+        self._watchers[bell := Bell()] = thread_id
+        try:
             yield bell
+        finally:
+            del self._watchers[bell]
+
+    def _ring(self, thread_id: str) -> None:
+        for bell, watched in self._watchers.items():
+            if watched == thread_id:
+                bell.ring()
 
     def _open_upload(self, thread_id: str, path: str) -> BinaryIO:
         try:

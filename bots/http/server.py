@@ -1,7 +1,7 @@
 """Listening for HTTP."""
 
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Set
 from contextlib import asynccontextmanager
 
 import structlog
@@ -13,6 +13,7 @@ from bots.http.calls import Services
 from bots.http.chats import Chats
 from bots.http.guard import own_token
 from bots.http.routing import MOST_ADDRESS_BYTES
+from bots.roles import Role
 from core.gateway.gateway import Gateway
 from core.policy import secrets
 
@@ -22,13 +23,13 @@ SHUTDOWN_SECONDS = 0.5
 
 
 @asynccontextmanager
-async def listening(setup: Setup, gateway: Gateway, chats: Chats) -> AsyncIterator[None]:
+async def listening(setup: Setup, gateway: Gateway, chats: Chats, roles: Set[Role]) -> AsyncIterator[None]:
     """The chats are served even if the port cannot be had."""
     settings, token = setup.config.settings, own_token(setup.config.home)
     secrets.hide([token])
     # No access log, since a link's address is a secret. Bodies pass through as they are.
     runner = web.AppRunner(
-        application(services := Services(setup, gateway, chats, token)),
+        application(services := Services(setup, gateway, chats, token, roles)),
         shutdown_timeout=SHUTDOWN_SECONDS,
         access_log=None,
         handler_cancellation=True,
@@ -44,9 +45,12 @@ async def listening(setup: Setup, gateway: Gateway, chats: Chats) -> AsyncIterat
             setup.http_fault = _fault(settings.host, settings.port, error)
             log.warning(f"{setup.http_fault} Until then, there is no API, no console and no link from `code`.")
         else:
-            setup.http_port = runner.addresses[0][1]
-            log.info("Listening for HTTP", host=settings.host, port=setup.http_port)
-        port_file(setup.config).write_text(str(setup.http_port or ""))
+            gateway.vitals.port = runner.addresses[0][1]
+            log.info("Listening for HTTP", host=settings.host, port=gateway.vitals.port)
+        # Links lead to a replica that has the console.
+        if Role.WEB in roles:
+            setup.http_port = gateway.vitals.port
+            port_file(setup.config).write_text(str(setup.http_port or ""))
         yield
     finally:
         services.stopping.set()

@@ -92,15 +92,16 @@ class Delivery:
             if head.id in started or head.conversation_id in busy or not room[platform]:
                 continue
             evenly = head.interim and head.sent_at is not None
-            paced = self._pacers[platform].wait(head.address.channel, rates, _share(head), evenly=evenly)
-            if (wait := max(paced, head.not_before - self._database.clock())) > 0:
-                waits.append(wait)
+            pacer, channel = self._pacers[platform], head.address.channel
+            wait = max(pacer.wait(channel, rates, _share(head), evenly=evenly), head.not_before - self._database.clock())
+            if not callable(taken := wait if wait > 0 else await pacer.take(channel, rates, _share(head))):
+                waits.append(taken)
                 if head.in_line:
                     busy.add(head.conversation_id)
                 continue
             busy.add(head.conversation_id)
             room[platform] -= 1
-            due.append((head, self._pacers[platform].spend(rates)))
+            due.append((head, taken))
         if due:
             await self._start(due)
         for pacer in self._pacers.values():
@@ -137,7 +138,7 @@ class Delivery:
 
     def _forget(self, task: asyncio.Task[None]) -> None:
         self._leases.sends.discard(self._sending.pop(task).id)
-        self._signals.delivery.ring()
+        self._signals.delivery.ring_here()
 
 
 def _actions(head: Head) -> list[Action]:

@@ -38,10 +38,10 @@ from sandbox.folders import ThreadFolders
 from storage.blobs import Blobs
 from storage.database import Database
 from storage.records import Ending, Run, Scope
+from storage.relay import Relay
 
-RUN_GRACE_SECONDS = 4.0
 SEND_GRACE_SECONDS = 4.0
-"""Together these stay within the ten seconds that service managers commonly allow."""
+"""With the default for runs, this stays within the ten seconds that service managers commonly allow."""
 
 
 class Gateway:
@@ -51,7 +51,7 @@ class Gateway:
     """
 
     def __init__(
-        self, database: Database, home: Path, current: Current, folders: Callable[[str], ThreadFolders], bank: Bank
+        self, database: Database, home: Path, current: Current, folders: Callable[[str], ThreadFolders], bank: Bank, relay: Relay | None,
     ) -> None:
         """`folders` is for commands, which are answered before the agent is ready."""
         self.blobs = Blobs(home / "blobs")
@@ -63,9 +63,11 @@ class Gateway:
         self.home = home
         self._current = current
         self.desk = Desk(database, current)
-        self.signals = Signals()
+        self.relay = relay
+        self.signals = Signals(relay.tell) if relay else Signals()
         self._leases = Leases(database, home / "processes", self.signals, self.vitals)
-        self._pacers: dict[str, Pacer] = defaultdict(lambda: Pacer(database.clock))
+        self.owner = self._leases.owner
+        self._pacers: dict[str, Pacer] = defaultdict(lambda: Pacer(database.clock, relay))
         self._signs = Signs(database, self._pacers, self.signals)
         self._commands = Commands(database, folders, current, Counter(self.desk))
         self._fetcher = Fetcher(database, self.blobs, folders)
@@ -74,12 +76,20 @@ class Gateway:
     async def alive(self) -> AsyncIterator[None]:
         """Keep this process's leases, and recover those of dead ones. `work` and `deliver` belong inside."""
         with self._leases.alive():
-            heartbeat = asyncio.create_task(self._leases.keep(), name="heartbeat")
+            tasks = [asyncio.create_task(self._leases.keep(), name="heartbeat")]
+            if self.relay:
+                tasks.append(asyncio.create_task(self.relay.keep(self.signals.hear), name="relay"))
             try:
                 yield
             finally:
-                heartbeat.cancel()
-                await asyncio.wait([heartbeat])
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
+                if self.relay:
+                    await self.relay.close()
+
+    def shares_files_with(self, owner: str) -> bool:
+        return self._leases.has_lock_of(owner)
 
     def intake(self, adapter: Adapter) -> Intake:
         if isinstance(adapter, Channels):
@@ -93,7 +103,7 @@ class Gateway:
         capacity: Callable[[], int],
         *,
         account: str | None = None,
-        grace: float = RUN_GRACE_SECONDS,
+        grace: float | None = None,
     ) -> None:
         by_platform = {adapter.platform: adapter for adapter in adapters}
         attended = Execution(
@@ -108,7 +118,7 @@ class Gateway:
         try:
             await worker.work(Scope(tuple(by_platform), account))
         finally:
-            await worker.drain(grace)
+            await worker.drain(self._current.settings().drain_seconds if grace is None else grace)
 
     async def keep_schedules(self, adapters: Sequence[Adapter]) -> None:
         """Queue the runs that are due on those platforms, until it is cancelled."""
@@ -126,8 +136,11 @@ class Gateway:
         warden = Warden(self.database, self._current, self.signals, [adapter.platform for adapter in adapters])
         async with asyncio.TaskGroup() as group:
             group.create_task(warden.keep_watch(), name="warden")
-            group.create_task(warden.keep_record(), name="settings")
             group.create_task(Pruner(self.database, self.home, self._current.settings).keep(), name="pruner")
+
+    async def keep_record(self) -> None:
+        """Put each change of the settings in the audit log, until it is cancelled."""
+        await Warden(self.database, self._current, self.signals, ()).keep_record()
 
     async def keep_learning(self, adapters: Sequence[Adapter]) -> None:
         """Learn from those platforms' conversations as they go quiet, until it is cancelled."""

@@ -23,7 +23,7 @@ HEARTBEAT_SECONDS = 1.0
 class Leases:
     """Each process holds a file lock named for it, which the kernel frees when it dies.
 
-    That is how a restart on the same machine takes over at once. Any other owner is given its whole lease.
+    That is how a restart or a neighbour takes over at once. One that is paused or cut off is given its whole lease.
     """
 
     def __init__(self, database: Database, folder: Path, signals: Signals, vitals: Vitals) -> None:
@@ -42,6 +42,9 @@ class Leases:
         with FileLock(new := self._folder / f"{self.owner}.new"):
             new.rename(new.with_suffix(".lock"))
             yield
+
+    def has_lock_of(self, owner: str) -> bool:
+        return (self._folder / f"{owner}.lock").exists()
 
     async def keep(self) -> None:
         while True:
@@ -63,7 +66,7 @@ class Leases:
             async with self._database.read() as work:
                 is_owed, is_due = await work.activity.outlook(within=2 * HEARTBEAT_SECONDS)
             if is_due:
-                self._signals.schedules.ring()
+                self._signals.schedules.ring_here()
             if not is_owed:
                 return
         async with self._database.write(urgent=True) as work:
@@ -71,14 +74,17 @@ class Leases:
             if self.sends:
                 await work.outbox.renew(self.owner, tuple(self.sends), LEASE_SECONDS)
             runs, sends = await work.runs.recover(owners), await work.outbox.recover(owners)
+            if owners and not self._database.file:
+                await work.servers.leave(owners)
         for run_id in running.keys() - held:
             running[run_id].cancel()
         for path in dead:
             path.unlink(missing_ok=True)
         if runs or sends:
             log.info("Resuming interrupted work", runs=runs, sends=sends)
+            self._signals.everyone()
         for bell in (self._signals.work, self._signals.delivery, self._signals.schedules, self._signals.warden):
-            bell.ring()
+            bell.ring_here()
 
 
 def is_held(path: Path) -> bool:

@@ -112,11 +112,10 @@ class Signs:
         pacer = self._pacers[conversation.platform]
         rates = self._adapters[conversation.platform].rates(conversation, "signal")
         for failures in range(ATTEMPTS):
-            while (wait := pacer.wait(conversation.channel, rates, share)) > 0:
+            while not callable(returned := await pacer.take(conversation.channel, rates, share)):
                 # The wait shrinks as calls in flight return.
-                if await _is_set_within(over, min(wait, RECHECK_SECONDS)):
+                if await _is_set_within(over, min(returned, RECHECK_SECONDS)):
                     return None
-            returned = pacer.spend(rates)
             try:
                 return await call()
             except RetryAfter as error:

@@ -10,6 +10,9 @@ Connection = Literal["connecting", "connected", "disconnected", "misconfigured"]
 class Vitals:
     connections: dict[str, Connection] = field(default_factory=dict)
     """By platform."""
+    port: int | None = None
+    """On which it listens for HTTP."""
     is_agent_ready: bool = False
+    is_stopping: bool = False
     is_beating: bool = True
     """Whether the last heartbeat, which renews the leases of all work in hand, got through."""

@@ -65,8 +65,10 @@ class Worker:
         await asyncio.gather(*self._running, return_exceptions=True)
         with suppress(StorageUnavailable):
             async with self._database.write() as work:
-                if count := await work.runs.hand_over(self._leases.owner):
-                    log.info("Unfinished runs will resume at the next start", runs=count)
+                count = await work.runs.hand_over(self._leases.owner)
+            if count:
+                log.info("Unfinished runs will resume on another worker, or at the next start", runs=count)
+                self._signals.work.ring()
 
     async def _claim(self, scope: Scope) -> None:
         room = min(self._capacity() - len(self._running), CLAIM_BATCH)
@@ -88,7 +90,7 @@ class Worker:
             task = asyncio.create_task(self._attend(run), name=f"run-{run.id}")
             self._running[task], self._leases.runs[run.id] = run, task
             task.add_done_callback(self._forget)
-            self._signals.work.ring()
+            self._signals.work.ring_here()
 
     async def _attend(self, run: Run) -> None:
         structlog.contextvars.bind_contextvars(run=run.id)
@@ -103,4 +105,5 @@ class Worker:
 
     def _forget(self, task: asyncio.Task[None]) -> None:
         del self._leases.runs[self._running.pop(task).id]
+        # A worker that is stopping leaves the thread's next message to the others.
         self._signals.work.ring()

@@ -45,7 +45,8 @@ class Pruner:
                 continue
             last = now
             try:
-                await self.prune()
+                async with self.database.turn("pruning", lambda: asyncio.sleep(POLL_SECONDS)):
+                    await self.prune()
             except StorageUnavailable as error:
                 log.error("Old data could not be removed, which will be tried again in an hour", error=str(error))
             except Exception:

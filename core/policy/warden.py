@@ -74,12 +74,13 @@ class Warden:
     async def keep_record(self) -> None:
         """An edit that was made while no server ran is noted at the next start."""
         recorded = None
-        await self.current.skills()
         while True:
-            if (summary := self.current.summary()) is not recorded:
+            if self.current.summary() is not recorded:
+                # Another replica may have noted a change of the skills, which this one must not note as undone.
+                await self.current.skills()
                 with suppress(StorageUnavailable):
-                    async with self.database.write() as work:
-                        await _record(work, summary)
+                    async with self.database.turn("record"), self.database.write() as work:
+                        await _record(work, summary := self.current.summary())
                     recorded = summary
                     self.signals.warden.ring()
             await asyncio.sleep(SETTINGS_SECONDS)

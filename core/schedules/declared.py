@@ -44,8 +44,8 @@ class Declarations:
 
     async def follow(self) -> None:
         """An entry with a fault leaves its schedule as it was, and the others go on."""
-        entries = self.current.settings().schedules
-        async with self.database.write() as work:
+        async with self.database.turn("declarations"), self.database.write() as work:
+            entries = self.current.settings().schedules
             stored = {row.name: row for row in await work.schedules.declared()}
             for name, row in stored.items():
                 if name not in entries:

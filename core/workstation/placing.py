@@ -1,5 +1,6 @@
 """Among replicas, a thread has one sandbox. Its next run and its visitors go to whichever has that."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from core.gateway.signals import Bell
@@ -12,7 +13,7 @@ LEASE_SECONDS = 10.0
 RENEW_SECONDS = 2.0
 
 
-async def keep_placed(database: Database, sandboxes: Sandboxes, holder: Holder) -> None:
+async def keep_placed(database: Database, sandboxes: Sandboxes, holder: Callable[[], Holder]) -> None:
     """Until it is cancelled. It stops a sandbox whose thread has moved on."""
     started, placed = Bell(), set[str]()
     sandboxes.on_start = started.ring
@@ -22,7 +23,7 @@ async def keep_placed(database: Database, sandboxes: Sandboxes, holder: Holder) 
                 # The heartbeat reports an unavailable database.
                 with suppress(StorageUnavailable):
                     async with database.write() as work:
-                        placed = await work.placements.keep(holder, live, LEASE_SECONDS)
+                        placed = await work.placements.keep(holder(), live, LEASE_SECONDS)
                     for thread_id in live - placed:
                         sandboxes.stop(thread_id)
             await started.wait(RENEW_SECONDS)
@@ -30,4 +31,4 @@ async def keep_placed(database: Database, sandboxes: Sandboxes, holder: Holder) 
         if placed:
             with suppress(StorageUnavailable):
                 async with database.write() as work:
-                    await work.placements.keep(holder, (), LEASE_SECONDS)
+                    await work.placements.keep(holder(), (), LEASE_SECONDS)

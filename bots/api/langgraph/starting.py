@@ -133,4 +133,4 @@ async def cancel(call: Call, run: WebRun) -> bool:
 
 def wake(call: Call, thread_id: str) -> None:
     call.gateway.signals.everyone()
-    call.chats.adapter.wake(thread_id)
+    call.gateway.signals.news(thread_id)

@@ -12,8 +12,7 @@ def upgrade() -> None:
         "servers",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("roles", sa.JSON(), nullable=False),
-        sa.Column("port", sa.Integer()),
-        sa.Column("started_at", sa.Double(), nullable=False),
-        sa.Column("lease_until", sa.Double()),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("lease_until", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_servers"),
     )
