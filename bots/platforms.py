@@ -26,6 +26,11 @@ class Platform:
         return cast(type[BaseModel], import_module(f"adapters.{self.name}.settings").Settings)
 
     @property
+    def fields(self) -> list[str]:
+        """Those of its settings that have a variable of their own."""
+        return [name for name in self.settings_class.model_fields if name != "public_url"]
+
+    @property
     def id_pattern(self) -> re.Pattern[str]:
         return cast(re.Pattern[str], import_module(f"adapters.{self.name}.settings").ID)
 

@@ -59,7 +59,7 @@ class Configuration:
 def variables() -> list[str]:
     names = ["HARTLINE_HOME", *(f"HARTLINE_{name}" for name in Settings.model_fields if name not in SECTIONS)]
     for platform in PLATFORMS:
-        names += [f"{platform.name}_{name}" for name in (*platform.settings_class.model_fields, "allow", "guests")]
+        names += [f"{platform.name}_{name}" for name in (*platform.fields, "allow", "guests")]
     return [name.upper() for name in names]
 
 
@@ -85,7 +85,7 @@ def assemble(sources: Sources, running: Configuration | None = None) -> Configur
         if sources.get(platform.token_variable):
             config.has_token = True
             try:
-                config.platforms[platform] = sources.build(platform.settings_class, platform.name.upper())
+                config.platforms[platform] = settings_of(platform, sources, settings)
             except Problem as problem:
                 state = "would be off after a restart" if running else "is off"
                 config.platform_faults.append(f"{platform.name.title()} {state}: {problem}")
@@ -101,6 +101,10 @@ def assemble(sources: Sources, running: Configuration | None = None) -> Configur
             advice = "Write to the bot, and it will tell you the id to put there, and a code for `hartline access`."
             faults.append(f"{allow_setting(name)} admits nobody yet. {advice}")
     return config
+
+
+def settings_of(platform: Platform, sources: Sources, settings: Settings) -> BaseModel:
+    return sources.build(platform.settings_class, platform.name.upper(), {"public_url": settings.public_url})
 
 
 def credentials(config: Configuration) -> list[str]:

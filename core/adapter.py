@@ -1,6 +1,6 @@
 """What the gateway asks of a platform, and what it offers in return."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, Protocol, runtime_checkable
@@ -24,6 +24,8 @@ class Limits:
     """A text that it has shown cannot be changed."""
     private_threads: bool = False
     """A thread may be hidden from some who can read its channel."""
+    remembers: bool = False
+    """Its History is what this process has seen, so intake keeps that for a run on any replica."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,10 @@ class Rate:
 
 Action = Literal["post", "upload", "edit", "signal", "open", "append", "close", "delete"]
 """The last five are those of Signalling and Streaming."""
+
+WEBHOOKS = "/platforms/"
+"""With a platform's name, the path at which it delivers by HTTP."""
+Take = Callable[[Sequence[bytes]], Awaitable[None]]
 
 COMMANDS = {
     "help": "What I can do, and these commands",
@@ -91,6 +97,18 @@ class Receipt(Enum):
 class Inbox(Protocol):
     """The gateway, as one adapter sees it."""
 
+    async def alone(self, account: str, listen: Callable[[], Awaitable[None]]) -> None:
+        """Run `listen` once this is the one replica that listens to that bot, which may be never.
+
+        If it loses that place, `listen` is cancelled and this raises ConnectionError.
+        """
+
+    async def posted(self, take: Take, wait: float) -> bool:
+        """Give `take` the oldest bodies that the webhook brought to any replica. False if none came in `wait` seconds.
+
+        They are given again unless it returns.
+        """
+
     async def accept(self, message: Incoming) -> Receipt:
         """Commit the message. Acknowledge it, or move a cursor past it, only after this returns."""
 
@@ -141,10 +159,10 @@ class Adapter(Protocol):
         """The documented rates that such a call counts against. Pure."""
 
     async def receive(self, inbox: Inbox) -> None:
-        """Connect, catch up, and hand over messages until cancelled, then close everything that it opened.
+        """Sign in, then within `inbox.alone`, catch up and hand over messages. Cancelled, it closes what it opened.
 
         After any exception but Misconfigured it is called again, with a back-off. The methods below are called
-        while it runs, and raise RetryAfter until there is a connection to use.
+        while it runs, whether or not it listens, and raise RetryAfter until it has signed in.
         """
 
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
@@ -161,6 +179,26 @@ class Adapter(Protocol):
 
         Raises OutcomeUnknown when the platform cannot tell, and RetryAfter when it may tell later.
         """
+
+
+@runtime_checkable
+class Hooked(Protocol):
+    """A platform that can deliver by HTTP, to any replica. None of this needs the adapter to be signed in."""
+
+    @property
+    def has_webhook(self) -> bool:
+        """Whether it is set up to."""
+
+    @property
+    def secret(self) -> str:
+        """One that every replica has, with or without the webhook."""
+
+    def check(self, headers: Mapping[str, str], body: bytes) -> str | None:
+        """The answer to a request that needs no more, or None if it is to be kept. Raises Forged or Unreadable."""
+
+
+def has_webhook(adapter: Adapter) -> bool:
+    return isinstance(adapter, Hooked) and adapter.has_webhook
 
 
 @runtime_checkable
@@ -226,6 +264,14 @@ class Channels(Protocol):
 
 class Misconfigured(Exception):
     """Connecting cannot work until the operator acts. The message says what is wrong and what to do."""
+
+
+class Forged(Exception):
+    """A request does not prove that the platform sent it."""
+
+
+class Unreadable(Exception):
+    """A request's body is nothing that the platform sends."""
 
 
 class PlatformError(Exception):

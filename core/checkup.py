@@ -27,6 +27,8 @@ class Token:
     label: str
     directions: Sequence[str]
     """The steps by which a person gets one."""
+    unless: str = ""
+    """Another field. Where only that one is set, this token is not needed."""
 
 
 @dataclass(frozen=True)

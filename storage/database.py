@@ -25,6 +25,7 @@ from storage.conversations import Conversations, Notes
 from storage.erasure import Erasure
 from storage.exchange import Exchange
 from storage.inbox import Inbox
+from storage.ingress import Arrivals, Seats
 from storage.knowledge.documents import Documents
 from storage.knowledge.graph import Graph
 from storage.knowledge.relating import Relating
@@ -59,6 +60,7 @@ class Work:
         self.activity = Activity(connection, now)
         self.allowances = Allowances(connection, now)
         self.approvals = Approvals(connection, now)
+        self.arrivals = Arrivals(connection, now)
         self.audit = Audit(connection, now)
         self.children = Children(connection, now)
         self.conversations = Conversations(connection, now)
@@ -81,6 +83,7 @@ class Work:
         self.runs = Runs(connection, now)
         self.schedules = Schedules(connection, now)
         self.search = Search(connection, now)
+        self.seats = Seats(connection, now)
         self.sign_ins = SignIns(connection, now)
         self.sources = Sources(connection, now)
         self.spending = Spending(connection, now)

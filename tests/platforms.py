@@ -29,7 +29,9 @@ def adapter_class(platform):
 def new_adapter(emulator, **overrides):
     """The real adapter, set up from the emulator's variables."""
     package, prefix = f"adapters.{emulator.platform}", f"{emulator.platform.upper()}_"
-    values = {name.removeprefix(prefix).lower(): value for name, value in emulator.env.items()}
+    values = {
+        name.removeprefix(prefix).removeprefix("HARTLINE_").lower(): value for name, value in emulator.env.items()
+    }
     del values["allow"]
     settings = importlib.import_module(f"{package}.settings").Settings(**values | overrides)
     return adapter_class(emulator.platform)(settings)
@@ -50,7 +52,21 @@ class RecordingInbox:
         self.losses = []
         self.failures = 0
         """How many of the next commits fail."""
+        self.bodies = []
+        """What a webhook has brought, and the adapter has not read."""
         self._links = defaultdict(lambda: None)
+
+    async def alone(self, account, listen):
+        await listen()
+
+    async def posted(self, take, wait):
+        with suppress(AssertionError):
+            await until(lambda: self.bodies, wait)
+        if bodies := self.bodies[:]:
+            with suppress(OSError):
+                await take(bodies)
+                del self.bodies[: len(bodies)]
+        return bool(bodies)
 
     def link(self, conversation, message_id):
         self._links[conversation.channel, message_id] = conversation

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import aiohttp
 import discord
@@ -19,6 +20,7 @@ from adapters.discord.readable import Reader
 from adapters.discord.render import render
 from adapters.discord.replies import Replies, Token
 from adapters.discord.rest import Rest
+from adapters.discord.servers import Servers
 from adapters.discord.settings import Settings
 from adapters.discord.signs import Signs
 from adapters.discord.threads import Threads
@@ -109,10 +111,10 @@ class DiscordAdapter:
             replies = Replies(rest, notes, self._tokens)
             downloads = Downloads(session, rest, self._settings.api_url)
             history = ThreadHistory(connection, rest, threads, reception)
-            places = Places(connection, rest, threads, notes.account)
+            places = Places(Servers(connection), rest, threads, notes.account)
             self._online = Online(poster, threads, downloads, replies, Signs(rest, threads), history, places)
             try:
-                await connection.listen(notes, threads, reception, replies)
+                await inbox.alone(notes.account, partial(connection.listen, notes, threads, reception, replies))
             finally:
                 self._online = None
 

@@ -9,8 +9,9 @@ from adapters.discord.ids import moment_of
 from adapters.discord.incoming import Reception, is_empty
 from adapters.discord.posting import MESSAGE, MESSAGES, MOST_PAGES, PAGE
 from adapters.discord.rest import Refused, Rest
+from adapters.discord.servers import Servers, looking
 from adapters.discord.threads import Threads
-from core.adapter import GiveUp, RetryAfter
+from core.adapter import GiveUp
 from core.messages import Conversation, Incoming
 
 if TYPE_CHECKING:
@@ -25,11 +26,12 @@ class ThreadHistory:
         thread = await self._threads.channel_of(conversation)
         if thread == int(conversation.channel) or limit < 1:
             return []
-        parent = self._client.get_channel(int(conversation.channel))
+        async with looking():
+            parent = await Servers(self._client).channel(int(conversation.channel))
         if not isinstance(parent, discord.abc.GuildChannel):
-            raise RetryAfter("Discord has not listed this channel yet.")
+            return []
         # Discord would not refuse: it would show an empty thread.
-        if parent.guild.me and not parent.permissions_for(parent.guild.me).read_message_history:
+        if not parent.permissions_for(parent.guild.me).read_message_history:
             raise GiveUp("The bot cannot read this thread's earlier messages. Give it Read Message History.")
         route, end = Route("GET", MESSAGES, channel_id=thread), moment_of(message_id) or 2**63 - 1
         first = self._readable(await self._rest.call(route, params={"after": thread - 1, "limit": 1}), parent.guild)

@@ -1,30 +1,25 @@
 """The channels in which the bot may post unasked, and who may write in them."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
-import aiohttp
 import discord
 from discord.http import Route
 
 from adapters.discord.incoming import Channel, places_of, readers_of
 from adapters.discord.readable import UNKNOWN_CHANNEL
-from adapters.discord.rest import Refused, Rest
+from adapters.discord.rest import Rest
+from adapters.discord.servers import Servers, looking
 from adapters.discord.threads import Threads
 from core.adapter import GiveUp, OutcomeUnknown, Place, RetryAfter
 from core.messages import Conversation, Readers
 
-LOOKUP_SECONDS = 15
 CANNOT_POST = "The bot cannot post in the channel. Give it View Channel and Send Messages."
 
 
 class Places:
-    def __init__(self, client: discord.Client, rest: Rest, threads: Threads, account: str) -> None:
-        self._client, self._rest, self._threads, self._account = client, rest, threads, account
+    def __init__(self, servers: Servers, rest: Rest, threads: Threads, account: str) -> None:
+        self._servers, self._rest, self._threads, self._account = servers, rest, threads, account
 
     async def place(self, near: Conversation, person: str, named: str) -> Place | None:
-        async with _looking():
+        async with looking():
             channel = await self._named(near, person, named) if named else await self._top(near)
             if channel is None:
                 return None
@@ -32,8 +27,6 @@ class Places:
                 is_theirs = str(getattr(getattr(channel, "recipient", None), "id", None)) == person
                 readers = Readers("sender" if is_theirs else "outsiders")
                 return Place(self._conversation(channel), "a direct message", places_of(channel), True, readers=readers)
-            if not channel.guild.me:
-                raise RetryAfter("Discord has not listed that server yet.")
             if not isinstance(channel, discord.abc.Messageable) or not _may_post(channel, channel.guild.me):
                 raise GiveUp(CANNOT_POST)
             # One that is named has been found among that person's own.
@@ -50,11 +43,11 @@ class Places:
         return Conversation("discord", self._account, channel["id"])
 
     async def under(self, top: Conversation, message_id: str, title: str) -> Conversation:
-        async with _looking():
-            channel = await self._channel(int(top.thread or top.channel))
+        async with looking():
+            channel = await self._servers.channel(int(top.thread or top.channel))
         # Discord lets a bot open a thread that it may not then write in.
         has_threads = isinstance(channel, discord.TextChannel) and (
-            not channel.guild.me or channel.permissions_for(channel.guild.me).send_messages_in_threads
+            channel.permissions_for(channel.guild.me).send_messages_in_threads
         )
         conversation = Conversation(top.platform, top.account, top.channel, message_id)
         await self._threads.expect(conversation, title, target=0 if has_threads else int(top.thread or top.channel))
@@ -62,18 +55,17 @@ class Places:
 
     async def _top(self, near: Conversation) -> Channel:
         """A forum has no top level, and what is asked in a private thread stays there."""
-        parent = await self._channel(int(near.channel))
+        parent = await self._servers.channel(int(near.channel))
         if near.thread and not await self._threads.began_at_the_top(near):
-            parent = await self._channel(await self._threads.channel_of(near))
+            parent = await self._servers.channel(await self._threads.channel_of(near))
         if isinstance(parent, discord.Thread) and not parent.is_private():
-            above = await self._channel(parent.parent_id)
+            above = await self._servers.channel(parent.parent_id)
             return above if isinstance(above, discord.TextChannel) else parent
         return parent
 
     async def _named(self, near: Conversation, person: str, named: str) -> Channel | None:
         """From a server, one of its channels. From a direct message, one of any server."""
-        here = self._client.get_channel(int(near.channel))
-        servers = [here.guild] if isinstance(here, discord.abc.GuildChannel) else self._client.guilds
+        servers = await self._servers.around(int(near.channel))
         wanted = named.removeprefix("#").removeprefix(UNKNOWN_CHANNEL).casefold()
         channels = (channel for server in servers for channel in server.text_channels)
         found = [channel for channel in channels if wanted in (str(channel.id), channel.name.casefold())]
@@ -82,9 +74,6 @@ class Places:
         if len(found) > 1:
             raise GiveUp("Several channels have that name. Give the id of the one that you mean.")
         return found[0] if found else None
-
-    async def _channel(self, id: int) -> Channel:
-        return self._client.get_channel(id) or await self._client.fetch_channel(id)
 
     def _conversation(self, channel: Channel) -> Conversation:
         if isinstance(channel, discord.Thread):
@@ -103,14 +92,3 @@ def _may_post(channel: discord.abc.GuildChannel | discord.Thread, member: discor
     may = channel.permissions_for(member)
     is_thread = isinstance(channel, discord.Thread)
     return may.view_channel and (may.send_messages_in_threads if is_thread else may.send_messages)
-
-
-@asynccontextmanager
-async def _looking() -> AsyncIterator[None]:
-    try:
-        async with asyncio.timeout(LOOKUP_SECONDS):
-            yield
-    except (discord.NotFound, discord.Forbidden) as error:
-        raise Refused(error) from None
-    except (discord.DiscordException, aiohttp.ClientError, OSError) as error:
-        raise RetryAfter(f"Discord did not describe the channel ({type(error).__name__}).") from None

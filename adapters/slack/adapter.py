@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
-from pydantic import SecretStr
-
+from adapters.slack import socket_mode, webhook
 from adapters.slack.api import Api, signed_in
 from adapters.slack.content import content, has_links, metadata, without_links
 from adapters.slack.downloads import download
@@ -15,13 +15,14 @@ from adapters.slack.errors import Refused, attempting
 from adapters.slack.incoming import PLATFORM, Reader, is_person, thread_of
 from adapters.slack.intake import Intake
 from adapters.slack.interactions import COMMAND, Interactions
+from adapters.slack.listeners import bolt_app
 from adapters.slack.names import Names
 from adapters.slack.payloads import Post, SharedFile
 from adapters.slack.places import place
 from adapters.slack.render import render
-from adapters.slack.settings import Settings
+from adapters.slack.settings import Settings, text_of
 from adapters.slack.signs import Signs, sign_rate
-from adapters.slack.socket_mode import APP_TOKEN_HELP, listen
+from adapters.slack.socket_mode import APP_TOKEN_HELP
 from adapters.slack.streams import Streams
 from adapters.slack.uploads import Sharing, find_upload, upload
 from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, Place, Rate, Reformat, Repost, RetryAfter
@@ -64,6 +65,7 @@ class SlackAdapter:
     limits = LIMITS
 
     def __init__(self, settings: Settings) -> None:
+        self.has_webhook, self.secret = settings.has_webhook, text_of(settings.bot_token)
         self._settings = settings
         self._signed_in: Link | None = None
         self._unsettled: dict[str, float] = {}
@@ -77,6 +79,9 @@ class SlackAdapter:
         workspace = f"slack:{conversation.account}"
         shared = Rate(f"{workspace}:{action}", PER_MINUTE[action], 60)
         return [Rate(f"{workspace}:post:{conversation.channel}", 1, 1), shared] if action == "post" else [shared]
+
+    def check(self, headers: Mapping[str, str], body: bytes) -> str | None:
+        return webhook.check(text_of(self._settings.signing_secret), headers, body)
 
     async def receive(self, inbox: Inbox) -> None:
         bot_token, app_token = _tokens(self._settings)
@@ -92,13 +97,24 @@ class SlackAdapter:
         link = self._signed_in = Link(
             api, inbox, Reader(api, names), interactions, Streams(api, names), Signs(api), Sharing(api)
         )
+        try:
+            await inbox.alone(f"{api.bot.team_id}:{api.bot.user_id}", partial(self._listen, link, app_token))
+        finally:
+            self._signed_in = None
+
+    async def _listen(self, link: Link, app_token: str) -> None:
+        api, inbox = link.api, link.inbox
         intake = Intake(api, inbox, link.reader)
+        app = bolt_app(api, intake, link.interactions)
         catching_up = asyncio.create_task(intake.keep_up())
         try:
             async with aclosing(link.interactions):
-                await listen(api, app_token, inbox, intake, link.interactions)
+                if self.has_webhook:
+                    await webhook.listen(api, app, inbox, intake)
+                else:
+                    await webhook.finish(app, inbox, intake)
+                    await socket_mode.listen(api, app_token, app, inbox, intake)
         finally:
-            self._signed_in = None
             catching_up.cancel()
             await asyncio.wait([catching_up])
 
@@ -251,13 +267,11 @@ def _shows(api: Api, post: Post, message: Outgoing) -> bool:
 
 
 def _tokens(settings: Settings) -> tuple[str, str]:
-    bot, app = (
-        (token or SecretStr("")).get_secret_value().strip() for token in (settings.bot_token, settings.app_token)
-    )
+    bot, app = text_of(settings.bot_token), text_of(settings.app_token)
     if bot.startswith("xapp-") and app.startswith("xoxb-"):
         raise Misconfigured("SLACK_BOT_TOKEN and SLACK_APP_TOKEN are swapped. The bot token starts with xoxb-.")
     if bot.startswith("xapp-") or len(bot.split()) != 1:
         raise Misconfigured("Set SLACK_BOT_TOKEN to the Bot User OAuth Token (xoxb-...), under OAuth & Permissions.")
-    if not app.startswith("xapp-") or len(app.split()) != 1:
+    if not (settings.has_webhook or (app.startswith("xapp-") and len(app.split()) == 1)):
         raise Misconfigured(APP_TOKEN_HELP)
     return bot, app

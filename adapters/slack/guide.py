@@ -1,5 +1,6 @@
 """Getting Slack's two tokens, and checking them. No socket is opened: it would take events from a running server."""
 
+import re
 from functools import partial
 
 from pydantic import SecretStr
@@ -7,9 +8,9 @@ from pydantic import SecretStr
 from adapters.slack.api import Api, once, signed_in
 from adapters.slack.errors import Refused, TokenRejected
 from adapters.slack.manifest import SCOPES, creation_link
-from adapters.slack.settings import Settings, full_members
+from adapters.slack.settings import Settings, full_members, text_of
 from adapters.slack.socket_mode import APP_TOKEN_HELP
-from core.adapter import Misconfigured, PlatformError
+from core.adapter import WEBHOOKS, Misconfigured, PlatformError
 from core.checkup import Bot, Checkup, Finding, Recall, Token
 
 TOKENS = (
@@ -25,6 +26,7 @@ TOKENS = (
         "app_token",
         "App-level token (xapp-...)",
         ("Under Basic Information, App-Level Tokens, generate a token with the scope connections:write.",),
+        unless="signing_secret",
     ),
 )
 BOT_TOKEN_HELP = "Set SLACK_BOT_TOKEN to the Bot User OAuth Token (xoxb-...), from the app's OAuth & Permissions."
@@ -35,8 +37,8 @@ async def examine(settings: Settings, server: Recall | None) -> Checkup:
     if fault := _misshapen("bot_token", settings.bot_token, ("xoxb-", "xoxe.xoxb-"), BOT_TOKEN_HELP):
         return Checkup([fault])
     try:
-        async with signed_in(_text(settings.bot_token), settings.api_url) as api:
-            app_token = await _app_token(api, settings.app_token)
+        async with signed_in(text_of(settings.bot_token), settings.api_url) as api:
+            way_in = _signing_secret(settings) if settings.has_webhook else await _app_token(api, settings.app_token)
     except Misconfigured as error:
         cause, _, remedy = str(error).partition(". ")
         return Checkup([Finding("slack.bot_token", "failure", f"{cause}.", remedy)])
@@ -46,7 +48,7 @@ async def examine(settings: Settings, server: Recall | None) -> Checkup:
     signed = Finding("slack.bot_token", "ok", f"Signed in as @{name} in {workspace}.")
     team = {full_members(api.bot.team_id): f"every full member of {workspace} (no guests, no other organisations)"}
     bot = Bot(lambda _: f"In Slack, search for {name}, open its Messages, and send it this code:", team)
-    return Checkup([signed, _scopes(api), app_token], bot)
+    return Checkup([signed, _scopes(api), way_in], bot)
 
 
 def _scopes(api: Api) -> Finding:
@@ -56,11 +58,20 @@ def _scopes(api: Api) -> Finding:
     return Finding("slack.scopes", "ok", f"The app has the manifest's {len(SCOPES)} scopes.")
 
 
+def _signing_secret(settings: Settings) -> Finding:
+    """Slack has no call that would confirm it."""
+    if re.fullmatch(r"[0-9a-f]{32}", text_of(settings.signing_secret)):
+        detail = f"Events come by HTTP to {WEBHOOKS}slack. Slack tests the secret when you save that Request URL."
+        return Finding("slack.signing_secret", "ok", detail)
+    remedy = "Copy the Signing Secret from the app's Basic Information. For Socket Mode, set SLACK_APP_TOKEN."
+    return Finding("slack.signing_secret", "warning", "SLACK_SIGNING_SECRET is not 32 hexadecimal digits.", remedy)
+
+
 async def _app_token(api: Api, token: SecretStr | None) -> Finding:
     if fault := _misshapen("app_token", token, ("xapp-",), APP_TOKEN_HELP):
         return fault
     try:
-        await once("a Socket Mode connection", partial(api.client.apps_connections_open, app_token=_text(token)))
+        await once("a Socket Mode connection", partial(api.client.apps_connections_open, app_token=text_of(token)))
     except PlatformError as error:
         remedy = APP_TOKEN_HELP if isinstance(error, TokenRejected | Refused) else NETWORK_HELP
         return Finding("slack.app_token", "failure", str(error), remedy)
@@ -68,12 +79,8 @@ async def _app_token(api: Api, token: SecretStr | None) -> Finding:
 
 
 def _misshapen(field: str, token: SecretStr | None, starts: tuple[str, ...], remedy: str) -> Finding | None:
-    text = _text(token)
+    text = text_of(token)
     if text.startswith(starts) and len(text.split()) == 1:
         return None
     cause = f"is not one word that starts with {starts[0]}" if text else "is not set"
     return Finding(f"slack.{field}", "failure", f"SLACK_{field.upper()} {cause}.", remedy)
-
-
-def _text(token: SecretStr | None) -> str:
-    return token.get_secret_value().strip() if token else ""

@@ -21,6 +21,7 @@ OVERLAP = 120
 """Events arrive late and out of order, so the cursor stays this many seconds behind the newest."""
 LEAST_STEP = 30
 LONGEST_PAUSE = 120
+MOST_UNHEARD = 1000
 
 
 class Intake:
@@ -39,6 +40,8 @@ class Intake:
         self._gap_opened = asyncio.Event()
         self._early: deque[Incoming] = deque()
         """Live replies during a gap. The gateway ignores one whose thread's mention is still unread."""
+        self._unheard: deque[Incoming] = deque(maxlen=MOST_UNHEARD)
+        """Replies that were ignored. Slack may yet deliver, or deliver again, a mention that came before one."""
         self._joined: dict[Conversation, float] = {}
         """When the first message that a sweep found in each of the bot's conversations was sent."""
 
@@ -65,9 +68,22 @@ class Intake:
         if message := await self._reader.read(channel, post):
             if self._sweep and not message.addressed:
                 self._early.append(message)
-            await self._inbox.accept(message)
+            receipt = await self._inbox.accept(message)
+            if receipt is Receipt.IGNORED and not message.addressed:
+                self._unheard.append(message)
+            elif receipt in (Receipt.ACCEPTED, Receipt.DUPLICATE) and message.addressed:
+                await self._offer_overtakers(message)
         if self._sweep is None:
             await self._advance(post.time - OVERLAP)
+
+    async def _offer_overtakers(self, mention: Incoming) -> None:
+        for reply in [each for each in self._unheard if each.conversation == mention.conversation]:
+            if reply.sent_at > mention.sent_at:
+                await self._inbox.accept(reply)
+            self._unheard.remove(reply)
+
+    def _forget(self, key: str) -> None:
+        self._unheard = deque((each for each in self._unheard if each.key != key), MOST_UNHEARD)
 
     async def changed(self, channel: Channel, post: Post, before: Post | None) -> None:
         """Slack also calls it a change when a link unfurls or a thread grows."""
@@ -76,10 +92,12 @@ class Intake:
             return
         is_edit = before is None or _wording(before) != _wording(post)
         if is_edit and (message := await self._reader.read(channel, post, before)):
+            self._forget(message.key)
             await self._inbox.revise(message)
 
     async def deleted(self, channel: Channel, ts: str, before: Post | None) -> None:
         if not (before and before.is_by(self._api.bot)):
+            self._forget(key_of(channel, ts))
             await self._inbox.withdraw(self._api.bot.team_id, key_of(channel, ts))
 
     async def keep_up(self) -> None:

@@ -18,9 +18,15 @@ class Settings(BaseModel):
     app_token: SecretStr | None = Field(
         None, description="An app-level token (xapp-...) with the connections:write scope, for Socket Mode."
     )
-    signing_secret: SecretStr | None = Field(
-        None, description="Verifies events that arrive over HTTP. Socket Mode does not need it."
-    )
+    signing_secret: SecretStr | None = Field(None, description="With this and no app token, events arrive by HTTP.")
     api_url: str = Field(
         "https://slack.com/api/", pattern=r"^https?://[^/\s]+", description="Slack's Web API, ending in /api/."
     )
+
+    @property
+    def has_webhook(self) -> bool:
+        return bool(text_of(self.signing_secret)) and not text_of(self.app_token)
+
+
+def text_of(secret: SecretStr | None) -> str:
+    return secret.get_secret_value().strip() if secret else ""

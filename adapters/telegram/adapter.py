@@ -1,16 +1,17 @@
 """The gateway's Adapter for Telegram."""
 
 import zlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
 from telegram import User
 from telegram.constants import ChatAction, ParseMode, ReactionEmoji
 from telegram.error import BadRequest, ChatMigrated, EndPointNotFound, InvalidToken, TelegramError
 
-from adapters.telegram import places
+from adapters.telegram import places, webhook
 from adapters.telegram.drafts import draft
 from adapters.telegram.errors import says, translate
 from adapters.telegram.moves import Moves
@@ -28,7 +29,7 @@ from core.messages import Attachment, Conversation, Document, File, Incoming, Ou
 log = structlog.get_logger()
 
 # A group's 20 calls a minute include edits.
-LIMITS = Limits(upload_bytes=UPLOAD_BYTES, download_bytes=20 * 2**20, progress_every=6.0)
+LIMITS = Limits(upload_bytes=UPLOAD_BYTES, download_bytes=20 * 2**20, progress_every=6.0, remembers=True)
 TOO_BIG_TO_DOWNLOAD = "Telegram lets bots download files of up to 20 MB. Compress or split this one, and send it again."
 TYPING_SECONDS = 4.0
 """Typing shows for five."""
@@ -47,6 +48,7 @@ class TelegramAdapter:
     limits = LIMITS
 
     def __init__(self, settings: Settings) -> None:
+        self.has_webhook, self.secret = settings.webhook, settings.bot_token.get_secret_value()
         self._settings = settings
         self._connection: Connection | None = None
         self._seen = Seen()
@@ -71,6 +73,9 @@ class TelegramAdapter:
             rates.append(Rate(f"telegram:group:{chat}", 20, 60))
         return rates
 
+    def check(self, headers: Mapping[str, str], body: bytes) -> None:
+        webhook.check(self._settings, headers, body)
+
     async def receive(self, inbox: Inbox) -> None:
         try:
             async with Transport(self._settings) as transport:
@@ -79,8 +84,7 @@ class TelegramAdapter:
                 self._explain_privacy(me)
                 moves = Moves(str(me.id), inbox)
                 self._connection = Connection(transport, me, Sending(bot), moves)
-                async with Updates(bot, me, inbox, self._seen, moves) as updates:
-                    await poll(bot, me, inbox, updates)
+                await inbox.alone(str(me.id), partial(self._listen, self._connection, inbox))
         except (InvalidToken, EndPointNotFound):
             raise Misconfigured(
                 f"{self._settings.api_url.host} refused TELEGRAM_BOT_TOKEN. Copy the current token from @BotFather, "
@@ -90,6 +94,15 @@ class TelegramAdapter:
             raise ConnectionError(f"Could not connect to Telegram: {error.message}") from None
         finally:
             self._connection = None
+
+    async def _listen(self, connection: Connection, inbox: Inbox) -> None:
+        bot, me = connection.transport.bot, connection.me
+        async with Updates(bot, me, inbox, self._seen, connection.moves) as updates:
+            if self.has_webhook:
+                await webhook.listen(bot, me, self._settings, inbox, updates)
+            else:
+                await webhook.withdraw(bot, me, inbox, updates)
+                await poll(bot, me, inbox, updates)
 
     async def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         if (attachment.size or 0) > LIMITS.download_bytes:

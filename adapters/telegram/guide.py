@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 from urllib.parse import urlsplit
 
 import telegram
@@ -10,7 +11,8 @@ from telegram.error import Conflict, EndPointNotFound, InvalidToken, TelegramErr
 from adapters.telegram.polling import rival_note
 from adapters.telegram.settings import Settings
 from adapters.telegram.transport import Transport
-from core.adapter import Misconfigured
+from adapters.telegram.webhook import trouble
+from core.adapter import WEBHOOKS, Misconfigured
 from core.checkup import Bot, Checkup, Finding, Recall, Token
 
 TOKENS = (
@@ -26,14 +28,18 @@ TOKENS = (
 WATCH_SECONDS = 4
 """Our poll ends a rival's, and this is how long the rival is given to come back and end ours."""
 RECENT_SECONDS = 120
+PORTS = (443, 80, 88, 8443)
 TOKEN_HELP = "Set TELEGRAM_BOT_TOKEN to the token that @BotFather shows under /mybots, API Token."
 
 
 async def examine(settings: Settings, server: Recall | None) -> Checkup:
     try:
         async with Transport(settings) as transport:
-            me, webhook = await transport.bot.get_me(), (await transport.bot.get_webhook_info()).url
-            delivery = _webhook(webhook) if webhook else await _pollers(transport.bot, me, server)
+            me, info = await transport.bot.get_me(), await transport.bot.get_webhook_info()
+            if settings.webhook:
+                delivery = _own_webhook(settings, info, is_served=server is not None)
+            else:
+                delivery = _webhook(info.url) if info.url else await _pollers(transport.bot, me, server)
     except Misconfigured:
         return _failed("TELEGRAM_BOT_TOKEN is not a bot token, which is digits, a colon and a secret.", TOKEN_HELP)
     except (InvalidToken, EndPointNotFound):
@@ -61,8 +67,34 @@ def _privacy(me: telegram.User) -> Finding:
     )
 
 
+def _own_webhook(settings: Settings, info: telegram.WebhookInfo, *, is_served: bool) -> Finding:
+    url, found = urlsplit(settings.webhook_url), partial(Finding, "telegram.webhook")
+    remedy = f"Check that {settings.webhook_url} reaches Hartline from the internet, with a valid certificate."
+    if info.url == settings.webhook_url:
+        if fault := trouble(info):
+            return found("failure" if is_served else "warning", f"{fault}.", remedy)
+        return found("ok", f"Telegram delivers to {info.url}. Updates waiting: {info.pending_update_count}.")
+    is_telegrams = settings.api_url.host == "api.telegram.org"
+    if is_telegrams and not (url.scheme == "https" and (url.port or 443) in PORTS):
+        detail = "Telegram delivers only by https, and only to port 443, 80, 88 or 8443."
+        return found("failure", detail, "Change HARTLINE_PUBLIC_URL, or turn TELEGRAM_WEBHOOK off.")
+    if info.url:
+        detail = f"The bot has a webhook at {urlsplit(info.url).hostname}, which Hartline replaces with its own."
+        return found("warning", detail, "If another program needs that one, use another bot.")
+    if is_served:
+        return found("failure", "The running server has set no webhook.", f"Restart it, and read its log. {remedy}")
+    return found("ok", f"The webhook is set to {settings.webhook_url} at the next start.")
+
+
 def _webhook(url: str) -> Finding:
     """The rest of its address is commonly a secret."""
+    if urlsplit(url).path == f"{WEBHOOKS}telegram":
+        return Finding(
+            "telegram.webhook",
+            "warning",
+            f"The bot has Hartline's webhook at {urlsplit(url).hostname}, but TELEGRAM_WEBHOOK is off.",
+            "If this installation set it, its next start removes it. If another did, use another bot.",
+        )
     return Finding(
         "telegram.webhook",
         "failure",

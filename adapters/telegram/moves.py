@@ -34,9 +34,10 @@ class Moves:
         """The id that a supergroup had, or that a group has now."""
         if chat.type == Chat.PRIVATE:
             return None
-        if chat.id not in self._other_ids:
+        # Another replica may learn at any time that a group has moved.
+        if chat.id not in self._other_ids or (chat.type == Chat.GROUP and not self._other_ids[chat.id]):
             noted = await self._inbox.recall(f"upgraded-{'to' if chat.type == Chat.GROUP else 'from'}:{chat.id}")
-            self._other_ids.setdefault(chat.id, noted)
+            self._other_ids[chat.id] = self._other_ids.get(chat.id) or noted
         return self._other_ids[chat.id]
 
     async def places(self, chat: Chat) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from telegram import Bot, Update, User
 from telegram.error import Conflict, EndPointNotFound, InvalidToken, TelegramError
 
 from adapters.telegram.errors import asked_wait
-from adapters.telegram.updates import KINDS, MALFORMED, Updates
+from adapters.telegram.updates import KINDS, Updates, parsed
 from core.adapter import Inbox
 
 log = structlog.get_logger()
@@ -67,14 +67,7 @@ async def _fetch(bot: Bot, offset: int | None, seconds: int) -> list[Update]:
         {"offset": offset, "limit": BATCH, "timeout": seconds, "allowed_updates": KINDS},
         read_timeout=seconds + GRACE_SECONDS,
     )
-    updates = []
-    for raw in batch:
-        try:
-            updates.append(Update.de_json(raw, bot))
-        except MALFORMED as error:
-            log.warning("Skipped a Telegram update that cannot be parsed", update=raw["update_id"], error=repr(error))
-            updates.append(Update(raw["update_id"]))
-    return updates
+    return [parsed(raw, bot) for raw in batch]
 
 
 def _explain(error: TelegramError) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import structlog
 from telegram import Bot, CallbackQuery, Chat, Message, MessageOriginUser, Update, User
@@ -22,6 +23,14 @@ log = structlog.get_logger()
 KINDS = ("message", "edited_message", "callback_query")
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 MENU = {"ask": "Ask me something, or give me a goal"} | COMMANDS
+
+
+def parsed(raw: dict[str, Any], bot: Bot) -> Update:
+    try:
+        return Update.de_json(raw, bot)
+    except MALFORMED as error:
+        log.warning("Skipped a Telegram update that cannot be parsed", update=raw["update_id"], error=repr(error))
+        return Update(raw["update_id"])
 
 
 class Updates:

@@ -30,7 +30,7 @@ async def check(call: Call) -> Health:
     database: Literal["ok", "unavailable"] = "ok" if await _answers(call) else "unavailable"
     workers: Literal["ok", "starting", "stalled"] = "ok" if vitals.is_agent_ready else "starting"
     workers = workers if vitals.is_beating else "stalled"
-    amiss = {database, workers, *vitals.connections.values()} - {"ok", "connected"}
+    amiss = {database, workers, *vitals.connections.values()} - {"ok", "connected", "standby"}
     return Health(
         status="unhealthy" if amiss - {"starting", "connecting"} else "starting" if amiss else "healthy",
         service="hartline",

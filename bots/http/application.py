@@ -8,7 +8,7 @@ from aiohttp.typedefs import Handler
 from bots.api.table import API
 from bots.console.rendering import error_page
 from bots.console.table import CONSOLE
-from bots.http import guard
+from bots.http import guard, webhooks
 from bots.http.calls import SERVICES, Call, Services
 from bots.http.door import Door
 from bots.http.errors import refusal_for
@@ -31,7 +31,7 @@ _HAS_BEGUN = web.RequestKey("has_begun", bool)
 
 
 def every_route() -> Iterable[Route]:
-    return [route for routes in (*API, *CONSOLE) for route in routes]
+    return [route for routes in (*API, *CONSOLE, webhooks.routes) for route in routes]
 
 
 def application(services: Services) -> web.Application:

@@ -6,7 +6,7 @@ from bots.doctor.chats import examine
 from bots.doctor.records import open_records
 from bots.platforms import Platform
 from bots.problem import Problem
-from bots.settings import Configuration
+from bots.settings import Configuration, settings_of
 from bots.setup.dialogue import Dialogue
 from bots.setup.files import Files
 from core.checkup import Checkup, Finding
@@ -21,7 +21,7 @@ def connect(talk: Dialogue, files: Files, platform: Platform) -> Checkup | None:
     if not talk.agrees(f"{'Check' if has_token else 'Connect'} {title}?", default=has_token):
         return None
     # The addresses go with the tokens, or a service would send those to another server than this shell does.
-    names = [_variable(platform, field) for field in platform.settings_class.model_fields]
+    names = [_variable(platform, field) for field in platform.fields]
     values = {name: files.get(name) for name in names if files.get(name)}
     if not (checkup := _enter_tokens(talk, files, platform, values)):
         talk.say(f"{title} is left as it was.")
@@ -44,6 +44,8 @@ def _enter_tokens(talk: Dialogue, files: Files, platform: Platform, values: dict
     checkup, steps = None, count(1)
     for token in platform.guide.TOKENS:
         name = _variable(platform, token.field)
+        if name not in values and _variable(platform, token.unless) in values:
+            continue
         for direction in () if name in values else token.directions:
             talk.explain(direction, f"{next(steps)}. ")
         while True:
@@ -71,7 +73,7 @@ def _examined(talk: Dialogue, files: Files, platform: Platform, values: dict[str
     config = files.with_values(values)
     try:
         with files.naming(values):
-            config.sources.build(platform.settings_class, platform.name.upper())
+            settings_of(platform, config.sources, config.settings)
     except Problem as problem:
         return Checkup([Finding("settings", "failure", str(problem), "Correct it, and try again.")])
     return talk.wait(f"Asking {platform.name.title()}", _examine(config, platform))

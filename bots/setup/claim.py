@@ -10,11 +10,14 @@ from contextlib import AsyncExitStack
 from bots.current import Setup
 from bots.database import open_storage
 from bots.home import is_served, make_home
+from bots.http import server
+from bots.http.chats import Chats
 from bots.platforms import Platform
 from bots.problem import Problem
 from bots.settings import Configuration
 from bots.setup.dialogue import Dialogue
 from bots.wiring import open_gateway, running
+from core.adapter import Adapter, has_webhook
 from core.checkup import Bot
 from core.messages import Sender
 from core.policy import claiming
@@ -28,10 +31,12 @@ LOOK_SECONDS = 0.2
 async def await_claim(talk: Dialogue, config: Configuration, platform: Platform, bot: Bot, *, is_new: bool) -> Sender:
     make_home(config)
     async with open_storage(config) as database, AsyncExitStack() as stack:
-        if is_served(config) and not is_new:
+        adapter = platform.adapter(config.platforms[platform])
+        # A running server has the port, so only it can receive by HTTP.
+        if is_served(config) and (not is_new or has_webhook(adapter)):
             talk.say("The running server listens for it. If that started before the token was set, restart it now.")
         else:
-            await _listen(stack, config, platform)
+            await _listen(stack, config, adapter)
         async with database.write() as work:
             code = await claiming.offer(work, platform.name)
         try:
@@ -46,17 +51,18 @@ async def await_claim(talk: Dialogue, config: Configuration, platform: Platform,
                 await claiming.withdraw(work, platform.name)
 
 
-async def _listen(stack: AsyncExitStack, config: Configuration, platform: Platform) -> None:
+async def _listen(stack: AsyncExitStack, config: Configuration, adapter: Adapter) -> None:
     """Take messages and send replies, as a server does, but start no run."""
-    adapter = platform.adapter(config.platforms[platform])
-    gateway = await stack.enter_async_context(open_gateway(Setup(config)))
+    gateway = await stack.enter_async_context(open_gateway(setup := Setup(config)))
+    if has_webhook(adapter):
+        await stack.enter_async_context(server.listening(setup, gateway, Chats(gateway)))
     intake = gateway.intake(adapter)
     listening = await stack.enter_async_context(running(intake.listen()))
     await stack.enter_async_context(running(gateway.deliver([adapter])))
     connected = await stack.enter_async_context(running(intake.first_connection()))
     await asyncio.wait([listening, connected], timeout=CONNECT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
     if not connected.done():
-        raise Problem(f"{platform.name.title()} could not be connected, so no code can be received.")
+        raise Problem(f"{adapter.platform.title()} could not be connected, so no code can be received.")
 
 
 async def _claimant(database: Database, platform: Platform) -> Sender:

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import suppress
 
 import structlog
@@ -40,13 +40,15 @@ class Delivery:
         signals: Signals,
         links: Callable[[], LinkSettings],
         account: str | None,
+        elsewhere: Container[str],
     ) -> None:
         self._database = database
         self._blobs = blobs
         self._fetcher = fetcher
         self._adapters = {adapter.platform: adapter for adapter in adapters}
         self._pacers = pacers
-        self._scope = Scope(tuple(self._adapters), account)
+        self._account = account
+        self._elsewhere = elsewhere
         self._links = links
         self._leases = leases
         self._signals = signals
@@ -81,8 +83,10 @@ class Delivery:
         room = dict.fromkeys(self._adapters, SENDS_AT_ONCE)
         for head in self._sending.values():
             room[head.address.platform] -= 1
+        # The replica that listens has the tokens of private replies, and knows what its streams show.
+        ours = tuple(platform for platform in self._adapters if platform not in self._elsewhere)
         async with self._database.read() as work:
-            heads = await work.outbox.heads(self._scope)
+            heads = await work.outbox.heads(Scope(ours, self._account))
         in_flight += [head for head in heads if head.sending]
         busy = {head.conversation_id for head in in_flight if self._holds_the_line(head)}
         started = {head.id for head in in_flight}

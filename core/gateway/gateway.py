@@ -16,6 +16,7 @@ from core.gateway.execution import Execution
 from core.gateway.intake import Intake
 from core.gateway.leases import Leases
 from core.gateway.pacing import Pacer
+from core.gateway.seat import Seat
 from core.gateway.signals import IDLE_SECONDS, Signals
 from core.gateway.signs import Signs
 from core.gateway.stopping import stop
@@ -57,6 +58,7 @@ class Gateway:
         self.blobs = Blobs(home / "blobs")
         self.bank = bank
         self.vitals = Vitals()
+        self.intakes: dict[str, Intake] = {}
         self.folders = folders
         self.visits = Visits(database, current)
         self.database = database
@@ -66,7 +68,7 @@ class Gateway:
         self.signals = Signals()
         self._leases = Leases(database, home / "processes", self.signals, self.vitals)
         self._pacers: dict[str, Pacer] = defaultdict(lambda: Pacer(database.clock))
-        self._signs = Signs(database, self._pacers, self.signals)
+        self._signs = Signs(database, self._pacers, self.signals, self.vitals.elsewhere)
         self._commands = Commands(database, folders, current, Counter(self.desk))
         self._fetcher = Fetcher(database, self.blobs, folders)
 
@@ -84,7 +86,10 @@ class Gateway:
     def intake(self, adapter: Adapter) -> Intake:
         if isinstance(adapter, Channels):
             self.visits.chats[adapter.platform] = adapter
-        return Intake(adapter, self.database, self._current, self.signals, self._signs, self._commands, self.vitals)
+        seat = Seat(adapter.platform, self.database, self._leases.owner, self.signals, self.vitals)
+        intake = Intake(adapter, self.database, self._current, self.signals, self._signs, self._commands, seat)
+        self.intakes[adapter.platform] = intake
+        return intake
 
     async def work(
         self,
@@ -150,6 +155,7 @@ class Gateway:
             self.signals,
             self._current.settings,
             account,
+            self.vitals.elsewhere,
         )
         signs = asyncio.create_task(self._signs.keep(adapters), name="signs")
         try:

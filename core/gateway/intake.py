@@ -1,19 +1,21 @@
 """The one door in."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import structlog
 
-from core.adapter import Adapter, Misconfigured, Receipt
+from core.adapter import Adapter, History, Hooked, Misconfigured, Receipt, Take, has_webhook
 from core.current import Current
 from core.gateway import amending, clicks, hearing, parts, said
 from core.gateway.commands import Commands, parse
+from core.gateway.mailbox import Mailbox
 from core.gateway.said import Said
+from core.gateway.seat import Seat
 from core.gateway.signals import Signals, backoff
 from core.gateway.signs import Signs
-from core.gateway.vitals import Vitals
 from core.messages import Click, Conversation, Incoming
 from core.policy import claiming, secrets, turning_away
 from core.policy.access import Standing, allow_setting, is_admitted
@@ -38,7 +40,7 @@ class Intake:
         signals: Signals,
         signs: Signs,
         commands: Commands,
-        vitals: Vitals,
+        seat: Seat,
     ) -> None:
         self._adapter = adapter
         self._platform = adapter.platform
@@ -47,20 +49,23 @@ class Intake:
         self._signals = signals
         self._signs = signs
         self._commands = commands
-        self._connections = vitals.connections
+        self._seat = seat
         self._failures = 0
-        self._has_connected = asyncio.Event()
+        self._receives = False
 
     async def first_connection(self) -> None:
-        await self._has_connected.wait()
+        """Ours, or that of the replica which listens."""
+        await self._seat.has_connected.wait()
 
-    async def listen(self) -> None:
-        """Keep the platform connected. Returns only if it is misconfigured."""
+    async def listen(self, receives: bool = True) -> None:
+        """Keep the platform signed in, and if it `receives`, connected. Returns only if it is misconfigured."""
+        self._receives = receives
+        self._seat.stand_by()
         while True:
             try:
                 await self._adapter.receive(self)
             except Misconfigured as problem:
-                self._connections[self._platform] = "misconfigured"
+                self._seat.report("misconfigured")
                 log.error(f"{self._platform.title()} is off: {problem}")
                 return
             except Exception as error:
@@ -69,14 +74,35 @@ class Intake:
             await asyncio.sleep(backoff(self._failures, longest=30))
             self._failures += 1
 
+    async def alone(self, account: str, listen: Callable[[], Awaitable[None]]) -> None:
+        await (self._seat.hold(account, listen) if self._receives else self._seat.watch(account))
+
+    @property
+    def has_webhook(self) -> bool:
+        return self._receives and has_webhook(self._adapter)
+
+    async def hook(self, headers: Mapping[str, str], body: bytes) -> str:
+        """Commit a request to the webhook, and return its answer."""
+        assert isinstance(self._adapter, Hooked)
+        if (answer := self._adapter.check(headers, body)) is None:
+            await self._mailbox.put(body)
+        return answer or ""
+
+    async def posted(self, take: Take, wait: float) -> bool:
+        return await self._mailbox.read(take, wait)
+
+    @cached_property
+    def _mailbox(self) -> Mailbox:
+        assert isinstance(self._adapter, Hooked)
+        return Mailbox(self._database, self._adapter.secret)
+
     def connected(self, name: str) -> None:
         self._failures = 0
-        self._connections[self._platform] = "connected"
-        self._has_connected.set()
+        self._seat.report("connected")
         log.info("Connected", platform=self._platform, bot=name)
 
     def disconnected(self, reason: str) -> None:
-        self._connections[self._platform] = "disconnected"
+        self._seat.report("disconnected")
         log.warning("Not connected; will try again", platform=self._platform, error=reason)
 
     async def accept(self, message: Incoming) -> Receipt:
@@ -139,6 +165,10 @@ class Intake:
             await work.conversations.link(conversation.id, message.message_id)
         if not request:
             return Receipt.IGNORED
+        if message.midway and not conversation.joined and self._adapter.limits.remembers:
+            assert isinstance(self._adapter, History)
+            earlier = await self._adapter.earlier(message.conversation, message.message_id, said.EARLIER_MESSAGES)
+            await said.overhear(work, earlier, conversation.id)
         await work.conversations.touch(conversation.id, said.readership(message))
         if turns_left == 1:
             await work.outbox.add(conversation.id, parts.notice(self._adapter, LAST_BOT_TURN), message.message_id)

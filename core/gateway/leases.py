@@ -71,6 +71,7 @@ class Leases:
             if self.sends:
                 await work.outbox.renew(self.owner, tuple(self.sends), LEASE_SECONDS)
             runs, sends = await work.runs.recover(owners), await work.outbox.recover(owners)
+            await work.seats.recover(owners)
         for run_id in running.keys() - held:
             running[run_id].cancel()
         for path in dead:

@@ -27,7 +27,6 @@ from storage.records import InboxRow
 
 log = structlog.get_logger()
 
-EARLIER_MESSAGES = 100
 EARLIER_FILES = 10
 EARLIER_CHARACTERS = 8000
 """Of other people's words at one time. If there are more, the model is told of a file that has them all."""
@@ -131,7 +130,6 @@ class Reader:
         return kept, [row for row in rows if row.id not in refused]
 
     async def _fetch_history(self) -> None:
-        """Keep the thread's earlier messages as overheard. One that was refused stays so, since its key is taken."""
         earlier: Sequence[Incoming] = ()
         try:
             earlier = await self._earlier(self.journal.run.reply_to)
@@ -142,8 +140,7 @@ class Reader:
         async with self.database.write() as work:
             await work.conversations.owe_history(conversation_id, owed=False)
             await work.runs.hold(self.journal.run)
-            for message in earlier:
-                await said.store(work, replace(message, linger=0), conversation_id, "overheard", Said.of(message))
+            await said.overhear(work, earlier, conversation_id)
         self._has_history = True
 
     async def _earlier(self, message_id: str) -> Sequence[Incoming]:
@@ -152,7 +149,7 @@ class Reader:
         conversation, waited, failures = Conversation(*self.journal.run.address), 0.0, 0
         while True:
             try:
-                return await self.adapter.earlier(conversation, message_id, EARLIER_MESSAGES)
+                return await self.adapter.earlier(conversation, message_id, said.EARLIER_MESSAGES)
             except RetryAfter as error:
                 wait = error.seconds or backoff(failures, longest=5)
                 waited, failures = waited + wait, failures + 1

@@ -16,6 +16,7 @@ from storage.database import Work
 from storage.records import InboxRow, InboxState, Json, Person, Readership
 
 QUOTE_CHARACTERS = 8000
+EARLIER_MESSAGES = 100
 
 Remark = Literal["", "no mention of you", "asked again", "correcting their message", "chosen with a button", "a bot"]
 
@@ -101,6 +102,12 @@ async def store(
     if is_new and state == "pending":
         await audit(work, message)
     return is_new
+
+
+async def overhear(work: Work, earlier: Iterable[Incoming], conversation_id: int) -> None:
+    """Keep a thread's earlier messages. One that was refused stays so, since its key is taken."""
+    for message in earlier:
+        await store(work, replace(message, linger=0), conversation_id, "overheard", Said.of(message))
 
 
 async def audit(work: Work, request: Incoming) -> None:

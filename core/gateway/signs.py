@@ -1,7 +1,7 @@
 """Signs of life, from a message's acceptance until its conversation has nothing left to do."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -31,7 +31,10 @@ class _Attended:
 
 
 class Signs:
-    def __init__(self, database: Database, pacers: Mapping[str, Pacer], signals: Signals) -> None:
+    def __init__(
+        self, database: Database, pacers: Mapping[str, Pacer], signals: Signals, elsewhere: Container[str]
+    ) -> None:
+        self._elsewhere = elsewhere
         self._database = database
         self._pacers = pacers
         self._signals = signals
@@ -42,7 +45,7 @@ class Signs:
 
     def heard(self, conversation_id: int, address: Address, message_id: str, *, part_of_many: bool = False) -> None:
         adapter = self._adapters.get(address.platform)
-        if not isinstance(adapter, Signalling):
+        if not isinstance(adapter, Signalling) or address.platform in self._elsewhere:
             return
         self._heard.add(conversation_id)
         attended = self._attended.setdefault(conversation_id, _Attended(Conversation(*address)))
@@ -53,15 +56,14 @@ class Signs:
             task.add_done_callback(self._tasks.discard)
 
     async def keep(self, adapters: Sequence[Adapter]) -> None:
-        """Runs until it is cancelled. It begins with the signs that an earlier process may have left."""
+        """Runs until it is cancelled."""
         self._adapters = {adapter.platform: adapter for adapter in adapters if isinstance(adapter, Signalling)}
+        ours: set[str] = set()
         try:
-            with suppress(StorageUnavailable):
-                async with self._database.read() as work:
-                    for row in await work.inbox.unanswered(Scope(tuple(self._adapters))):
-                        conversation = await work.conversations.get(row.conversation_id)
-                        self.heard(conversation.id, conversation.address, row.message_id)
             while True:
+                before, ours = ours, {platform for platform in self._adapters if platform not in self._elsewhere}
+                if ours - before:
+                    await self._take_over(ours - before)
                 await self._signals.signs.wait(POLL_SECONDS)
                 with suppress(StorageUnavailable):
                     await self._end_the_idle()
@@ -70,6 +72,14 @@ class Signs:
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _take_over(self, platforms: set[str]) -> None:
+        """Go on with the signs that another process may have left."""
+        with suppress(StorageUnavailable):
+            async with self._database.read() as work:
+                for row in await work.inbox.unanswered(Scope(tuple(platforms))):
+                    conversation = await work.conversations.get(row.conversation_id)
+                    self.heard(conversation.id, conversation.address, row.message_id)
 
     async def _end_the_idle(self) -> None:
         if not (attended := set(self._attended)):

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
+import aiohttp
 from aiohttp import web
 
 
@@ -128,8 +129,43 @@ class Emulator(Server):
         """The bucket of each call that was refused for passing a documented rate."""
         self.calls = []
         """(time.monotonic(), call, channel) for each call that a Fault could name."""
+        self.public_url = None
+        """Where Hartline takes webhooks, once `deliver_by_http` has named it."""
+        self.answers = []
+        """The status that each request to a webhook got, or None if it got no answer in time."""
+        self.client = None
+        self._tasks = set()
         self._faults = []
         self._windows = defaultdict(deque)
+
+    async def __aenter__(self):
+        self.client = aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True, limit=0))
+        return await super().__aenter__()
+
+    async def __aexit__(self, *exc):
+        await super().__aexit__(*exc)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self.client.close()
+
+    def spawn(self, coroutine):
+        self._tasks.add(task := asyncio.create_task(coroutine))
+        task.add_done_callback(self._tasks.discard)
+
+    def deliver_by_http(self, public_url):
+        """Use the webhook of the Hartline at that address, or with None, stop. `env` follows. Discord has none."""
+        self.public_url = public_url
+
+    async def call_webhook(self, url, body, headers, seconds):
+        """Whether it was answered with success, and in time."""
+        try:
+            async with asyncio.timeout(seconds), self.client.post(url, data=body, headers=headers) as response:
+                status = response.status
+        except (aiohttp.ClientError, TimeoutError):
+            status = None
+        self.answers.append(status)
+        return status is not None and 200 <= status < 300
 
     @property
     @abstractmethod

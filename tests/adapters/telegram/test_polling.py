@@ -112,12 +112,12 @@ async def test_another_poller_is_reported_and_outlasted(telegram, adapter, inbox
 
 
 async def test_a_webhook_is_reported_and_left_alone(telegram, inbox):
-    telegram.webhook = True
+    telegram.webhook.url = theirs = "https://hooks.example/"
     with capture_logs() as logs:
         task = asyncio.create_task(new_adapter(telegram).receive(inbox))
         await until(lambda: logged(logs, "deleteWebhook"))
-    assert (telegram.webhook, inbox.names) == (True, [])
-    telegram.webhook = False
+    assert (telegram.webhook.url, inbox.names) == (theirs, [])
+    telegram.webhook.url = ""
     await until(lambda: inbox.names == [telegram.handle])
     task.cancel()
     await asyncio.wait([task])

@@ -158,7 +158,7 @@ async def test_refused_keys_and_unreachable_servers_are_told_apart(doctor, home,
     lost = {f"{name}.bot_token": ("failure", "could not be reached", "_API_URL") for name in emulators}
     assert_named(found, lost | {"model": ("failure", "could not be reached", "HARTLINE_MODEL_BASE_URL")})
 
-    telegram.webhook, discord.world.is_invited = True, False
+    telegram.webhook.url, discord.world.is_invited = f"https://hooks.example/{telegram.token}", False
     model.script = lambda _: Failure(400, "Unsupported parameter: banana")
     (home / "file").touch()
     _, found = await doctor(**usual, HARTLINE_HOME=str(home / "file" / "data"))

@@ -19,6 +19,9 @@ OPEN = {
     "GET /sign-in/{secret}",
     "POST /sign-in/{secret}",
     "GET /download/{sealed}",
+    # Each of these checks the platform's signature.
+    "POST /platforms/slack",
+    "POST /platforms/telegram",
 }
 
 

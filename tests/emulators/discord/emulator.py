@@ -55,6 +55,8 @@ class DiscordEmulator(Emulator):
             route("GET", "/users/@me", lambda _: me, rate=(1000, 1)),
             route("GET", "/users/@me/guilds", lambda _: world.own_guilds_json()),
             route("GET", "/users/{user_id}", self._user_json, rate=(30, 30), fault=lambda _: "user"),
+            route("GET", "/guilds/{guild_id}", lambda _: world.bare_guild_json(), rate=(1000, 1)),
+            route("GET", "/guilds/{guild_id}/channels", lambda _: world.guild_json()["channels"], rate=(1000, 1)),
             route("GET", "/guilds/{guild_id}/members/{user_id}", self._member_json, rate=(1000, 1)),
             route("POST", "/users/@me/channels", self._open_direct),
             route("GET", "/oauth2/applications/@me", lambda _: world.application_json(), rate=(1000, 1)),

@@ -269,6 +269,10 @@ class World:
             "threads": [self.channel_json(c) for c in channels if c.parent and c.permissions and not c.archived],
         }
 
+    def bare_guild_json(self):
+        """The API leaves out what only the gateway lists."""
+        return {name: self.guild_json()[name] for name in ("id", "name", "owner_id", "roles")}
+
     def own_guilds_json(self):
         guild = {"id": self.guild, "name": "team", "icon": None, "banner": None, "owner": False, "features": []}
         return [guild | {"permissions": str(int(self.granted))}] * self.is_invited

@@ -125,7 +125,7 @@ class SlackEmulator(Installation):
 
     async def redeliver(self):
         for payload in self._newest_events:
-            await self.sockets.deliver(payload, attempt=1)
+            await self.courier.deliver(payload, attempt=1)
 
     async def disconnect(self):
         self.sockets.cut()

@@ -1,6 +1,5 @@
 """A Slack workspace with the app of our manifest installed: its state, and the events that it sends."""
 
-import asyncio
 import secrets
 import time
 from dataclasses import replace
@@ -17,6 +16,7 @@ from tests.emulators.slack.signs import SignMethods
 from tests.emulators.slack.sockets import Sockets
 from tests.emulators.slack.streams import StreamMethods
 from tests.emulators.slack.web_api import WebApi
+from tests.emulators.slack.webhooks import Webhooks
 from tests.emulators.slack.workspace import BOT, BOT_ID, GRID, OUTSIDE_TEAM, SISTER_TEAM, TEAM, Channel, Message, User
 
 CHANNEL_TYPES = {"public_channel": "channel", "private_channel": "group", "im": "im", "mpim": "mpim"}
@@ -56,7 +56,7 @@ class Installation(Emulator):
         self.users = {user.id: user for user in people}
         self.channels = {}
         self._last_microsecond = 0
-        self._tasks = set()
+        self.signing_secret, self.webhooks = secrets.token_hex(16), Webhooks(self)
         self.sockets, self.chat, self.files = Sockets(self), ChatMethods(self), FileMethods(self)
         self.streams, self.marks = StreamMethods(self), SignMethods(self)
         self.interactions = Interactions(self, MANIFEST)
@@ -74,29 +74,28 @@ class Installation(Emulator):
     async def __aexit__(self, *exc):
         self.sockets.cut()
         await super().__aexit__(*exc)
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
 
     @property
     def env(self):
-        return {
+        way_in = (
+            {"SLACK_SIGNING_SECRET": self.signing_secret} if self.public_url else {"SLACK_APP_TOKEN": self.app_token}
+        )
+        return way_in | {
             "SLACK_BOT_TOKEN": self.bot_token,
-            "SLACK_APP_TOKEN": self.app_token,
             "SLACK_API_URL": f"{self.url}/api/",
             "SLACK_ALLOW": f"{self.user},{self.colleague}",
         }
 
     @property
     def connections(self):
-        return len(self.sockets.live)
+        return 1 if self.public_url else len(self.sockets.live)
+
+    @property
+    def courier(self):
+        return self.webhooks if self.public_url else self.sockets
 
     def now(self):
         return time.time() + self.clock_offset
-
-    def spawn(self, coroutine):
-        self._tasks.add(task := asyncio.create_task(coroutine))
-        task.add_done_callback(self._tasks.discard)
 
     def renew_rates(self):
         """Forget the calls made so far, as a minute's wait would."""
@@ -180,5 +179,5 @@ class Installation(Emulator):
                 and EVENT_SCOPES[name] in self.scopes
             ):
                 payloads.append(self.sockets.payload(event | place, channel.shared))
-                await self.sockets.deliver(payloads[-1])
+                await self.courier.deliver(payloads[-1])
         return payloads

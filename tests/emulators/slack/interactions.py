@@ -43,7 +43,7 @@ class Interactions:
             "command": self._command,
             "text": text,
         }
-        await self._slack.sockets.ask("slash_commands", payload | self._fresh(channel))
+        await self._slack.courier.ask("slash_commands", payload | self._fresh(channel))
 
     async def click(self, message, label, user):
         assert self._is_interactive, "the app is not set up to handle clicks"
@@ -58,7 +58,7 @@ class Interactions:
             "actions": [message.buttons[label] | {"block_id": "b1", "action_ts": f"{self._slack.now():.6f}"}],
         }
         before = len(self.whispers)
-        await self._slack.sockets.ask("interactive", payload | self._fresh(message.channel.id))
+        await self._slack.courier.ask("interactive", payload | self._fresh(message.channel.id))
         told = await until(lambda: [post for to, post in self.whispers[before:] if to == user.id], timeout=10)
         return told[0].text
 

@@ -12,6 +12,7 @@ from tests.emulators.telegram.chats import BOT, person
 from tests.emulators.telegram.gestures import Gestures
 from tests.emulators.telegram.posting import Posting
 from tests.emulators.telegram.updates import Updates, hang, is_open
+from tests.emulators.telegram.webhook import Webhook
 from tests.emulators.telegram.wire import Refusal, malformed, read_arguments, refused, too_many
 
 MAX_DOWNLOAD_BYTES = 20 * 2**20
@@ -24,6 +25,13 @@ _SEND = _PLACE | {"reply_parameters": "ReplyParameters", "disable_notification":
 METHODS = {
     "getMe": {},
     "getUpdates": {"offset": "Integer", "limit": "Integer", "timeout": "Integer", "allowed_updates": "Array of String"},
+    "setWebhook": {
+        "url": "String",
+        "max_connections": "Integer",
+        "allowed_updates": "Array of String",
+        "drop_pending_updates": "Boolean",
+        "secret_token": "String",
+    },
     "deleteWebhook": {"drop_pending_updates": "Boolean"},
     "getWebhookInfo": {},
     "getFile": {"file_id": "String"},
@@ -64,7 +72,7 @@ class BotApi(Posting, Gestures, Emulator):
         super().__init__()
         self.token = f"{BOT['id']}:{secrets.token_urlsafe(26)}"
         self.privacy = privacy
-        self.webhook = False
+        self.webhook = Webhook(self)
         self.rooms = {}
         self.files = {}
         self.updates = Updates()
@@ -148,16 +156,13 @@ class BotApi(Posting, Gestures, Emulator):
                 return BOT | {"can_join_groups": True, "can_read_all_group_messages": not self.privacy}
             case "getUpdates":
                 return await self._get_updates(request, **arguments)
-            case "deleteWebhook":
-                self.webhook = False
-                if arguments.get("drop_pending_updates"):
-                    self.updates.pending = []
-                return True
+            case "setWebhook" | "deleteWebhook":
+                return self.webhook.set(**arguments)
             case _:
                 return getattr(self, "_" + re.sub("[A-Z]", r"_\g<0>", method).lower())(**arguments)
 
     async def _get_updates(self, request, offset=0, limit=100, timeout=0, allowed_updates=None):
-        if self.webhook:
+        if self.webhook.url:
             raise Refusal(
                 409,
                 "Conflict: can't use getUpdates method while webhook is active; "
@@ -168,8 +173,7 @@ class BotApi(Posting, Gestures, Emulator):
         return await self.updates.get(request, offset, limit, timeout)
 
     def _get_webhook_info(self):
-        url = f"https://hooks.example/{self.token}" if self.webhook else ""
-        return {"url": url, "has_custom_certificate": False, "pending_update_count": len(self.updates.pending)}
+        return self.webhook.info()
 
     def _get_chat(self, chat_id=None):
         gifts = ("unlimited_gifts", "limited_gifts", "unique_gifts", "premium_subscription", "gifts_from_channels")

@@ -40,7 +40,8 @@ class TelegramEmulator(BotApi):
 
     @property
     def env(self):
-        return {
+        way_in = {"TELEGRAM_WEBHOOK": "true", "HARTLINE_PUBLIC_URL": self.public_url} if self.public_url else {}
+        return way_in | {
             "TELEGRAM_BOT_TOKEN": self.token,
             "TELEGRAM_API_URL": self.url,
             "TELEGRAM_ALLOW": f"{self.user},{self.colleague}",
@@ -48,7 +49,8 @@ class TelegramEmulator(BotApi):
 
     @property
     def connections(self):
-        return sum(poll is not None and is_open(poll) for poll in (self.updates.poll, *self.updates.silenced))
+        polls = (self.updates.poll, *self.updates.silenced)
+        return bool(self.public_url and self.webhook.url) + sum(poll is not None and is_open(poll) for poll in polls)
 
     async def mention(self, text, *, files=None, user=None, channel=None):
         self._latest = room = self.rooms[int(channel)] if channel else self.group()

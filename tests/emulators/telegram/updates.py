@@ -1,9 +1,11 @@
 """The queue behind getUpdates. Only a higher offset removes an update, so a client that dies loses nothing."""
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 
+from tests.emulators.base import until
 from tests.emulators.telegram.wire import Refusal
 
 KEPT_SECONDS = 24 * 3600
@@ -49,6 +51,16 @@ class Updates:
         """Serve it once more whatever the offset: what a client sees after a restart just before confirming it."""
         self._unconfirmed = [self.newest]
         self._changed.set()
+
+    async def oldest(self, is_wanted):
+        """Wait for one to push."""
+        await until(lambda: is_wanted() and (self._unconfirmed or self.pending), timeout=math.inf)
+        return (self._unconfirmed or self.pending)[0]
+
+    def confirm(self, update):
+        self.pending, self._unconfirmed = (
+            [each for each in queue if each is not update] for queue in (self.pending, self._unconfirmed)
+        )
 
     def silence(self):
         if self.poll is not None:
