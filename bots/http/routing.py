@@ -19,6 +19,7 @@ from bots.http.errors import Refused, invalid
 from core.wording import size
 
 MOST_JSON_BYTES = 2**20
+MOST_ADDRESS_BYTES = 2**13
 _PLACEHOLDER = re.compile(r"\{(\w+)(:[^}]+)?\}")
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
@@ -28,6 +29,8 @@ Guard = Literal["token", "session", "open"]
 
 class Options(TypedDict):
     status: NotRequired[int]
+    reply: NotRequired[type[BaseModel]]
+    """The shape of the JSON in a response that the function makes itself."""
     produces: NotRequired[str]
     """The media type of a response that the function makes itself."""
     form: NotRequired[type[BaseModel]]
@@ -61,7 +64,7 @@ class Route:
     @cached_property
     def reply(self) -> TypeAdapter[Any] | None:
         """None where it has no body, or makes its own."""
-        returned = self.hints["return"]
+        returned = self.options.get("reply", self.hints["return"])
         is_own = inspect.isclass(returned) and issubclass(returned, web.StreamResponse | None)
         return None if is_own else TypeAdapter(returned)
 
@@ -84,6 +87,8 @@ class Route:
         return web.Response(status=status, body=body, content_type="application/json")
 
     async def _arguments(self, request: web.Request) -> dict[str, Any]:
+        if len(request.raw_path) > MOST_ADDRESS_BYTES:
+            raise Refused(414, f"The address is longer than the limit of {size(MOST_ADDRESS_BYTES)}.")
         if "%00" in request.raw_path:
             raise Refused(422, "The address holds a NUL character.")
         arguments = dict(self.in_path.model_validate(dict(request.match_info)))

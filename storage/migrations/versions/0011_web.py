@@ -8,6 +8,7 @@ down_revision = "0010"
 
 
 def upgrade() -> None:
+    op.add_column("outbox", sa.Column("dismissed", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.create_table(
         "web_threads",
         sa.Column("id", sa.Text(), nullable=False),
@@ -18,6 +19,13 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["id"], ["threads.id"], name="fk_web_threads_id", ondelete="CASCADE"),
     )
     op.create_index("ix_web_threads_owner", "web_threads", ["owner"])
+    op.create_table(
+        "web_runs",
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("thread_id", "key")),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("thread_id", "key", name="pk_web_runs"),
+        sa.ForeignKeyConstraint(["thread_id"], ["web_threads.id"], name="fk_web_runs_thread_id", ondelete="CASCADE"),
+    )
     op.create_table(
         "sign_ins",
         *(sa.Column(name, sa.Text(), nullable=False) for name in ("digest", "use", "principal", "name")),
