@@ -8,13 +8,14 @@ from aiohttp.typedefs import Handler
 from bots.api.table import API
 from bots.console.rendering import error_page
 from bots.console.table import CONSOLE
-from bots.http import guard
+from bots.http import guard, webhooks
 from bots.http.calls import SERVICES, Call, Services
 from bots.http.door import Door
 from bots.http.errors import Refused, refusal_for
 from bots.http.routing import MOST_JSON_BYTES, Route
 from bots.http.sites import APART, Site
 from bots.roles import Role
+from core.adapter import WEBHOOKS
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; frame-src 'self'; "
@@ -27,13 +28,13 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     **APART,
 }
-_ON_EVERY_ROLE = ("/health", "/metrics", "/platforms/")
+_ON_EVERY_ROLE = ("/health", "/metrics", WEBHOOKS)
 _IS_OURS = web.RequestKey("is_ours", bool)
 _HAS_BEGUN = web.RequestKey("has_begun", bool)
 
 
 def every_route() -> Iterable[Route]:
-    return [route for routes in (*API, *CONSOLE) for route in routes]
+    return [route for routes in (*API, *CONSOLE, webhooks.routes) for route in routes]
 
 
 def application(services: Services) -> web.Application:

@@ -74,8 +74,9 @@ class Leases:
             if self.sends:
                 await work.outbox.renew(self.owner, tuple(self.sends), LEASE_SECONDS)
             runs, sends = await work.runs.recover(owners), await work.outbox.recover(owners)
-            if owners and not self._database.file:
+            if owners:
                 await work.servers.leave(owners)
+            await work.seats.recover(owners)
         for run_id in running.keys() - held:
             running[run_id].cancel()
         for path in dead:

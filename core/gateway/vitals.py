@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Connection = Literal["connecting", "connected", "disconnected", "misconfigured"]
+Connection = Literal["connecting", "connected", "standby", "disconnected", "misconfigured"]
+"""On standby, another replica holds the connection, and it works."""
 
 
 @dataclass
@@ -12,6 +13,8 @@ class Vitals:
     """By platform."""
     port: int | None = None
     """On which it listens for HTTP."""
+    elsewhere: set[str] = field(default_factory=set)
+    """The platforms that this process leaves to whichever replica listens to them."""
     is_agent_ready: bool = False
     is_stopping: bool = False
     is_beating: bool = True
