@@ -1,4 +1,5 @@
 PYTHON ?= python3
+COMPOSE ?= docker compose
 BIN := .venv/bin
 # uv reads the system's certificates, as pip does, so that it works behind a company's proxy.
 UV := UV_SYSTEM_CERTS=1 $(BIN)/uv
@@ -11,6 +12,7 @@ run: export RUN_FILE := $(call given,FILE)
 
 .PHONY: run setup install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
 .PHONY: bench-relevance bench-search
+.PHONY: dev docker-start test-image
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -20,6 +22,14 @@ setup: install
 	@sh deploy/bootstrap.sh
 	@exec $(BIN)/hartline setup
 
+dev: install
+	@sh deploy/bootstrap.sh
+	@PATH="$(CURDIR)/$(BIN):$$PATH" exec sh deploy/reload.sh
+
+docker-start:
+	$(COMPOSE) --file docker-compose.yml $(addprefix --file ,$(wildcard docker-compose.override.yml)) \
+		--file docker-compose.dev.yml up
+
 install: .venv/installed
 
 .venv/installed: pyproject.toml requirements.lock
@@ -27,7 +37,7 @@ install: .venv/installed
 	@echo "Installing Hartline into .venv"
 	@test -x $(BIN)/uv || PYTHON="$(PYTHON)" sh deploy/make-venv.sh
 	@$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock \
-		--editable '.[starter,embeddings,dev]'
+		--editable '.[starter,embeddings,reload,dev]'
 	@touch $@
 
 voice: install
@@ -35,6 +45,9 @@ voice: install
 
 test: install
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
+
+test-image: install
+	tests/deploy/image/run.sh $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

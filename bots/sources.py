@@ -18,7 +18,7 @@ from bots.documents import Document, Key
 from bots.entries import Model, complaint, nearest, unknown_key
 from bots.platforms import PLATFORMS
 from bots.problem import Problem
-from bots.variables import secrets_in
+from bots.variables import secrets_in, with_secret_files
 
 CONFIG = "config.yaml"
 EXTENSIONS = "extensions_config.json"
@@ -46,7 +46,8 @@ class Sources:
         read: Callable[[Path], str] = documents.read,
         home: Path | None = None,
     ) -> None:
-        self._environment, self._folder, self._known = dict(environment), folder.absolute(), known
+        environment = with_secret_files(environment, known)
+        self._environment, self._folder, self._known = environment, folder.absolute(), known
         self.warnings: list[str] = []
         first = self._folder / ".env"
         self.texts = {first: read(first)}

@@ -1,12 +1,14 @@
 """`$VAR` in the values of a file, and which values are secrets."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from bots.documents import Document, Key
+from bots.documents import Document, Key, read
+from bots.problem import Problem
 
 _REFERENCE = re.compile(
     r"\$(?:\$|(?P<bare>[A-Za-z_]\w*)|\{(?:env:)?(?P<braced>[^${}]+?)(?::-(?P<default>[^${}]*))?\})", re.ASCII
@@ -51,6 +53,17 @@ class Filler:
             "Set it in .env, or write $$ for a plain $."
         )
         return found[0]
+
+
+def with_secret_files(environment: Mapping[str, str], settings: Collection[str]) -> dict[str, str]:
+    """NAME_FILE gives NAME a file's text, which is how containers are handed secrets. NAME itself comes first."""
+    filled = dict(environment)
+    for name in settings:
+        if not filled.get(name) and (path := filled.get(f"{name}_FILE")):
+            filled[name] = read(Path(path)).strip()
+            if not filled[name]:
+                raise Problem(f"{name}_FILE names {path}, which is missing or empty.")
+    return filled
 
 
 def passwords(text: str) -> list[str]:

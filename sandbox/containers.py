@@ -36,6 +36,7 @@ from sandbox.folders import guest_ids
 from sandbox.image import ensure_image, fullest
 from sandbox.limits import CPU_PERIOD, HardStops
 from sandbox.settings import SandboxSettings
+from sandbox.siblings import OwnContainer
 
 log = structlog.get_logger()
 
@@ -43,6 +44,7 @@ OWNER_LABEL = "hartline.owner"
 _STDOUT = 1
 _ABILITIES: dict[Controller, str] = {"memory": "MemoryLimit", "cpu": "CpuCfsQuota", "pids": "PidsLimit"}
 _ABANDONED_SECONDS = 600
+_UNSEEN = ". The engine does not see that folder. Give it Hartline's data and cache folders, at the same paths."
 # The SDK lets the errors of its HTTP client through, and those are OSErrors.
 _ENGINE_ERRORS = (DockerException, OSError)
 
@@ -54,6 +56,7 @@ class Docker:
     user: str
     controllers: frozenset[Controller]
     shared: Sequence[Bind]
+    own: OwnContainer | None
     become: None = None
     has_own_users: bool = False
 
@@ -67,7 +70,8 @@ class Docker:
         except _ENGINE_ERRORS as error:
             if "Permission denied" in str(error):
                 raise BackendError(
-                    "this user may not use the Docker engine. Add it to the `docker` group, and log in again."
+                    "this user may not use the Docker engine. Add it to the `docker` group, and log in again. "
+                    "A container needs the number of the socket's group, with --group-add."
                 ) from error
             raise BackendError(
                 f"no engine answers at {os.environ.get('DOCKER_HOST') or 'the usual address'}. "
@@ -76,11 +80,12 @@ class Docker:
         try:
             if api.base_url != "http+docker://localhost":
                 raise BackendError("the engine must share this machine's files. Set DOCKER_HOST to a unix:// socket.")
-            _remove_leftovers(api)
+            own = OwnContainer.find(api)
+            _remove_leftovers(api, own)
             info = api.info()
             controllers = frozenset(name for name, ability in _ABILITIES.items() if info.get(ability))
             shared = [Bind(SKILLS, skills, writable=False), Bind(PARTS, parts, writable=False)]
-            return cls(api, ensure_image(api, settings, report), _user(info), controllers, shared)
+            return cls(api, ensure_image(api, settings, report), _user(info, own), controllers, shared, own)
         except (BackendError, *_ENGINE_ERRORS) as error:
             api.close()
             raise BackendError(str(error)) from error
@@ -89,7 +94,8 @@ class Docker:
         try:
             container, attached = await asyncio.to_thread(self._launch, binds, settings)
         except _ENGINE_ERRORS as error:
-            raise BackendError(str(error)) from error
+            is_unseen = "bind source path does not exist" in str(error)
+            raise BackendError(f"{error}{_UNSEEN * is_unseen}") from error
         reader, writer = await asyncio.open_unix_connection(sock=attached)
         return _Attachment(reader, writer, lambda: _remove(self.api, container))
 
@@ -109,6 +115,7 @@ class Docker:
             raise
 
     def _create(self, binds: Sequence[Bind], settings: SandboxSettings) -> str:
+        binds = [self.own.on_host(bind) for bind in binds] if self.own else binds
         mounts = [Mount(bind.inside, str(bind.folder), type="bind", read_only=not bind.writable) for bind in binds]
         for mount in mounts:
             # An older engine would leave a file system that is mounted within a read-only folder writable.
@@ -121,7 +128,7 @@ class Docker:
             user=self.user,
             hostname="sandbox",
             stdin_open=True,
-            labels={OWNER_LABEL: f"{socket.gethostname()}:{os.getpid()}"},
+            labels={OWNER_LABEL: f"{_host(self.own)}:{os.getpid()}"},
             # The proxy addresses in the user's Docker settings can hold passwords.
             use_config_proxy=False,
             host_config=self.api.create_host_config(
@@ -145,18 +152,23 @@ class Docker:
         return str(created["Id"])
 
 
-def _user(info: dict[str, Any]) -> str:
-    """The user in a container who owns the thread's folders."""
-    if "name=rootless" in (info.get("SecurityOptions") or ()):
+def _user(info: dict[str, Any], own: OwnContainer | None) -> str:
+    """The user in a container who owns the thread's folders. Siblings number their users alike, on any engine."""
+    if not own and "name=rootless" in (info.get("SecurityOptions") or ()):
         return "0:0"
     return ":".join(map(str, guest_ids()))
 
 
-def _remove_leftovers(api: docker.APIClient) -> None:
+def _host(own: OwnContainer | None) -> str:
+    """Where our process id has its meaning. Containers can share a host name, and not see each other's processes."""
+    return own.id if own else socket.gethostname()
+
+
+def _remove_leftovers(api: docker.APIClient, own: OwnContainer | None) -> None:
     """A container outlives its process only if that was killed between creating it and starting it."""
     for container in api.containers(all=True, filters={"label": OWNER_LABEL, "status": "created"}):
         host, _, pid = container["Labels"][OWNER_LABEL].rpartition(":")
-        orphaned = host == socket.gethostname() and not psutil.pid_exists(int(pid))
+        orphaned = host == _host(own) and not psutil.pid_exists(int(pid))
         if orphaned or time.time() - container["Created"] > _ABANDONED_SECONDS:
             _remove(api, container["Id"])
 

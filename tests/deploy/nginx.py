@@ -4,6 +4,8 @@ import asyncio
 import os
 import shutil
 import socket
+import ssl
+import subprocess
 import tempfile
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -19,6 +21,14 @@ PATH = f"{os.environ['PATH']}:/usr/sbin"
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         return taken.getsockname()[1]
+
+
+async def certify(folder):
+    """Put a certificate for 127.0.0.1 there, and return what trusts it."""
+    certificate, key = folder / "fullchain.pem", folder / "privkey.pem"
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    await asyncio.to_thread(subprocess.check_call, [*request.split(), "-out", certificate, "-keyout", key])
+    return ssl.create_default_context(cafile=certificate)
 
 
 @dataclass

@@ -2,9 +2,7 @@
 
 import asyncio
 import socket
-import ssl
 import struct
-import subprocess
 import uuid
 
 import aiohttp
@@ -13,7 +11,7 @@ from aiohttp import web
 
 from core.workstation.links import DOWNLOAD, OURS, SIGN_IN
 from tests.bots.web.site import TOKEN, Site
-from tests.deploy.nginx import free_port, nginx
+from tests.deploy.nginx import certify, free_port, nginx
 from tests.emulators.base import Server, until
 from tests.platforms import new_emulator
 
@@ -150,10 +148,7 @@ async def test_a_name_is_followed_to_each_of_its_addresses(replica, client):
 
 
 async def test_hartline_behind_tls_signs_in_securely_and_sets_the_limit_of_uploads(model, tmp_path, client):
-    certificate, key = tmp_path / "fullchain.pem", tmp_path / "privkey.pem"
-    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    await asyncio.to_thread(subprocess.check_call, [*request.split(), "-out", certificate, "-keyout", key])
-    options = {"ssl": ssl.create_default_context(cafile=certificate), "allow_redirects": False}
+    options = {"ssl": await certify(tmp_path), "allow_redirects": False}
 
     async with (
         new_emulator("slack") as chat,
@@ -172,7 +167,7 @@ async def test_hartline_behind_tls_signs_in_securely_and_sets_the_limit_of_uploa
             response = await client.post(address, data=form, headers=token, **options)
             assert (response.status, words in await response.text()) == (status, True)
 
-    key.unlink()
+    (tmp_path / "privkey.pem").unlink()
     with pytest.raises(RuntimeError, match=r"cannot load certificate key.*privkey\.pem"):
         async with nginx([free_port()], tls=tmp_path):
             pass
