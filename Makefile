@@ -11,7 +11,7 @@ run: export RUN_GOAL := $(call given,GOAL)
 run: export RUN_FILE := $(call given,FILE)
 
 .PHONY: run setup install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
-.PHONY: bench-relevance bench-search
+.PHONY: test-api bench-relevance bench-search
 .PHONY: dev docker-start test-image
 
 run: install
@@ -48,6 +48,9 @@ test: install
 
 test-image: install
 	tests/deploy/image/run.sh $(ARGS)
+
+test-api: install
+	HARTLINE_TEST_EXAMPLES=40 $(BIN)/pytest -s tests/bots/web/test_fuzz.py $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
