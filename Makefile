@@ -12,7 +12,7 @@ run: export RUN_FILE := $(call given,FILE)
 
 .PHONY: run setup install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
 .PHONY: test-api bench-relevance bench-search
-.PHONY: dev docker-start test-image
+.PHONY: dev docker-start test-image test-cluster
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -51,6 +51,9 @@ test-image: install
 
 test-api: install
 	HARTLINE_TEST_EXAMPLES=40 $(BIN)/pytest -s tests/bots/web/test_fuzz.py $(ARGS)
+
+test-cluster: install
+	HARTLINE_TEST_NO_SKIPS=1 $(BIN)/pytest -s tests/cluster/check_faults.py $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -58,7 +58,7 @@ Serializer = Callable[[object], str]
 LEASE_SECONDS = 15.0
 """With the heartbeat that finds it ended and the claim that follows, a dead worker's runs move within 20 seconds."""
 STALLED_SECONDS = 11
-"""A transaction that says nothing for this long is ended, so that a paused process loses its locks before its leases."""
+"""A transaction that says nothing for this long is ended, so a paused process loses its locks before its leases."""
 TURN_POLL_SECONDS = 0.1
 
 

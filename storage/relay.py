@@ -84,7 +84,9 @@ class Relay:
 
     def pause(self, channel: str, now: float, seconds: float) -> None:
         key, lasts = self._key("pause", channel), int(seconds) + 1
-        self._queue([("ZADD", key, "GT", now + seconds, "until"), *(("EXPIRE", key, lasts, how) for how in ("NX", "GT"))])
+        self._queue(
+            [("ZADD", key, "GT", now + seconds, "until"), *(("EXPIRE", key, lasts, how) for how in ("NX", "GT"))]
+        )
 
     async def keep(self, hear: Callable[[str], None]) -> None:
         """Pass on the others' words and send ours, until it is cancelled."""
@@ -156,7 +158,9 @@ def check_url(url: str) -> None:
     try:
         _client(url).connection_pool.make_connection()
     except (ValueError, TypeError):
-        raise ValueError("it must look like redis://:PASSWORD@HOST:6379/0, or begin with rediss:// or unix://") from None
+        raise ValueError(
+            "it must look like redis://:PASSWORD@HOST:6379/0, or begin with rediss:// or unix://"
+        ) from None
 
 
 async def version_at(url: str) -> str:

@@ -1,9 +1,7 @@
 """The web's side of the adapter protocol. Its chat is the outbox itself, so to send is to wake those who read that."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import BinaryIO
 
 from core.adapter import Action, GiveUp, Inbox, Limits, Rate

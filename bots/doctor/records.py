@@ -12,6 +12,7 @@ from core.checkup import Finding
 from storage.access import Granted
 from storage.database import Database, database_at
 from storage.records import StorageUnavailable
+from storage.servers import Server
 
 
 class Records:
@@ -19,7 +20,7 @@ class Records:
         self.is_served = is_served(config)
         self._config = config
         self._database: Database | None = None
-        self._has_roles = False
+        self._is_current = False
 
     async def check(self) -> Sequence[Finding]:
         if self._config.settings.database_url:
@@ -40,7 +41,7 @@ class Records:
             condition = await self._opened().condition()
         except StorageUnavailable as error:
             return [Finding("database", "failure", f"{which} cannot be used: {str(error).rstrip('.')}.", remedy)]
-        self._has_roles = condition.is_current
+        self._is_current = condition.is_current
         state = "is up to date" if condition.is_current else "is brought up to date at the next start"
         return [Finding("database", "ok", f"{condition.engine} answers, and its schema {state}.")]
 
@@ -52,10 +53,17 @@ class Records:
     async def granted(self) -> Mapping[str, Granted]:
         """The roles that admins have given, once `check` has found that they can be read."""
         with suppress(StorageUnavailable):
-            if self._has_roles:
+            if self._is_current:
                 async with self._opened().read() as work:
                     return await work.grants.roles()
         return {}
+
+    async def servers(self) -> Sequence[Server]:
+        with suppress(StorageUnavailable):
+            if self._is_current:
+                async with self._opened().read() as work:
+                    return await work.servers.running()
+        return ()
 
     async def note(self, platform: str, key: str) -> str | None:
         """Only for a database that a server is using."""

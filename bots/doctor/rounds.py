@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import asdict
 
 from bots import logs, settings
-from bots.doctor import machine, models, risks
+from bots.doctor import machine, models, replicas, risks
 from bots.doctor.chats import examine
 from bots.doctor.limits import limited
 from bots.doctor.records import Records, open_records
@@ -53,14 +53,16 @@ async def check_all(config: Configuration) -> list[Finding]:
             *(_platform(config, platform, records) for platform in config.platforms),
             machine.check_sandbox(config),
             records.check(),
+            limited("redis", replicas.check_redis(config)),
             limited("disk", asyncio.to_thread(machine.check_disk, config)),
             limited("port", asyncio.to_thread(machine.check_port, config)),
             *(check_server(name, server) for name, server in config.extensions.servers.items()),
         )
-        granted = await records.granted()
+        granted, servers = await records.granted(), await records.servers()
     return [
         *risks.check_settings(config, granted),
         *(finding for each in found for finding in each),
+        *replicas.check_roles(servers),
         *[NO_PLATFORM] * (not config.has_token),
         *risks.check_risks(config, granted),
     ]

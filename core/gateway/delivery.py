@@ -97,7 +97,9 @@ class Delivery:
                 continue
             evenly = head.interim and head.sent_at is not None
             pacer, channel = self._pacers[platform], head.address.channel
-            wait = max(pacer.wait(channel, rates, _share(head), evenly=evenly), head.not_before - self._database.clock())
+            wait = max(
+                pacer.wait(channel, rates, _share(head), evenly=evenly), head.not_before - self._database.clock()
+            )
             if not callable(taken := wait if wait > 0 else await pacer.take(channel, rates, _share(head))):
                 waits.append(taken)
                 if head.in_line:

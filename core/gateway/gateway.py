@@ -52,7 +52,13 @@ class Gateway:
     """
 
     def __init__(
-        self, database: Database, home: Path, current: Current, folders: Callable[[str], ThreadFolders], bank: Bank, relay: Relay | None,
+        self,
+        database: Database,
+        home: Path,
+        current: Current,
+        folders: Callable[[str], ThreadFolders],
+        bank: Bank,
+        relay: Relay | None,
     ) -> None:
         """`folders` is for commands, which are answered before the agent is ready."""
         self.blobs = Blobs(home / "blobs")

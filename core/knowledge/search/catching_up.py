@@ -1,11 +1,8 @@
 """Giving every passage a vector of the current model."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from pathlib import Path
-
-from filelock import AsyncFileLock, Timeout
 
 from core.knowledge.search.embedding import Embedder
 from core.knowledge.search.errors import Resized
