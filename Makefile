@@ -11,7 +11,7 @@ run: export RUN_GOAL := $(call given,GOAL)
 run: export RUN_FILE := $(call given,FILE)
 
 .PHONY: run setup install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
-.PHONY: test-api bench-relevance bench-search
+.PHONY: test-api bench-relevance bench-search bench-database
 .PHONY: dev docker-start test-image test-cluster
 
 run: install
@@ -75,6 +75,9 @@ bench-long: install
 
 bench-schedules: install
 	$(BIN)/python -m tests.benchmarks.many_schedules
+
+bench-database: install
+	$(BIN)/python -m tests.benchmarks.database_load $(ARGS)
 
 bench-sandbox: install
 	$(BIN)/python -m tests.benchmarks.sandboxes

@@ -7,12 +7,13 @@ from sqlalchemy import text
 
 from storage.queries import Queries
 
-Pile = Literal["startable", "interrupted", "running", "unsent", "undelivered", "overdue", "undecided"]
+Pile = Literal["unread", "startable", "interrupted", "running", "unsent", "undelivered", "overdue", "undecided"]
 
 # Written out, since with a parameter for the state, a cached plan may read the whole table.
 # Looking each conversation up keeps a planner from hashing all of them.
 _PLATFORM = "(SELECT platform FROM conversations WHERE id = conversation_id)"
 _PILES: dict[Pile, str] = {
+    "unread": "SELECT CAST('' AS TEXT) AS platform, received_at AS since FROM arrivals",
     "startable": (
         "SELECT platform, min(received_at) AS since FROM inbox WHERE state = 'pending' AND conversation_id NOT IN"
         " (SELECT conversation_id FROM runs WHERE state IN ('queued', 'running')) GROUP BY conversation_id, platform"

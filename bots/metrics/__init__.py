@@ -29,7 +29,7 @@ class _Scrape:
 
 @routes.on("GET /metrics")
 async def scrape(call: Call) -> web.Response:
-    ours = list(process.gauges(call.setup, call.gateway))
+    ours = list(process.gauges(call.setup, call.gateway, call.roles))
     shared = await installation.gauges(call.database, call.settings)
     body = await asyncio.to_thread(generate_latest, _Scrape([*shared, *ours]))
     return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})

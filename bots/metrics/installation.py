@@ -9,6 +9,7 @@ from adapters.terminal.adapter import PLATFORM as TERMINAL
 from adapters.web.adapter import PLATFORM as WEB
 from bots.metrics.families import labelled, single
 from bots.platforms import PLATFORMS
+from bots.roles import Role
 from bots.settings import Settings
 from core.policy import budgets
 from core.policy.budgets import Cap
@@ -36,12 +37,17 @@ async def _read(database: Database, settings: Settings) -> list[Metric]:
     try:
         async with database.read() as work:
             piles = await work.backlog.piles()
+            servers = None if database.file else await work.servers.running()
             caps = budgets.caps_of(settings, "installation", budgets.today(settings, work.now))
             tallies = await work.spending.tallies([cap.account for cap in caps])
     except StorageUnavailable:
         return []
     month, day = ((cap.raised(tallies[cap.account]), tallies[cap.account].amount) for cap in caps)
-    return [*_waiting(piles), *_spent({"month": month, "day": day})]
+    found = [*_waiting(piles), *_spent({"month": month, "day": day})]
+    if servers is not None:
+        replicas = {(role.value,): sum(role in each.roles for each in servers) for role in Role}
+        found.append(labelled("replicas", "The servers that are running with that role.", "role", replicas))
+    return found
 
 
 def _waiting(piles: Mapping[tuple[Pile, str], Waited]) -> Iterator[Metric]:
@@ -53,6 +59,8 @@ def _waiting(piles: Mapping[tuple[Pile, str], Waited]) -> Iterator[Metric]:
         ages = {(each,): piles.get((pile, each), Waited()).longest for each in _PLATFORMS}
         return labelled(name, meaning, "platform", ages)
 
+    unread = piles.get(("unread", ""), Waited())
+    yield single("webhook_depth", "Events that a webhook has acknowledged, and that are not read yet.", unread.rows)
     yield rows("queue_depth", "Runs that wait for a worker, new or interrupted.", "startable", "interrupted")
     yield rows("queue_interrupted", "Of those, the ones that had begun.", "interrupted")
     yield age("queue_age_seconds", "The age of the oldest message that waits for a worker.", "startable")

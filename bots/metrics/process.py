@@ -1,6 +1,6 @@
 """The gauges of this process's own state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from importlib import metadata
 from typing import get_args
 
@@ -9,6 +9,7 @@ from prometheus_client.core import CounterMetricFamily
 
 from bots.current import Setup
 from bots.metrics.families import labelled, single
+from bots.roles import Role
 from core.gateway.gateway import Gateway
 from core.gateway.vitals import Connection
 from sandbox.pool import Sandboxes
@@ -16,7 +17,7 @@ from sandbox.pool import Sandboxes
 VERSION = metadata.version("hartline")
 
 
-def gauges(setup: Setup, gateway: Gateway) -> Iterator[Metric]:
+def gauges(setup: Setup, gateway: Gateway, roles: Set[Role]) -> Iterator[Metric]:
     vitals = gateway.vitals
     states = {
         (name, each): each == state for name, state in vitals.connections.items() for each in get_args(Connection)
@@ -25,7 +26,10 @@ def gauges(setup: Setup, gateway: Gateway) -> Iterator[Metric]:
     yield labelled("platform_connection", "1 for the state that the connection is in.", "platform state", states)
     yield single("heartbeat_up", "Whether the last renewal of this process's leases got through.", vitals.is_beating)
     yield single("database_connections", "Those that are in use.", gateway.database.connections_in_use)
-    yield single("runs_capacity", "How many runs this process takes at once.", setup.capacity() * vitals.is_agent_ready)
+    if gateway.relay:
+        yield single("redis_up", "Whether this process is connected to Redis.", gateway.relay.is_up)
+    if Role.WORKER in roles and vitals.is_agent_ready:
+        yield single("runs_capacity", "How many runs this worker takes at once.", setup.capacity())
     if setup.sandboxes:
         yield from _sandboxes(setup.sandboxes)
 
