@@ -16,14 +16,14 @@ from bots.settings import Configuration
 from bots.wiring import running
 from core.gateway.gateway import Gateway
 from core.workstation.placing import keep_placed
-from storage.database import LEASE_SECONDS, STALLED_SECONDS, Database, database_at
+from storage.database import LEASE_SECONDS, Database, database_at
 from storage.placements import Holder
 from storage.records import StorageUnavailable
 from storage.servers import Server
 
 PROBE_SECONDS = 2
 """A lock is waited for this long, since a command takes it for a moment to see whether there is a server."""
-ANNOUNCE_SECONDS = 3.0
+ANNOUNCE_SECONDS = 2.0
 ONE_EACH = "A SQLite file has one server. For several, set HARTLINE_DATABASE_URL to a PostgreSQL database."
 
 
@@ -89,7 +89,7 @@ async def among_replicas(setup: Setup, gateway: Gateway, roles: Set[Role]) -> As
             f"Another server on this database does not have the data folder {gateway.home}. Replicas must share one: "
             f"check HARTLINE_HOME and its volume. If that server has just died, wait {LEASE_SECONDS:.0f} seconds."
         )
-    server = Server(gateway.owner, sorted(roles), _address(setup.config))
+    server = Server(gateway.database.owner, sorted(roles), _address(setup.config))
     await _announce(gateway.database, server)
     try:
         async with running(_keep_listed(gateway.database, server)):
@@ -114,9 +114,9 @@ async def _keep_listed(database: Database, server: Server) -> None:
 
 
 async def _announce(database: Database, server: Server) -> None:
-    async with database.write() as work:
-        await work.servers.evict_the_paused(STALLED_SECONDS)
+    async with database.write(urgent=True) as work:
         await work.servers.announce(server, LEASE_SECONDS)
+        await work.servers.evict_the_silent()
 
 
 async def place_sandboxes(setup: Setup, gateway: Gateway, roles: Set[Role]) -> None:
@@ -124,7 +124,7 @@ async def place_sandboxes(setup: Setup, gateway: Gateway, roles: Set[Role]) -> N
 
     def holder() -> Holder:
         takes_runs = Role.WORKER in roles and not gateway.vitals.is_stopping
-        return Holder(gateway.owner, _address(setup.config), gateway.vitals.port, takes_runs)
+        return Holder(gateway.database.owner, _address(setup.config), gateway.vitals.port, takes_runs)
 
     await setup.has_sandboxes.wait()
     assert setup.sandboxes

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import secrets
 import time
 import zlib
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -111,6 +112,8 @@ class Database:
     def __init__(self, url: URL, clock: Clock, as_json: Serializer) -> None:
         """On PostgreSQL, the server's clock takes the place of `time.time`. Any other `clock` is a test's."""
         self.clock = clock
+        self.owner = secrets.token_hex(8)
+        """This process, as its leases and its connections name it."""
         self.name = url.database or ""
         self.file = url.database if url.get_backend_name() == "sqlite" else None
         self._write_turn: AbstractAsyncContextManager[object]
@@ -121,16 +124,19 @@ class Database:
             self._reader = _sqlite(url, as_json, "BEGIN", connections=4)
             self._write_turn, self._queue = asyncio.Lock(), asyncio.Lock()
         else:
-            self._writer = self._reader = _postgresql(url, as_json, kept=10, more=10)
+            self._writer = self._reader = _postgresql(url, as_json, self.owner, kept=10, more=5)
+            # Apart, since runs that wait for one lock can have all the others.
+            self._urgent = _postgresql(url, as_json, self.owner, kept=4, more=2)
             # Apart, or those who have a turn could take every connection and then wait for one.
-            self._turns = _postgresql(url, as_json, kept=1, more=7)
+            self._turns = _postgresql(url, as_json, self.owner, kept=1, more=3)
             self._write_turn = self._queue = nullcontext()
             self.clock = ServerClock() if clock is time.time else clock
 
     @asynccontextmanager
     async def write(self, *, urgent: bool = False) -> AsyncIterator[Work]:
-        """Commit what the block does, or nothing if it raises. An `urgent` write skips SQLite's queue."""
-        async with nullcontext() if urgent else self._queue, self._write_turn, _transaction(self._writer) as connection:
+        """Commit what the block does, or nothing if it raises. An `urgent` write skips the queue."""
+        engine = self._urgent if urgent and not self.file else self._writer
+        async with nullcontext() if urgent else self._queue, self._write_turn, _transaction(engine) as connection:
             yield await self._work(connection)
 
     @asynccontextmanager
@@ -184,6 +190,7 @@ class Database:
         await self._reader.dispose()
         await self._writer.dispose()
         if not self.file:
+            await self._urgent.dispose()
             await self._turns.dispose()
 
 
@@ -304,7 +311,7 @@ def _sqlite(url: URL, as_json: Serializer, begin: str, connections: int) -> Asyn
     return engine
 
 
-def _postgresql(url: URL, as_json: Serializer, kept: int, more: int) -> AsyncEngine:
+def _postgresql(url: URL, as_json: Serializer, owner: str, kept: int, more: int) -> AsyncEngine:
     import asyncpg
 
     async def connect() -> Any:
@@ -312,7 +319,7 @@ def _postgresql(url: URL, as_json: Serializer, kept: int, more: int) -> AsyncEng
         dsn = url.set(drivername="postgresql").render_as_string(hide_password=False)
         idle = {"idle_in_transaction_session_timeout": f"{STALLED_SECONDS}s"}
         # Compiling a query takes longer than running any of ours, and the graph's look dear enough to set it off.
-        settings = idle | {"jit": "off", "application_name": APPLICATION}
+        settings = idle | {"jit": "off", "application_name": APPLICATION + owner}
         try:
             return await asyncpg.connect(dsn, timeout=10, command_timeout=60, server_settings=settings)
         except (asyncpg.PostgresError, asyncpg.InterfaceError) as error:

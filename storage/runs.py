@@ -9,6 +9,7 @@ from storage.placements import with_another_worker
 from storage.queries import ADDRESS, Queries, record, unlocked, within
 from storage.records import Address, Ending, LeaseLost, Run, RunState, Scope, Waiting
 from storage.schema import conversations, inbox, outbox, runs
+from storage.servers import is_live
 
 PATIENCE_SECONDS = 10.0
 """For how long a message waits for the worker that has its thread's sandbox, with its jobs and its browser."""
@@ -131,9 +132,13 @@ class Runs(Queries):
         await self._db.execute(update(runs).where(unlocked(runs, ours)).values(lease_until=self._now + lease))
         return set(await self._db.scalars(select(runs.c.id).where(ours)))
 
-    async def recover(self, dead_owners: Collection[str]) -> int:
-        """Queue again, as crashed, the runs whose owner is dead or whose lease has run out."""
-        abandoned = or_(runs.c.owner.in_(dead_owners), runs.c.lease_until < self._now)
+    async def recover(self, dead_owners: Collection[str], owner: str = "", held: Collection[int] = ()) -> int:
+        """Queue again, as crashed, the runs whose owner is dead or whose lease has run out.
+
+        A busy run's row can be locked at every renewal. So a live server alone gives up its runs: those not `held`.
+        """
+        is_left = or_(and_(runs.c.owner == owner, runs.c.id.not_in(held)), ~is_live(runs.c.owner, self._now))
+        abandoned = or_(runs.c.owner.in_(dead_owners), and_(runs.c.lease_until < self._now, is_left))
         return await self._requeue(unlocked(runs, and_(runs.c.state == "running", abandoned)), crashes=1)
 
     async def hand_over(self, owner: str) -> int:

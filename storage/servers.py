@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import JSON, Column, ColumnElement, Double, Table, Text, delete, select, text
+from sqlalchemy import JSON, Column, ColumnElement, Double, Table, Text, delete, exists, select, text
 
 from storage.queries import Queries, record, unlocked
 from storage.schema import metadata
@@ -17,12 +17,14 @@ servers = Table(
     Column("lease_until", Double, nullable=False),
 )
 
-APPLICATION = "hartline"
-"""The name that our connections give to PostgreSQL."""
+APPLICATION = "hartline "
+"""With its owner, the name that a process's connections give to PostgreSQL."""
+SILENT_SECONDS = 5.0
+"""A server with less than this left of its lease is taken to be paused or cut off."""
+FORGOTTEN_SECONDS = 3600.0
 _EVICT = text(
-    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
-    " WHERE datname = current_database() AND usename = current_user AND application_name = :name"
-    " AND state = 'active' AND wait_event = 'ClientRead' AND state_change < now() - make_interval(secs => :seconds)"
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity JOIN servers ON application_name = :name || servers.id"
+    " WHERE lease_until < :soon AND usename = current_user AND xact_start < now() - interval '1 second'"
 )
 
 
@@ -36,7 +38,7 @@ class Server:
 
 class Servers(Queries):
     async def announce(self, server: Server, lease: float) -> None:
-        await self._drop(servers.c.lease_until < self._now)
+        await self._drop(servers.c.lease_until < self._now - FORGOTTEN_SECONDS)
         until = {"lease_until": self._now + lease}
         query = self._insert(servers).values(**vars(server), **until)
         await self._db.execute(query.on_conflict_do_update(index_elements=["id"], set_=until))
@@ -51,6 +53,10 @@ class Servers(Queries):
         rows = await self._db.execute(select(servers).where(servers.c.lease_until >= self._now))
         return [record(Server, row) for row in rows]
 
-    async def evict_the_paused(self, seconds: float) -> None:
-        """PostgreSQL ends a transaction that is idle, but not one whose client has stopped within a statement."""
-        await self._db.execute(_EVICT, {"name": APPLICATION, "seconds": seconds})
+    async def evict_the_silent(self) -> None:
+        """End their transactions. PostgreSQL would give each that waits for a lock its whole idle time in turn."""
+        await self._db.execute(_EVICT, {"name": APPLICATION, "soon": self._now + SILENT_SECONDS})
+
+
+def is_live(owner: ColumnElement[str], now: float | ColumnElement[float]) -> ColumnElement[bool]:
+    return exists().where(servers.c.id == owner, servers.c.lease_until >= now)

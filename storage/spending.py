@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, and_, bindparam, case, func, insert, or_, 
 from storage.queries import Queries, record
 from storage.records import Amount
 from storage.schema import runs, spending, tallies
+from storage.servers import is_live
 
 Grouping = Literal["principal", "place", "model", "schedule_id", "purpose", "run_id", "day"]
 
@@ -29,7 +30,9 @@ _IN_FLIGHT = (
     .select_from(runs)
     .join(spending, and_(spending.c.run_id == runs.c.id, spending.c.fence == runs.c.fence))
     .join(_callers, _callers.c.id == spending.c.caller_id)
-    .where(runs.c.state == "running", runs.c.lease_until >= bindparam("now"))
+    .where(
+        runs.c.state == "running", (runs.c.lease_until >= bindparam("now")) | is_live(runs.c.owner, bindparam("now"))
+    )
     .where(_callers.c.finished_at.is_(None), _callers.c.id != bindparam("caller_id"))
     .group_by(*(f"same_{kind}" for kind in _SHARED))
 )

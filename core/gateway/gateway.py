@@ -74,7 +74,6 @@ class Gateway:
         self.relay = relay
         self.signals = Signals(relay.tell) if relay else Signals()
         self._leases = Leases(database, home / "processes", self.signals, self.vitals)
-        self.owner = self._leases.owner
         self._pacers: dict[str, Pacer] = defaultdict(lambda: Pacer(database.clock, relay))
         self._signs = Signs(database, self._pacers, self.signals, self.vitals.elsewhere)
         self._commands = Commands(database, folders, current, Counter(self.desk))

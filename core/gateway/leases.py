@@ -1,7 +1,6 @@
 """Keeping this process's leases alive, and freeing those of processes that died."""
 
 import asyncio
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,7 +26,7 @@ class Leases:
     """
 
     def __init__(self, database: Database, folder: Path, signals: Signals, vitals: Vitals) -> None:
-        self.owner = secrets.token_hex(8)
+        self.owner = database.owner
         self.runs: dict[int, asyncio.Task[None]] = {}
         self.sends: set[int] = set()
         self._database = database
@@ -73,7 +72,7 @@ class Leases:
             held = await work.runs.renew(self.owner, running.keys(), LEASE_SECONDS) if running else set()
             if self.sends:
                 await work.outbox.renew(self.owner, tuple(self.sends), LEASE_SECONDS)
-            runs, sends = await work.runs.recover(owners), await work.outbox.recover(owners)
+            runs, sends = await work.runs.recover(owners, self.owner, held), await work.outbox.recover(owners)
             if owners:
                 await work.servers.leave(owners)
             await work.seats.recover(owners)

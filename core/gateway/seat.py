@@ -101,7 +101,7 @@ class Seat:
     async def _take(self, name: str, state: Connection) -> float | None:
         """Until when it is ours, on the loop's clock."""
         asked_at = asyncio.get_running_loop().time()
-        async with self._database.write() as work:
+        async with self._database.write(urgent=True) as work:
             is_ours = await work.seats.take(name, self._owner, state, SEAT_SECONDS)
         return asked_at + SEAT_SECONDS if is_ours else None
 

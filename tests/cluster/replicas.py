@@ -41,7 +41,9 @@ async def replica(bot, *roles, **env):
     task = asyncio.create_task(serve_until(bot.config, stopping, roles=frozenset(map(Role, roles or Role))))
     headers = {"Authorization": f"Bearer {TOKEN}"}
     try:
-        async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{port}", headers=headers, verify=False) as api:
+        async with httpx.AsyncClient(
+            base_url=f"http://127.0.0.1:{port}", headers=headers, verify=False, timeout=60
+        ) as api:
             await (started := Replica(port, api, task, stopping)).becomes("live")
             yield started
     finally:
