@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 State = Literal["ok", "skipped", "warning", "failure"]
 
@@ -27,8 +27,6 @@ class Token:
     label: str
     directions: Sequence[str]
     """The steps by which a person gets one."""
-    unless: str = ""
-    """Another field. Where only that one is set, this token is not needed."""
 
 
 @dataclass(frozen=True)
@@ -57,3 +55,10 @@ class Guide(Protocol):
 
         `server` is given while our own server is running, which must then be left undisturbed.
         """
+
+
+@runtime_checkable
+class HookedGuide(Protocol):
+    """The guide of a platform that takes another last token if it is to deliver by HTTP."""
+
+    def hooked_tokens(self, public_url: str | None) -> Sequence[Token]: ...

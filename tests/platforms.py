@@ -4,9 +4,11 @@ import asyncio
 import importlib
 from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
+from copy import copy
 
 import pytest
 
+from bots.wiring import running
 from core.adapter import Receipt
 from tests.emulators.base import until
 
@@ -144,3 +146,18 @@ async def receiving(emulator, inbox):
         task.cancel()
         with suppress(asyncio.CancelledError):
             await task
+
+
+@asynccontextmanager
+async def standing_by(emulator, inbox):
+    """A new adapter as it is on a replica that does not listen."""
+    adapter, signed_in = new_adapter(emulator), asyncio.Event()
+
+    async def never(account, listen):
+        signed_in.set()
+        await asyncio.Event().wait()
+
+    (shared := copy(inbox)).alone = never
+    async with running(adapter.receive(shared)):
+        await until(signed_in.is_set)
+        yield adapter

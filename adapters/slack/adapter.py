@@ -112,7 +112,7 @@ class SlackAdapter:
                 if self.has_webhook:
                     await webhook.listen(api, app, inbox, intake)
                 else:
-                    await webhook.finish(app, inbox, intake)
+                    await webhook.finish(api, app, inbox, intake)
                     await socket_mode.listen(api, app_token, app, inbox, intake)
         finally:
             catching_up.cancel()

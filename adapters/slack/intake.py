@@ -58,6 +58,10 @@ class Intake:
         self._connected_at = at
         self.open_gap()
 
+    @property
+    def has_gap(self) -> bool:
+        return self._sweep is not None
+
     def open_gap(self) -> None:
         if self._sweep:
             self._sweep.abandoned = True

@@ -22,6 +22,7 @@ class Settings(BaseModel):
     api_url: str = Field(
         "https://slack.com/api/", pattern=r"^https?://[^/\s]+", description="Slack's Web API, ending in /api/."
     )
+    public_url: str | None = Field(None, description="HARTLINE_PUBLIC_URL. It has no variable of its own.")
 
     @property
     def has_webhook(self) -> bool:

@@ -13,7 +13,8 @@ from adapters.slack.api import Api
 from adapters.slack.intake import Intake
 from core.adapter import Forged, Inbox, Unreadable
 
-IDLE_SECONDS = 60.0
+SILENCE_SECONDS = 240.0
+"""Nothing says that Slack cannot reach us, and it gives an event up after five minutes. So silence counts as a gap."""
 
 
 def check(secret: str, headers: Mapping[str, str], body: bytes) -> str | None:
@@ -27,24 +28,28 @@ def check(secret: str, headers: Mapping[str, str], body: bytes) -> str | None:
 
 
 async def listen(api: Api, app: AsyncApp, inbox: Inbox, intake: Intake) -> None:
-    if await intake.resume(now := time.time() + api.skew):
-        intake.reconnected(now)
+    await _catch_up(api, intake)
     inbox.connected(api.bot.user or api.bot.user_id)
     while True:
-        await inbox.posted(partial(_dispatch, app), IDLE_SECONDS)
+        if not await inbox.posted(partial(_dispatch, app), SILENCE_SECONDS) and not intake.has_gap:
+            intake.reconnected(time.time() + api.skew)
 
 
-async def finish(app: AsyncApp, inbox: Inbox, intake: Intake) -> None:
+async def finish(api: Api, app: AsyncApp, inbox: Inbox, intake: Intake) -> None:
     """Read what came before a change to Socket Mode."""
 
     async def take(bodies: Sequence[bytes]) -> None:
         # Otherwise these would move the cursor past what has been missed since.
-        await intake.resume(0)
-        intake.open_gap()
+        await _catch_up(api, intake)
         await _dispatch(app, bodies)
 
     while await inbox.posted(take, 0):
         pass
+
+
+async def _catch_up(api: Api, intake: Intake) -> None:
+    if await intake.resume(now := time.time() + api.skew):
+        intake.reconnected(now)
 
 
 async def _dispatch(app: AsyncApp, bodies: Sequence[bytes]) -> None:

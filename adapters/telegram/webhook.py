@@ -40,8 +40,8 @@ async def listen(bot: Bot, me: User, settings: Settings, inbox: Inbox, updates: 
     while True:
         if time.monotonic() >= due:
             try:
-                fault, wait = await _tend(bot, settings, is_set=is_set), CHECK_SECONDS
-                is_set = True
+                fault = await _tend(bot, settings, is_set=is_set)
+                is_set, wait = True, CHECK_SECONDS if is_well and not fault else RETRY_SECONDS
             except (InvalidToken, EndPointNotFound):
                 raise
             except TelegramError as error:

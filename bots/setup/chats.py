@@ -1,5 +1,6 @@
 """Connecting a platform. Its tokens are saved once it has accepted every one of them."""
 
+from collections.abc import Sequence
 from itertools import count
 
 from bots.doctor.chats import examine
@@ -9,7 +10,7 @@ from bots.problem import Problem
 from bots.settings import Configuration, settings_of
 from bots.setup.dialogue import Dialogue
 from bots.setup.files import Files
-from core.checkup import Checkup, Finding
+from core.checkup import Checkup, Finding, HookedGuide, Token
 
 
 def connect(talk: Dialogue, files: Files, platform: Platform) -> Checkup | None:
@@ -23,11 +24,12 @@ def connect(talk: Dialogue, files: Files, platform: Platform) -> Checkup | None:
     # The addresses go with the tokens, or a service would send those to another server than this shell does.
     names = [_variable(platform, field) for field in platform.fields]
     values = {name: files.get(name) for name in names if files.get(name)}
-    if not (checkup := _enter_tokens(talk, files, platform, values)):
+    tokens = _tokens(talk, files, platform)
+    if not (checkup := _enter_tokens(talk, files, platform, tokens, values)):
         talk.say(f"{title} is left as it was.")
         return None
     files.save(values)
-    shown = [f"{platform.name}.{token.field}" for token in platform.guide.TOKENS]
+    shown = [f"{platform.name}.{token.field}" for token in tokens]
     talk.show([finding for finding in checkup.findings if finding.check not in shown])
     while talk.prompts and failures(checkup) and talk.agrees("Once you have done that: check again?", default=True):
         checkup = _examined(talk, files, platform, values)
@@ -39,13 +41,26 @@ def failures(checkup: Checkup) -> list[Finding]:
     return [finding for finding in checkup.findings if finding.state == "failure"]
 
 
-def _enter_tokens(talk: Dialogue, files: Files, platform: Platform, values: dict[str, str]) -> Checkup | None:
+def _tokens(talk: Dialogue, files: Files, platform: Platform) -> Sequence[Token]:
+    """Those of the way in that is set up already, or else of the one that the person chooses."""
+    guide, url = platform.guide, files.config.settings.public_url
+    if not isinstance(guide, HookedGuide):
+        return guide.TOKENS
+    hooked = guide.hooked_tokens(url)
+    for tokens in (guide.TOKENS, hooked):
+        if files.get(_variable(platform, tokens[-1].field)):
+            return tokens
+    question = f"Should {platform.name.title()} deliver by HTTP to {url}, and not through a socket?"
+    return hooked if url and url.startswith("https:") and talk.agrees(question, default=False) else guide.TOKENS
+
+
+def _enter_tokens(
+    talk: Dialogue, files: Files, platform: Platform, tokens: Sequence[Token], values: dict[str, str]
+) -> Checkup | None:
     """They are put in `values`. None if the person gives up."""
     checkup, steps = None, count(1)
-    for token in platform.guide.TOKENS:
+    for token in tokens:
         name = _variable(platform, token.field)
-        if name not in values and _variable(platform, token.unless) in values:
-            continue
         for direction in () if name in values else token.directions:
             talk.explain(direction, f"{next(steps)}. ")
         while True:

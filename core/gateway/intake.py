@@ -1,13 +1,14 @@
 """The one door in."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import structlog
 
-from core.adapter import Adapter, History, Hooked, Misconfigured, Receipt, Take, has_webhook
+from core.adapter import Adapter, Forged, History, Hooked, Misconfigured, Receipt, Take, has_webhook
 from core.current import Current
 from core.gateway import amending, clicks, hearing, parts, said
 from core.gateway.commands import Commands, parse
@@ -24,6 +25,7 @@ from storage.records import Address, ConversationRow
 
 log = structlog.get_logger()
 
+WARN_SECONDS = 60.0
 LATE_MENTION_SECONDS = 3600
 """An edit that adds the mention makes a request of a message up to this old."""
 LAST_BOT_TURN = "This is the last message from a bot that I answer for now, so that we do not go on for ever."
@@ -52,6 +54,7 @@ class Intake:
         self._seat = seat
         self._failures = 0
         self._receives = False
+        self._next_warning = 0.0
 
     async def first_connection(self) -> None:
         """Ours, or that of the replica which listens."""
@@ -84,7 +87,15 @@ class Intake:
     async def hook(self, headers: Mapping[str, str], body: bytes) -> str:
         """Commit a request to the webhook, and return its answer."""
         assert isinstance(self._adapter, Hooked)
-        if (answer := self._adapter.check(headers, body)) is None:
+        try:
+            answer = self._adapter.check(headers, body)
+        except Forged as error:
+            # It may be a mistyped secret, or anyone on the internet filling the log.
+            if time.monotonic() >= self._next_warning:
+                self._next_warning = time.monotonic() + WARN_SECONDS
+                log.warning("Refused a request to the webhook", platform=self._platform, reason=str(error))
+            raise
+        if answer is None:
             await self._mailbox.put(body)
         return answer or ""
 

@@ -1,6 +1,7 @@
 """The lease under which one replica listens to a bot and delivers its outbox, while the others stand by."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import cast
@@ -9,15 +10,17 @@ import structlog
 
 from core.gateway.signals import Bell, Signals
 from core.gateway.vitals import Connection, Vitals
-from storage.database import Database
+from storage.database import LEASE_SECONDS, Database
 from storage.records import StorageUnavailable
 
 log = structlog.get_logger()
 
-SEAT_SECONDS = 15.0
+SEAT_SECONDS = LEASE_SECONDS
 RENEW_SECONDS = 2.0
 LOOK_SECONDS = 1.0
 LEAVE_SECONDS = 1.0
+PATIENCE_SECONDS = 60.0
+"""A holder that is disconnected for this long lets another try, since the fault may be in its own network."""
 
 
 class Seat:
@@ -62,7 +65,7 @@ class Seat:
                 await self._listen_under(name, lease, listen)
             except TimeoutError:
                 if lease.expired():
-                    raise ConnectionError("This replica's lease on the connection has run out.") from None
+                    raise ConnectionError("This replica no longer has the lease on the connection.") from None
                 raise
         finally:
             self.stand_by()
@@ -90,11 +93,14 @@ class Seat:
             await asyncio.wait([renewing])
 
     async def _renew(self, name: str, lease: asyncio.Timeout) -> None:
+        well_at = time.monotonic()
         while not lease.expired():
             await self._changed.wait(RENEW_SECONDS)
+            if (state := self._vitals.connections[self._platform]) != "disconnected":
+                well_at = time.monotonic()
             # The heartbeat reports an unavailable database.
             with suppress(StorageUnavailable):
-                until = await self._take(name, self._vitals.connections[self._platform])
+                until = await self._take(name, state) if time.monotonic() - well_at < PATIENCE_SECONDS else None
                 if not lease.expired():
                     lease.reschedule(until or 0)
 
