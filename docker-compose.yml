@@ -47,9 +47,8 @@ services:
     cap_add: [CHOWN, DAC_OVERRIDE, KILL, SETGID, SETUID]
     healthcheck:
       <<: *checks
-      test: curl -fsSLk --noproxy '*' "http://127.0.0.1:$${NGINX_LISTEN##*:}/health?probe=live"
-    depends_on:
-      hartline: {condition: service_healthy}
+      test: curl -fsSLk --noproxy '*' http://127.0.0.1:2026/health?probe=live
+    depends_on: [hartline]
 
   hartline:
     <<: *service
@@ -58,9 +57,7 @@ services:
     build:
       context: .
       dockerfile: deploy/Dockerfile
-      args:
-        BASE: ${PYTHON_IMAGE:-python:3.12-slim-bookworm}
-        EXTRAS: ${IMAGE_EXTRAS-starter,embeddings}
+      args: [PYTHON_IMAGE, IMAGE_EXTRAS]
     init: true
     env_file:
       - {path: .env, required: false}
@@ -141,7 +138,7 @@ services:
 
   secrets:
     <<: [*aide, *service]
-    entrypoint: [sh, /opt/hartline/deploy/make-secrets.sh]
+    entrypoint: [sh, /app/deploy/make-secrets.sh]
     restart: "no"
     volumes:
       - postgres-secret:/secrets/postgres

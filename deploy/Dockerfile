@@ -3,8 +3,8 @@
 #     docker build -f deploy/Dockerfile -t hartline .
 #
 # The base is of Debian's family, and has Python 3.11 or later with venv.
-ARG BASE=python:3.12-slim-bookworm
-FROM ${BASE}
+ARG PYTHON_IMAGE=python:3.12-slim-bookworm
+FROM ${PYTHON_IMAGE}
 
 # git fetches skills, curl asks for health, and socat hands Docker's socket to a user who is not root.
 RUN apt-get update \
@@ -14,20 +14,20 @@ RUN apt-get update \
     && useradd --uid 10001 --gid 10001 --home-dir /cache --no-log-init hartline \
     && install -d -o hartline -g hartline -m 700 /data /cache
 
-ENV PATH=/opt/venv/bin:$PATH
-WORKDIR /opt/hartline
+ENV PATH=/venv/bin:$PATH
+WORKDIR /app
 
 # The libraries come first, so that a change of our own code does not install them again.
-ARG EXTRAS=starter,embeddings
+ARG IMAGE_EXTRAS=starter,embeddings
 COPY pyproject.toml requirements.lock ./
-RUN python3 -m venv /opt/venv \
+RUN python3 -m venv /venv \
     && pip install --no-cache-dir --constraint requirements.lock uv \
-    && UV_SYSTEM_CERTS=1 uv pip install --no-cache --python /opt/venv --compile-bytecode --constraints requirements.lock \
-        --requirements pyproject.toml ${EXTRAS:+--extra "$EXTRAS"}
+    && UV_SYSTEM_CERTS=1 uv pip install --no-cache --python /venv --compile-bytecode --constraints requirements.lock \
+        --requirements pyproject.toml --extra "reload${IMAGE_EXTRAS:+,$IMAGE_EXTRAS}"
 
 # In place, so that docker-compose.dev.yml can lay the checkout over it.
 COPY . .
-RUN UV_SYSTEM_CERTS=1 uv pip install --no-cache --python /opt/venv --no-deps --editable . \
+RUN UV_SYSTEM_CERTS=1 uv pip install --no-cache --python /venv --no-deps --editable . \
     && python -m compileall -q adapters bots core sandbox skills storage \
     && chmod -R a+rX,go-w .
 
@@ -37,7 +37,8 @@ VOLUME ["/data", "/cache"]
 WORKDIR /data
 USER 10001:10001
 EXPOSE 2026
-HEALTHCHECK --interval=5s --timeout=5s --start-period=5m --retries=6 \
+# The first start builds the sandbox's image, and may download the starter model.
+HEALTHCHECK --interval=5s --timeout=5s --start-period=30m --retries=6 \
     CMD curl --fail --silent --show-error --noproxy '*' "http://127.0.0.1:${HARTLINE_PORT:-2026}/health?probe=ready"
 ENTRYPOINT ["hartline"]
 CMD ["serve"]

@@ -17,6 +17,6 @@ for service in postgres redis; do
         put $service/password "$password"
     fi
 done
-put postgres/url "postgresql://hartline:$(cat postgres/password)@${POSTGRES_ADDRESS:-postgres}/hartline"
-put redis/url "redis://:$(cat redis/password)@${REDIS_ADDRESS:-redis}"
+put postgres/url "postgresql://hartline:$(cat postgres/password)@postgres/hartline"
+put redis/url "redis://:$(cat redis/password)@redis"
 put redis/redis.conf "requirepass $(cat redis/password)"

@@ -4,7 +4,7 @@ from tests.deploy.compose import Project
 
 
 async def test_with_nothing_set_only_nginx_is_published_and_only_on_loopback(tmp_path):
-    services = await Project(tmp_path, {}).services()
+    services = await Project(tmp_path).services()
 
     published = {name: each["ports"] for name, each in services.items() if "ports" in each}
     [port] = published.pop("nginx")
@@ -16,7 +16,7 @@ async def test_with_nothing_set_only_nginx_is_published_and_only_on_loopback(tmp
 
 async def test_the_checkouts_settings_reach_hartline_alone_and_do_not_move_its_data(tmp_path):
     (tmp_path / ".env").write_text("HARTLINE_PORT=8443\nHARTLINE_HOME=/home/me/data\nSLACK_BOT_TOKEN='xoxb-$1'\n")
-    services = await Project(tmp_path, {}, "docker-compose.dev.yml").services()
+    services = await Project(tmp_path, COMPOSE_FILE="docker-compose.yml:docker-compose.dev.yml").services()
 
     hartline, nginx = services["hartline"]["environment"], services["nginx"]
     assert (hartline["HARTLINE_HOME"], hartline["HARTLINE_PORT"]) == ("/data", "8443")

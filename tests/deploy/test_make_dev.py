@@ -5,11 +5,9 @@ import shutil
 import signal
 from pathlib import Path
 
-from tests.deploy.compose import ROOT
+from tests.deploy.compose import PACKAGES, ROOT
 from tests.emulators.base import until
 from tests.installed import COMMAND, Installation
-
-PACKAGES = ("adapters", "bots", "core", "sandbox", "skills", "storage")
 
 
 async def test_a_change_of_the_code_stops_the_server_in_good_order_and_starts_it_again(tmp_path, model):

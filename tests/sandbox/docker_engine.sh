@@ -5,6 +5,7 @@
 #     tests/sandbox/docker_engine.sh stop DIR
 #
 # Needs root, and Debian's docker.io, debootstrap and dpkg-dev. Keep DIR between runs: it holds the images.
+# The engine has no bridge, unless HARTLINE_TEST_OWN_NETWORK says that it is started in a network namespace of its own.
 set -euo pipefail
 
 [[ $# == 2 && $1 =~ ^(start|stop)$ ]] || { echo "Usage: $0 start|stop DIR" >&2; exit 2; }
@@ -18,6 +19,8 @@ root=$dir/debian-$(sha256sum <<<"$packages" | cut -c1-8)
 # A socket's path may be 108 bytes at most, so sockets do not go in DIR.
 run=/run/hartline-docker-$(sha256sum <<<"$dir" | cut -c1-8)
 export DOCKER_HOST=unix://$run/sock
+network=(--bridge=none --iptables=false --ip6tables=false --ip-forward=false --ip-masq=false)
+[[ -z ${HARTLINE_TEST_OWN_NETWORK:-} ]] || network=(--dns 127.0.0.1)
 
 running() {
     [[ -f $run/pid ]] && grep -qsF "$run/sock" "/proc/$(<"$run/pid")/cmdline"
@@ -28,9 +31,7 @@ start_engine() {
     mkdir -p "$dir" "$run"
     echo '{}' >"$run/daemon.json"
     setsid dockerd --config-file "$run/daemon.json" --data-root "$dir/data" --exec-root "$run/exec" \
-        --pidfile "$run/pid" -H "$DOCKER_HOST" \
-        --bridge=none --iptables=false --ip6tables=false --ip-forward=false --ip-masq=false \
-        </dev/null >"$dir/dockerd.log" 2>&1 &
+        --pidfile "$run/pid" -H "$DOCKER_HOST" "${network[@]}" </dev/null >"$dir/dockerd.log" 2>&1 &
     for _ in {1..300}; do
         docker version &>/dev/null && return
         sleep 0.2
@@ -107,4 +108,4 @@ docker image inspect "$base" &>/dev/null || make_base "$base" >&2
 built=$(make_image "$base")
 image=$built-$(sha256sum <<<"$browser" | cut -c1-8)
 docker image inspect "$image" &>/dev/null || add_debs "$built" "$image" >&2
-echo "export DOCKER_HOST=$DOCKER_HOST HARTLINE_SANDBOX_IMAGE=$image"
+echo "export DOCKER_HOST=$DOCKER_HOST HARTLINE_SANDBOX_IMAGE=$image HARTLINE_TEST_BASE_IMAGE=$base"

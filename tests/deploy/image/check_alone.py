@@ -51,11 +51,11 @@ def run(engine, model):
 
 
 async def test_it_is_not_root_and_holds_only_the_program(run):
-    told = await run("id -u; ls -A /opt/hartline /data; find /opt/hartline -name .env", entrypoint=["sh", "-c"])
+    told = await run("id -u; ls -A /app /data; find /app -name .env", entrypoint=["sh", "-c"])
     user, *names = told.decode().split()
     assert user == "10001"
     assert set(names) == {
-        *("/data:", "/opt/hartline:", "adapters", "bots", "core", "deploy", "sandbox", "skills", "storage"),
+        *("/data:", "/app:", "adapters", "bots", "core", "deploy", "sandbox", "skills", "storage"),
         *("LICENSE", "README.md", "pyproject.toml", "requirements.lock"),
     }
 
@@ -79,7 +79,7 @@ async def test_it_does_the_main_job_in_a_sibling_with_its_data_in_a_folder_of_th
         ({"env": {"HARTLINE_HOME": "/tmp/data"}}, "only in Hartline's own container.*Mount a volume"),
         ({"group_add": []}, "may not use the Docker engine.*--group-add"),
         # With a file of its own there, it cannot tell which container it is.
-        ({"volumes": ["/etc/hostname:/etc/hostname:ro"]}, "does not see that folder.*at the same paths"),
+        ({"volumes": [f"{__file__}:/etc/hostname:ro"]}, "does not see that folder.*at the same paths"),
     ],
 )
 async def test_it_says_why_it_can_have_no_sandbox(run, options, words):

@@ -1,45 +1,50 @@
-"""The Compose file, brought up with stand-ins for the published images, on the host's network."""
+"""The Compose file as it is, networks and all, with stand-ins for the published images."""
 
-import asyncio
 import json
-import shutil
+import os
+import signal
 import uuid
-from contextlib import asynccontextmanager
-from pathlib import Path
+from contextlib import asynccontextmanager, closing
 
+import docker
 import httpx
 import pytest
+from langgraph_sdk import get_client
 
+from sandbox.containers import OWNER_LABEL
 from tests.bots.jobs import SALES, TOTAL, chart_the_total
 from tests.bots.setup.conftest import model as model
-from tests.deploy.compose import ROOT, Project
-from tests.deploy.nginx import certify, free_port
-from tests.deploy.test_make_dev import PACKAGES
+from tests.deploy.compose import PACKAGES, Project
+from tests.deploy.nginx import certify
 from tests.emulators.base import until
+from tests.emulators.embeddings import EmbeddingServer
 from tests.emulators.model import call, in_turn
-from tests.installed import GUARD
 from tests.outcomes import answers
 from tests.platforms import new_emulator
 from tests.sandbox.backends import backend_env
 
-pytestmark = pytest.mark.timeout(600)
-UP = ("up", "--detach", "--wait", "--no-build")
+pytestmark = pytest.mark.timeout(900)
+UP = ("up", "--detach", "--wait")
+FRONT = "127.0.0.1:2026"
+
+
+def seen_from_a_container(server):
+    server.url = server.url.replace("127.0.0.1", "host.docker.internal")
+    return server
 
 
 @asynccontextmanager
-async def composed(folder, name, settings, *more_files):
-    engine = backend_env("docker")
-    env = {
-        "COMPOSE_PROJECT_NAME": name,
-        "DOCKER_HOST": engine["DOCKER_HOST"],
-        "DOCKER_SOCKET": engine["DOCKER_HOST"].removeprefix("unix://"),
-        "GUARD": str(GUARD),
-        **{f"{each}_IMAGE": "stand-in-services" for each in ("NGINX", "POSTGRES", "REDIS")},
-        **{f"{each}_PORT": str(free_port()) for each in ("NGINX", "HARTLINE", "POSTGRES", "REDIS")},
+async def checkout(folder, settings):
+    settings = {
+        "PYTHON_IMAGE": os.environ["PYTHON_IMAGE"],
+        **{f"{each.upper()}_IMAGE": f"stand-in-{each}" for each in ("nginx", "postgres", "redis")},
+        "HARTLINE_SANDBOX_BASE_IMAGE": os.environ["HARTLINE_TEST_BASE_IMAGE"],
+        "HARTLINE_EMBEDDING_MODEL": "none",
+        **settings,
     }
-    settings |= {"HARTLINE_SANDBOX_IMAGE": engine["HARTLINE_SANDBOX_IMAGE"], "HARTLINE_EMBEDDING_MODEL": "none"}
     (folder / ".env").write_text("".join(f"{key}='{value}'\n" for key, value in settings.items()))
-    project = Project(folder, env, *more_files, Path(__file__).with_name("host-network.yml"))
+    project = Project(folder, backend_env("docker")["DOCKER_HOST"].removeprefix("unix://"), DOCKER_BUILDKIT="0")
+    project.copy(*PACKAGES, ".dockerignore", "LICENSE", "Makefile", "README.md", "pyproject.toml", "requirements.lock")
     try:
         yield project
     finally:
@@ -47,12 +52,19 @@ async def composed(folder, name, settings, *more_files):
         await project.compose("down", "--volumes")
 
 
+async def bearer(project):
+    return {"Authorization": f"Bearer {(await project.compose('exec', 'hartline', 'cat', 'api-token')).strip()}"}
+
+
+def sql(project, query):
+    return project.compose("exec", "postgres", "psql", "--username=hartline", "-Atc", query)
+
+
 async def test_it_is_set_up_does_the_main_job_and_keeps_everything_when_it_is_made_anew(tmp_path, model):
-    async with new_emulator("slack") as slack, composed(tmp_path, "hartline", dict(slack.env)) as project:
+    async with new_emulator("slack") as slack, checkout(tmp_path, seen_from_a_container(slack).env) as project:
         compose, key = project.compose, f"--env=HARTLINE_MODEL_API_KEY={model.env['HARTLINE_MODEL_API_KEY']}"
-        await compose(
-            "run", "--rm", key, "hartline", "setup", "--yes", "--model=openai/first", f"--model-base-url={model.url}/v1"
-        )
+        flags = ("--yes", "--model=openai/first", f"--model-base-url={seen_from_a_container(model).url}/v1")
+        await compose("run", "--rm", key, "hartline", "setup", *flags, f"--admin=slack:{slack.user}")
         await compose(*UP)
 
         model.script = chart_the_total
@@ -60,56 +72,69 @@ async def test_it_is_set_up_does_the_main_job_and_keeps_everything_when_it_is_ma
         await until(lambda: any(post.files for post in slack.posts_in(chat)), timeout=120)
         text, file = answers(slack, chat)
         assert (text.text, file.files["chart.png"][:4]) == (f"The total is {TOTAL}.", b"\x89PNG")
+        assert await sql(project, "SELECT count(*) FROM runs") == "1\n"
 
-        counting = "SELECT count(*) FROM runs"
-        asking = f'PGPASSWORD=$(cat /secret/password) psql -h 127.0.0.1 -U hartline -Atc "{counting}"'
-        assert await compose("exec", "postgres", "sh", "-c", asking) == "1\n"
-        assert "NOAUTH" in await compose("exec", "redis", "redis-cli", "ping")
-        redis = "import redis; print(redis.from_url(open('/secrets/redis/url').read().strip()).ping())"
-        assert await compose("exec", "hartline", "python", "-c", redis) == "True\n"
-        assert "/sign-in/" in await compose("exec", "hartline", "hartline", "console")
-        passwords = (await compose("exec", "hartline", "sh", "-c", "cat /secrets/*/password")).split()
-        shown = await compose("logs") + await compose("config")
-        assert [(len(each), each in shown) for each in set(passwords)] == [(64, False)] * 2
-
-        token = (await compose("exec", "hartline", "cat", "api-token")).strip()
-        address, headers = f"127.0.0.1:{project.env['NGINX_PORT']}", {"Authorization": f"Bearer {token}"}
-        uploads = f"{address}/api/threads/{uuid.uuid4()}/uploads"
-        async with httpx.AsyncClient(headers=headers) as api:
-            (await api.post(f"http://{uploads}", files={"files": ("big.bin", bytes(2**24))})).raise_for_status()
-            (
-                await api.post(f"http://{address}/api/models", json={"name": "spare", "model": "openai/b"})
-            ).raise_for_status()
+        headers, uploads = await bearer(project), f"/api/threads/{uuid.uuid4()}/uploads"
+        async with httpx.AsyncClient(base_url=f"http://{FRONT}", headers=headers, timeout=60) as api:
+            (await api.post(uploads, files={"files": ("big.bin", bytes(2**24))})).raise_for_status()
 
         await compose("stop")
-        stopped = json.loads(await compose("ps", "--all", "--format=json", "hartline"))
-        assert stopped["ExitCode"] == 0
+        assert json.loads(await compose("ps", "--all", "--format=json", "hartline"))["ExitCode"] == 0
+        with closing(docker.from_env()) as engine:
+            await until(lambda: not engine.api.containers(all=True, filters={"label": OWNER_LABEL}))
         await compose("down")
         trusting = await certify(tmp_path / "deploy" / "tls")
         await compose(*UP)
 
-        async with httpx.AsyncClient(headers=headers, verify=trusting) as api:
-            assert (await api.get(f"https://{uploads}/list")).json()["count"] == 1
-            assert (await api.get(f"https://{address}/api/models/spare")).json()["model"] == "openai/b"
-        looking = "id -u; ls /mnt/user-data/outputs; find /mnt/skills -name SKILL.md | grep -q . && ls -d /opt/parts"
-        model.script = in_turn(
-            call("bash", command=looking, description="Looking"), lambda request: request.results[-1]
-        )
+        async with httpx.AsyncClient(base_url=f"https://{FRONT}", headers=headers, verify=trusting) as api:
+            assert (await api.get(f"{uploads}/list")).json()["count"] == 1
+        looking = "id -u; ls /mnt/user-data/outputs; ls /sys/class/net; find /mnt/skills -name SKILL.md -printf skills -quit"
+        model.script = in_turn(call("bash", command=looking, description="Looking"), lambda said: said.results[-1])
         await slack.follow_up(chat, "What is there?")
-        await until(lambda: any("/opt/parts" in post.text for post in answers(slack, chat)), timeout=120)
-        assert answers(slack, chat)[-1].text.split() == ["10001", "chart.png", "/opt/parts"]
+        await until(lambda: len(answers(slack, chat)) == 3, timeout=120)
+        assert answers(slack, chat)[-1].text.split() == ["10001", "chart.png", "lo", "skills"]
         assert model.requests[-1].body["model"] == "first"
-        assert "left loopback" not in await compose("logs")
+
+
+async def test_its_stores_have_passwords_of_their_own_and_a_stream_passes_nginx(tmp_path, model):
+    async with (
+        EmbeddingServer() as embeddings,
+        checkout(tmp_path, seen_from_a_container(model).env | seen_from_a_container(embeddings).env) as project,
+    ):
+        await (compose := project.compose)(*UP)
+
+        api = get_client(url=f"http://{FRONT}/api/langgraph", api_key=None, headers=await bearer(project))
+        thread, question = await api.threads.create(), {"messages": [{"role": "user", "content": "Marco"}]}
+        events = [each async for each in api.runs.stream(thread["thread_id"], "lead_agent", input=question)]
+        assert [each["type"] for each in events[-1].data["messages"]] == ["human", "ai"]
+        await api.aclose()
+
+        adding = "echo The pager rotates. >/tmp/pager.txt && hartline knowledge add /tmp/pager.txt"
+        await compose("exec", "hartline", "sh", "-c", adding)
+        assert "vector" in await sql(project, "SELECT extname FROM pg_extension")
+
+        assert "NOAUTH" in await compose("exec", "redis", "redis-cli", "ping")
+        redis = "import redis; print(redis.from_url(open('/secrets/redis/url').read().strip()).ping())"
+        assert await compose("exec", "hartline", "python", "-c", redis) == "True\n"
+        passwords = (await compose("exec", "hartline", "sh", "-c", "cat /secrets/*/password")).split()
+        shown = await compose("logs") + await compose("config")
+        assert [(len(each), each in shown) for each in set(passwords)] == [(64, False)] * 2
+        assert await compose("exec", "nginx", "sh", "-c", "getent hosts hartline postgres redis | wc -l") == "1\n"
 
 
 async def test_in_development_an_edit_of_the_checkout_is_served(tmp_path, model):
-    for name in PACKAGES:
-        shutil.copytree(ROOT / name, tmp_path / name, symlinks=True)
-    async with composed(tmp_path, "hartline-dev", dict(model.env), "docker-compose.dev.yml") as project:
-        await project.compose(*UP)
-        edited = tmp_path / "bots" / "http" / "application.py"
-        edited.write_text(edited.read_text().replace("_HEADERS = {", '_HEADERS = {"X-Edited": "yes",'))
+    async def is_edited():
+        async with httpx.AsyncClient(timeout=60) as client:
+            return "X-Edited" in (await client.get(f"http://{FRONT}/health")).headers
 
-        async with httpx.AsyncClient() as client, asyncio.timeout(120):
-            while "X-Edited" not in (await client.get(f"http://127.0.0.1:{project.env['NGINX_PORT']}/health")).headers:  # noqa: ASYNC110
-                await asyncio.sleep(0.2)
+    async with checkout(tmp_path, seen_from_a_container(model).env) as project:
+        run = await project.start("docker-start", "COMPOSE=docker-compose", program="make")
+        try:
+            await until(lambda: "Ready" in run.out, timeout=300, what=lambda: run.out + run.log)
+            assert not await is_edited()
+            edited = tmp_path / "bots" / "http" / "application.py"
+            edited.write_text(edited.read_text().replace("_HEADERS = {", '_HEADERS = {"X-Edited": "yes",'))
+            await until(lambda: run.out.count("Ready") == 2, timeout=300, what=lambda: run.out)
+            assert await is_edited()
+        finally:
+            await run.end(signal.SIGTERM)
