@@ -156,7 +156,8 @@ class Relay:
 def check_url(url: str) -> None:
     """Raises ValueError, whose message has nothing of the URL."""
     try:
-        _client(url).connection_pool.make_connection()
+        pool = _client(url).connection_pool
+        pool.connection_class(**pool.connection_kwargs)
     except (ValueError, TypeError):
         raise ValueError(
             "it must look like redis://:PASSWORD@HOST:6379/0, or begin with rediss:// or unix://"
