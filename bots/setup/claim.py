@@ -14,6 +14,7 @@ from bots.http import server
 from bots.http.chats import Chats
 from bots.platforms import Platform
 from bots.problem import Problem
+from bots.roles import Role
 from bots.settings import Configuration
 from bots.setup.dialogue import Dialogue
 from bots.wiring import open_gateway, running
@@ -55,7 +56,7 @@ async def _listen(stack: AsyncExitStack, config: Configuration, adapter: Adapter
     """Take messages and send replies, as a server does, but start no run."""
     gateway = await stack.enter_async_context(open_gateway(setup := Setup(config)))
     if has_webhook(adapter):
-        await stack.enter_async_context(server.listening(setup, gateway, Chats(gateway)))
+        await stack.enter_async_context(server.listening(setup, gateway, Chats(gateway), {Role.INGRESS}))
     intake = gateway.intake(adapter)
     listening = await stack.enter_async_context(running(intake.listen()))
     await stack.enter_async_context(running(gateway.deliver([adapter])))

@@ -1,6 +1,7 @@
 """`make test-cluster`: three busy processes behind nginx, while one is killed, one is paused and Redis restarts.
 
 Slack and Telegram deliver through nginx, and Discord by its gateway. Everyone writes again before they have an answer.
+The logs and the last state of the queues stay in pytest's folder.
 """
 
 import asyncio
@@ -170,10 +171,14 @@ async def test_nothing_is_lost_doubled_or_out_of_order(tmp_path, model):
 
         threads = [Thread(number, platforms[PLATFORMS[number % 3]]) for number in range(THREADS)]
         began = time.monotonic()
-        async with asyncio.TaskGroup() as group:
-            group.create_task(cluster.suffer(redis, threads))
-            for thread in threads:
-                group.create_task(thread.write())
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(cluster.suffer(redis, threads))
+                for thread in threads:
+                    group.create_task(thread.write())
+        finally:
+            for table in ("inbox", "runs", "outbox"):
+                await sql.copy_from_table(table, output=tmp_path / f"{table}.csv", format="csv", header=True)
         took = time.monotonic() - began
         assert (await hartline.run("schedules", "pause", "1")).process.returncode == 0
         await cluster.until(
