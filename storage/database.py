@@ -190,14 +190,15 @@ class Database:
 
     @property
     def connections_in_use(self) -> int:
-        return sum(pool.checkedout() for pool in {self._reader.pool, self._writer.pool} if isinstance(pool, QueuePool))
+        return sum(each.pool.checkedout() for each in self._engines if isinstance(each.pool, QueuePool))
 
     async def close(self) -> None:
-        await self._reader.dispose()
-        await self._writer.dispose()
-        if not self.file:
-            await self._urgent.dispose()
-            await self._turns.dispose()
+        for engine in self._engines:
+            await engine.dispose()
+
+    @property
+    def _engines(self) -> tuple[AsyncEngine, ...]:
+        return (self._reader, self._writer) if self.file else (self._writer, self._urgent, self._turns)
 
 
 def database_at(url: str | None, home: Path, clock: Clock = time.time, as_json: Serializer = json.dumps) -> Database:

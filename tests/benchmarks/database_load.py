@@ -89,6 +89,7 @@ def show(title, figures):
 async def measure(trial, replicas):
     await trial.grow_to(replicas)
     most = await trial.burst()
+    await trial.database.until_sent()
     await asyncio.sleep(WATCHED_SECONDS / 3)
     print(f"\n{f'With {replicas}':34}", *(f"{name:>13}" for name in COLUMNS))
     idle = await trial.cost(asyncio.sleep(WATCHED_SECONDS))

@@ -32,6 +32,7 @@ _COUNTS = """
         coalesce(sum(wal_bytes), 0) / 1024 AS wal_kb
     FROM pg_stat_statements JOIN pg_database ON oid = dbid WHERE datname = 'hartline'
 """
+_UNSENT = "SELECT count(*) FROM outbox WHERE state IN ('pending', 'sending')"
 _LOGGED = re.compile(r"^([\d.]+) (\d+) LOG:  (?:statement|execute \S+): (.*)", re.MULTILINE)
 
 
@@ -50,6 +51,14 @@ class Watched:
 
     async def connections(self):
         return await self.admin.fetchval("SELECT count(*) FROM pg_stat_activity WHERE datname = 'hartline'")
+
+    async def until_sent(self):
+        """Cards follow their answers only as fast as the platform allows."""
+        connection = await asyncpg.connect(self.url)
+        async with asyncio.timeout(300):
+            while await connection.fetchval(_UNSENT):  # noqa: ASYNC110
+                await asyncio.sleep(0.5)
+        await connection.close()
 
     async def holds_during(self, work):
         """The milliseconds and the statements from each taking of the budgets' lock to its commit."""
