@@ -77,7 +77,7 @@ bench-schedules: install
 	$(BIN)/python -m tests.benchmarks.many_schedules
 
 bench-database: install
-	$(BIN)/python -m tests.benchmarks.database_load $(ARGS)
+	$(BIN)/python -u -m tests.benchmarks.database_load $(ARGS)
 
 bench-sandbox: install
 	$(BIN)/python -m tests.benchmarks.sandboxes

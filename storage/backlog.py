@@ -30,8 +30,9 @@ _PILES: dict[Pile, str] = {
         f"SELECT {_PLATFORM} AS platform, created_at AS since FROM outbox"
         " WHERE state = 'failed' AND NOT dismissed AND kind != 'preview'"
     ),
+    # With `|| ''`, SQLite goes by the index of times, and not by that of platforms.
     "overdue": (
-        "SELECT platform, next_at AS since FROM schedules WHERE next_at < :now"
+        "SELECT platform || '' AS platform, next_at AS since FROM schedules WHERE next_at < :now"
         " AND id NOT IN (SELECT schedule_id FROM firings WHERE closed_at IS NULL)"
     ),
     "undecided": (

@@ -22,8 +22,8 @@ from tests.installed import Installation
 from tests.outcomes import answers
 from tests.platforms import new_emulator
 
-TURNS, LONG_TURNS, STEPS = 30, 6, 10
-WATCHED_SECONDS = 15
+TURNS, LONG_TURNS, STEPS = 10, 2, 10
+WATCHED_SECONDS = 12
 BURST = 30
 COLUMNS = ("statements", "transactions", "wal_kb", "database_ms", "hartline_ms")
 
@@ -56,7 +56,7 @@ class Trial:
         assert answer.text == "Done.", answer
 
     async def burst(self):
-        """Returns the most connections that were seen. It also makes the replicas load what a first run loads."""
+        """Returns the most connections that were seen."""
         all_at_once, most = asyncio.gather(*(self.turns(1, 1) for _ in range(BURST))), 0
         while not (await asyncio.wait([all_at_once], timeout=0.1))[0]:
             most = max(most, await self.database.connections())
@@ -88,7 +88,7 @@ def show(title, figures):
 
 async def measure(trial, replicas):
     await trial.grow_to(replicas)
-    most = await trial.burst()
+    await trial.turns(replicas, 1)
     await trial.database.until_sent()
     await asyncio.sleep(WATCHED_SECONDS / 3)
     print(f"\n{f'With {replicas}':34}", *(f"{name:>13}" for name in COLUMNS))
@@ -111,7 +111,7 @@ async def measure(trial, replicas):
     await trial.answered(waiting)
     memory = mean(each.memory_info().rss for each in trial.processes) / 2**20
     kept = await trial.database.connections()
-    print(f"Each replica: {kept / replicas:.1f} connections, {most / replicas:.1f} in a burst, and {memory:.0f} MB")
+    print(f"Each replica: {kept / replicas:.1f} connections and {memory:.0f} MB", flush=True)
 
 
 async def measure_the_lock(trial):
@@ -140,6 +140,8 @@ async def main(sizes):
                 await measure(trial, replicas)
                 if replicas == sizes[0]:
                     await measure_the_lock(trial)
+            # Last, since Slack sends again for minutes what a slow machine has acknowledged late.
+            print(f"Each replica, with {BURST} requests at once: {await trial.burst() / sizes[-1]:.1f} connections")
         finally:
             for server in trial.hartline.processes:
                 await server.kill()
