@@ -14,6 +14,7 @@ from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
+from opentelemetry.sdk.trace.sampling import Decision
 from structlog.contextvars import bound_contextvars
 
 from core.telemetry.spans import Span
@@ -85,7 +86,9 @@ class Exporter:
 
     def _under(self, trace_id: int, span_id: int) -> Context:
         """The standard samplers go by the trace's id, so asking again gives the root's own verdict."""
-        is_sampled = self._provider.sampler.should_sample(Context(), trace_id, "").decision.is_sampled()
+        is_sampled = (
+            self._provider.sampler.should_sample(Context(), trace_id, "").decision is Decision.RECORD_AND_SAMPLE
+        )
         flags = trace.TraceFlags(trace.TraceFlags.SAMPLED if is_sampled else trace.TraceFlags.DEFAULT)
         root = trace.NonRecordingSpan(trace.SpanContext(trace_id, span_id, is_remote=True, trace_flags=flags))
         return trace.set_span_in_context(root, Context())

@@ -127,7 +127,7 @@ class _Delegation:
         """Returns whether it failed. Then the reason is its last message."""
         failure = ""
         try:
-            with observing.subagent(journal.id, kind and self.task.subagent_type):
+            with observing.subagent(journal.id, self.task.subagent_type if kind else None):
                 await self._carry_on(journal, kind, line)
         except RunFailed as error:
             failure = str(error)
