@@ -104,7 +104,10 @@ async def measure(trial, replicas):
     busy = await trial.cost(asyncio.sleep(WATCHED_SECONDS))
     show("A busy second, each replica", divided(busy, busy["seconds"] * replicas))
     polling = divided(busy, busy["seconds"])
-    show("A turn", turn := divided(await trial.cost(trial.turns(TURNS)), TURNS, polling))
+    whole = await trial.cost(trial.turns(TURNS))
+    show("A turn", turn := divided(whole, TURNS, polling))
+    if turn["statements"] * TURNS < whole["statements"] / 2:
+        print("The turns were so slow that most of their cost was polling. Measure again on a quiet machine.")
     long_turn = divided(await trial.cost(trial.turns(LONG_TURNS, STEPS)), LONG_TURNS, polling)
     show("Each tool call and its model call", {name: (long_turn[name] - turn[name]) / STEPS for name in COLUMNS})
     trial.released.set()
