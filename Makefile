@@ -53,7 +53,7 @@ test-api: install
 	HARTLINE_TEST_EXAMPLES=40 $(BIN)/pytest -s tests/bots/web/test_fuzz.py $(ARGS)
 
 test-cluster: install
-	HARTLINE_TEST_NO_SKIPS=1 $(BIN)/pytest -s tests/cluster/check_faults.py $(ARGS)
+	HARTLINE_TEST_NO_SKIPS=1 $(BIN)/pytest -s tests/cluster/check_*.py $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

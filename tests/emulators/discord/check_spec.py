@@ -23,7 +23,7 @@ from core.messages import Button, Card, File, Outgoing, Text
 from tests.emulators.base import until
 from tests.emulators.discord import DiscordEmulator
 from tests.emulators.discord.http import PREFIX
-from tests.platforms import RecordingInbox, receiving
+from tests.platforms import RecordingInbox, receiving, standing_by
 
 
 async def exercise(emulator, file):
@@ -45,6 +45,8 @@ async def exercise(emulator, file):
         first = inbox.messages[0]
         assert (await adapter.place(first.conversation, emulator.user)).is_member
         assert not (await adapter.place(first.conversation, "1")).is_member
+        async with standing_by(emulator, inbox) as other:
+            assert (await other.place(first.conversation, emulator.user)).is_member
         await adapter.direct(emulator.colleague)
         await converse(emulator, adapter, inbox, file)
         emulator.pass_time(2 * 86_400)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, ReplyParameters
 
+from tests.emulators.base import until
 from tests.emulators.telegram import TelegramEmulator
 from tests.emulators.telegram.api import METHODS
 from tests.emulators.telegram.chats import BOT
@@ -85,8 +86,10 @@ async def exercise(emulator):
     emulator.say(room, "Hartline", entities=[{"type": "text_mention", "offset": 0, "length": 8, "user": BOT}])
     emulator.say(room, "a photo", photo=[emulator.store(b"1") | {"width": 1, "height": 1}])
     async with Bot(emulator.token, f"{emulator.url}/bot", f"{emulator.url}/file/bot") as bot:
-        await bot.delete_webhook(drop_pending_updates=False)
+        await bot.set_webhook(f"{emulator.url}/nowhere", max_connections=1, secret_token="secret")
+        await until(lambda: emulator.answers)
         await bot.get_webhook_info()
+        await bot.delete_webhook(drop_pending_updates=False)
         reply = ReplyParameters(int(chain.thread), allow_sending_without_reply=True)
         unlinked = LinkPreviewOptions(is_disabled=True)
         sent = await bot.send_message(

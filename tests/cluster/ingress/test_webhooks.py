@@ -23,7 +23,7 @@ PHOTOS = [b"\xff\xd8first", b"\xff\xd8second", b"\xff\xd8third"]
 
 
 async def post(replica, platform, body, headers):
-    url = f"http://127.0.0.1:{replica.port}/platforms/{platform}"
+    url = f"{replica.url}/platforms/{platform}"
     async with aiohttp.request("POST", url, data=body, headers=headers) as answer:
         return answer.status, await answer.text()
 
@@ -39,8 +39,9 @@ async def test_either_replica_receives_in_order_and_a_repeat_counts_once(many, e
     many.model.script = held(gate := asyncio.Event(), echo)
     for number in range(6):
         chat = await emulator.direct(f"part {number}")
+    await until(lambda: len(emulator.answers) == 6)
     await emulator.redeliver()
-    await until(lambda: len(emulator.answers) >= 7)
+    await until(lambda: len(emulator.answers) == 7)
     await many.until_sql("SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM arrivals)")
     gate.set()
     await many.says(chat, "part 5")
@@ -93,8 +94,7 @@ async def test_what_was_acknowledged_waits_encrypted_and_outlasts_a_change_of_mo
     await many.stop(replica)
     many.by_http()
     replica = await many.start("ingress")
-    await many.sql("UPDATE seats SET owner = 'another', state = 'connected', lease_until = lease_until + 600")
-    await many.reaches(replica, "standby")
+    await many.lose_the_lease(replica)
     chat = await emulator.command(emulator.direct_chat(), "help")
     await until(lambda: emulator.answers == [200] and not (emulator.platform == "telegram" and emulator.updates.pending))
     [(sealed,)] = await many.sql("SELECT sealed FROM arrivals")
@@ -189,7 +189,7 @@ async def test_a_webhook_that_fails_is_unhealthy_and_one_that_is_removed_is_set_
 
     balancer.ports = []
     await emulator.direct("/status")
-    assert (await one.reaches(replica, "disconnected"))["status"] == "unhealthy"
+    assert await one.reaches(replica, "disconnected") == 503
     emulator.webhook.set()
     balancer.ports = [replica.port]
     await one.answers(chat, 2)

@@ -5,24 +5,17 @@ import pytest
 from core.adapter import GiveUp
 from core.gateway import seat
 from tests.adapters.steps import answer
-from tests.core.ingress.replicas import health
 from tests.emulators.base import until
 from tests.emulators.discord import Permission
 from tests.outcomes import answers
 from tests.platforms import RecordingInbox, only, receiving, standing_by
 
 
-@pytest.fixture(autouse=True)
-def _quick_looks(monkeypatch):
-    monkeypatch.setattr(seat, "LOOK_SECONDS", 0.1)
-    monkeypatch.setattr(seat, "RENEW_SECONDS", 0.1)
-
-
 async def test_one_listens_a_worker_reads_the_thread_and_another_takes_over(many, emulator):
     first = await many.start("ingress")
     second = await many.start("ingress", state="standby")
     worker = await many.start("worker", state="standby")
-    assert (await health(second.port))["status"] == "healthy"
+    assert await many.reaches(second, "standby") == 200
 
     chat = await emulator.discussion("sales are down", user=emulator.colleague)
     await emulator.follow_up(chat, "why?", files={"sales.csv": b"1,2"}, mention=True)
@@ -40,14 +33,13 @@ async def test_one_listens_a_worker_reads_the_thread_and_another_takes_over(many
     assert emulator.connections == 1
 
     await many.stop(second)
-    assert (await many.reaches(worker, "disconnected"))["status"] == "unhealthy"
+    assert await many.reaches(worker, "disconnected") == 503
     assert not emulator.connections
 
 
 async def test_a_holder_that_finds_its_lease_taken_hangs_up_and_waits_for_it(many, emulator):
     replica = await many.start("ingress")
-    await many.sql("UPDATE seats SET owner = 'another', state = 'connected', lease_until = lease_until + 600")
-    await many.reaches(replica, "standby")
+    await many.lose_the_lease(replica)
     await until(lambda: not emulator.connections)
     await emulator.mention("!help")
 
@@ -59,15 +51,14 @@ async def test_a_holder_that_finds_its_lease_taken_hangs_up_and_waits_for_it(man
 @only("slack")
 async def test_a_holder_that_cannot_connect_gives_way(many, emulator, monkeypatch):
     monkeypatch.setattr(seat, "PATIENCE_SECONDS", 0.5)
-    opened = emulator.sockets.open
     await many.start("ingress")
     await many.start("ingress", state="standby")
     [(holder,)] = await many.sql("SELECT owner FROM seats")
 
-    emulator.sockets.open = lambda args: {"url": opened(args)["url"].replace("ticket=", "ticket=stale")}
+    outage = emulator.inject("socket", "unavailable", times=1000)
     await emulator.disconnect()
     await many.until_sql(f"SELECT 1 FROM seats WHERE owner != '{holder}'")
-    emulator.sockets.open = opened
+    outage.times = 0
     await many.until_sql("SELECT 1 FROM seats WHERE state = 'connected'")
 
 
@@ -79,18 +70,18 @@ async def test_an_adapter_that_does_not_listen_sends_and_knows_places_as_well(em
         await other.send(answer(in_channel))
         assert [post.text for post in emulator.posts_in(chat)] == ["Done."]
 
-        spare, name = emulator.spare_channel()
+        spare, _ = emulator.spare_channel()
         emulator.remove_person(chat.channel, emulator.colleague)
         questions = [
             (in_channel.conversation, emulator.user),
             (in_channel.conversation, emulator.colleague),
-            (in_channel.conversation, emulator.user, name),
-            (in_private.conversation, emulator.user, name),
+            (in_channel.conversation, emulator.user, spare),
+            (in_private.conversation, emulator.user, spare),
         ]
         places = [await other.place(*question) for question in questions]
         assert places == [await listener.place(*question) for question in questions]
         assert [place.is_member for place in places] == [True, False, True, True]
-        assert [place.conversation.channel for place in places[2:]] == [spare, spare]
+        assert [place.top.channel for place in places[2:]] == [spare, spare]
         assert emulator.connections == 1
 
 
