@@ -8,7 +8,7 @@ from aiohttp import web
 
 from bots.current import Setup
 from bots.http.chats import Chats
-from bots.roles import Role
+from bots.roles import EVERY_ROLE, Role
 from bots.settings import Settings
 from core.gateway.gateway import Gateway
 from storage.database import Database
@@ -22,7 +22,7 @@ class Services:
     chats: Chats
     own_token: str
     """The one that was made for this data folder. HARTLINE_API_TOKEN takes its place."""
-    roles: Set[Role]
+    roles: Set[Role] = EVERY_ROLE
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     """Once it is set, a handler that is cancelled has not been left by its client."""
 
