@@ -96,13 +96,15 @@ class Intake:
             await self._notes.write("floor", self._floor)
 
     async def run(self) -> None:
-        """Take live events as they come, and fill one gap at a time between them."""
+        """Take live events as they come, and fill one gap at a time between them. A flood of the first holds up no gap."""
+        has_filled = True
         while True:
             self._list_channels()
             now = time.monotonic()
             due = next((channel for channel, gap in self._gaps.items() if gap.due <= now), None)
-            if due and self.events.empty():
+            if due and (self.events.empty() or not has_filled):
                 await self._fill(due)
+                has_filled = True
                 continue
             event = None
             with suppress(TimeoutError):
@@ -117,6 +119,7 @@ class Intake:
                     self._unlisted.add(event.id)
                 case discord.Message():
                     await self._take_live(event)
+                    has_filled = False
                 case Edit() | Deletion():
                     await self._take_change(event)
             self.events.task_done()

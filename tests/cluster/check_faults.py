@@ -28,6 +28,7 @@ from tests.outcomes import answers
 from tests.platforms import PLATFORMS, new_emulator
 
 THREADS, EACH = 50, 20
+MIX = ("slack", "telegram", "discord", "slack", "telegram")
 WRITING_SECONDS = 2
 EVERY_SECONDS = 5
 MOVE_SECONDS = 20
@@ -154,7 +155,7 @@ async def test_nothing_is_lost_doubled_or_out_of_order(tmp_path, model):
         platforms = {name: await stack.enter_async_context(new_emulator(name)) for name in PLATFORMS}
         hartline = Installation(tmp_path, model.env | {"HARTLINE_DATABASE_URL": url, "HARTLINE_REDIS_URL": redis.url})
         hartline.env |= {"HARTLINE_MAX_MESSAGES_A_MINUTE": "10000", "HARTLINE_SCHEDULE_MIN_SECONDS": "1"}
-        hartline.env |= {"HARTLINE_EMBEDDING_MODEL": "none"}
+        hartline.env |= {"HARTLINE_EMBEDDING_MODEL": "none", "HARTLINE_MAX_RUNS": "6"}
         for platform in platforms.values():
             platform.deliver_by_http(front.url)
             hartline.env |= platform.env
@@ -169,7 +170,7 @@ async def test_nothing_is_lost_doubled_or_out_of_order(tmp_path, model):
         await cluster.start(*ports)
         await cluster.until("SELECT 1 FROM seats WHERE state = 'connected' HAVING count(*) = 3")
 
-        threads = [Thread(number, platforms[PLATFORMS[number % 3]]) for number in range(THREADS)]
+        threads = [Thread(number, platforms[MIX[number % len(MIX)]]) for number in range(THREADS)]
         began = time.monotonic()
         try:
             async with asyncio.TaskGroup() as group:

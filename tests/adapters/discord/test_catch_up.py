@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from tests.adapters.steps import answer, texts
@@ -205,3 +207,24 @@ async def test_the_database_being_away_for_a_note_does_not_end_the_session(emula
     await inbox.received(2)
     assert refused
     assert emulator.gateway.identifies == 1
+
+
+async def test_a_flood_of_live_messages_does_not_keep_a_missed_one_waiting(emulator, inbox, ran_before):
+    busy, accept = emulator.new_channel(), inbox.accept
+    for channel in (emulator.new_channel(), emulator.new_channel()):
+        emulator.say(channel, f"<@{emulator.world.bot}> missed")
+    flooded = 0
+
+    async def accept_and_be_sent_more(message):
+        nonlocal flooded
+        if flooded < 200:
+            for _ in range(1 if flooded else 20):
+                emulator.say(busy, f"<@{emulator.world.bot}> more")
+            flooded += 1
+            await asyncio.sleep(0.01)
+        return await accept(message)
+
+    inbox.accept = accept_and_be_sent_more
+    async with receiving(emulator, inbox):
+        await until(lambda: texts(inbox.offered).count("missed") == 2)
+    assert 0 < flooded < 200
