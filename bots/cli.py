@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import sys
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +10,7 @@ import typer
 
 from bots import doctor, knowledge, memory, policy, runs, sandbox, schedules, setup, skills
 from bots.problem import Problem
+from bots.roles import Role
 
 if TYPE_CHECKING:
     from bots.settings import Configuration
@@ -48,11 +48,15 @@ def hartline(
 
 
 @app.command()
-def serve() -> None:
+def serve(
+    roles: Annotated[
+        list[Role] | None, typer.Argument(help="The parts of the work that this replica does. By default, all.")
+    ] = None,
+) -> None:
     """Serve every platform whose token is set."""
     from bots import serve, settings
 
-    serve.serve(_prepared(settings.load(), serving=True))
+    serve.serve(_prepared(settings.load(), serving=True), frozenset(roles or Role))
 
 
 @app.command()
@@ -129,6 +133,8 @@ def _prepared(config: "Configuration", *, serving: bool) -> "Configuration":
 
     level = config.settings.log_level
     logs.configure("warning" if level == "info" and not serving else level, config.secrets)
+    if serving and config.settings.log_format == "json":
+        logs.write_json()
     for warning in config.warnings:
         structlog.get_logger().warning(warning)
     home.make_home(config)
@@ -148,4 +154,6 @@ def main() -> None:
     try:
         app(prog_name="hartline")
     except Problem as problem:
-        sys.exit(f"hartline: {problem}")
+        from bots import logs
+
+        logs.exit_with(str(problem))

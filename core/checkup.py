@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 State = Literal["ok", "skipped", "warning", "failure"]
 
@@ -55,3 +55,10 @@ class Guide(Protocol):
 
         `server` is given while our own server is running, which must then be left undisturbed.
         """
+
+
+@runtime_checkable
+class HookedGuide(Protocol):
+    """The guide of a platform that takes another last token if it is to deliver by HTTP."""
+
+    def hooked_tokens(self, public_url: str | None) -> Sequence[Token]: ...

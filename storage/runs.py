@@ -5,18 +5,22 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, and_, case, exists, func, or_, select, update
 
 from storage.conversations import Conversations
-from storage.queries import ADDRESS, Queries, record, within
+from storage.placements import with_another_worker
+from storage.queries import ADDRESS, Queries, record, unlocked, within
 from storage.records import Address, Ending, LeaseLost, Run, RunState, Scope, Waiting
 from storage.schema import conversations, inbox, outbox, runs
+from storage.servers import is_live
 
+PATIENCE_SECONDS = 10.0
+"""For how long a message waits for the worker that has its thread's sandbox, with its jobs and its browser."""
 _ACTIVE = runs.c.state.in_(["queued", "running"])
 _LEAD = runs.c.parent_id.is_(None)
 _RELEASED = {"owner": None, "lease_until": None, "fence": runs.c.fence + 1}
 
 
 class Runs(Queries):
-    async def waiting(self, scope: Scope) -> list[Waiting]:
-        """Everything that could start, oldest first, with interrupted runs ahead of new ones."""
+    async def waiting(self, scope: Scope, owner: str = "") -> list[Waiting]:
+        """Everything that could start in that process, oldest first, with interrupted runs ahead of new ones."""
         interrupted = (
             select(runs.c.conversation_id, runs.c.principal, runs.c.id, runs.c.crashes)
             .join(conversations, conversations.c.id == runs.c.conversation_id)
@@ -25,10 +29,12 @@ class Runs(Queries):
         )
         firsts = select(func.min(inbox.c.id)).where(inbox.c.state == "pending").group_by(inbox.c.conversation_id)
         busy = exists().where(runs.c.thread_id == conversations.c.thread_id, _ACTIVE)
+        elsewhere = with_another_worker(conversations.c.thread_id, owner, self._now)
+        is_spoken_for = and_(elsewhere, inbox.c.received_at > self._now - PATIENCE_SECONDS)
         new = (
             select(inbox.c.conversation_id, inbox.c.principal)
             .join(conversations)
-            .where(inbox.c.id.in_(firsts), within(scope), ~busy)
+            .where(inbox.c.id.in_(firsts), within(scope), ~busy, ~is_spoken_for)
             .order_by(inbox.c.id)
         )
         return [Waiting(*row) for query in (interrupted, new) for row in await self._db.execute(query)]
@@ -122,13 +128,18 @@ class Runs(Queries):
 
     async def renew(self, owner: str, run_ids: Collection[int], lease: float) -> set[int]:
         """Extend those leases, and return the runs that this owner still holds."""
-        query = update(runs).where(runs.c.id.in_(run_ids), runs.c.owner == owner)
-        return set(await self._db.scalars(query.values(lease_until=self._now + lease).returning(runs.c.id)))
+        ours = and_(runs.c.id.in_(run_ids), runs.c.owner == owner)
+        await self._db.execute(update(runs).where(unlocked(runs, ours)).values(lease_until=self._now + lease))
+        return set(await self._db.scalars(select(runs.c.id).where(ours)))
 
-    async def recover(self, dead_owners: Collection[str]) -> int:
-        """Queue again, as crashed, the runs whose owner is dead or whose lease has run out."""
-        abandoned = or_(runs.c.owner.in_(dead_owners), runs.c.lease_until < self._now)
-        return await self._requeue(abandoned, crashes=1)
+    async def recover(self, dead_owners: Collection[str], owner: str = "", held: Collection[int] = ()) -> int:
+        """Queue again, as crashed, the runs whose owner is dead or whose lease has run out.
+
+        A busy run's row can be locked at every renewal. So a live server alone gives up its runs: those not `held`.
+        """
+        is_left = or_(and_(runs.c.owner == owner, runs.c.id.not_in(held)), ~is_live(runs.c.owner, self._now))
+        abandoned = or_(runs.c.owner.in_(dead_owners), and_(runs.c.lease_until < self._now, is_left))
+        return await self._requeue(unlocked(runs, and_(runs.c.state == "running", abandoned)), crashes=1)
 
     async def hand_over(self, owner: str) -> int:
         """Queue again the runs of a process that is stopping in good order."""
