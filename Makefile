@@ -12,7 +12,7 @@ run: export RUN_FILE := $(call given,FILE)
 
 .PHONY: run setup install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
 .PHONY: test-api bench-relevance bench-search
-.PHONY: dev docker-start test-image test-cluster
+.PHONY: dev docker-start test-image test-kubernetes test-cluster
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -37,7 +37,7 @@ install: .venv/installed
 	@echo "Installing Hartline into .venv"
 	@test -x $(BIN)/uv || PYTHON="$(PYTHON)" sh deploy/make-venv.sh
 	@$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock \
-		--editable '.[starter,embeddings,reload,dev]'
+		--editable '.[starter,embeddings,reload,kubernetes,dev]'
 	@touch $@
 
 voice: install
@@ -48,6 +48,9 @@ test: install
 
 test-image: install
 	tests/deploy/image/run.sh $(ARGS)
+
+test-kubernetes: install
+	tests/deploy/kubernetes/run.sh $(ARGS)
 
 test-api: install
 	HARTLINE_TEST_EXAMPLES=40 $(BIN)/pytest -s tests/bots/web/test_fuzz.py $(ARGS)

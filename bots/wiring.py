@@ -75,6 +75,9 @@ async def open_tools(setup: Setup, say: Callable[[str], None]) -> AsyncIterator[
             config.settings, home=config.home, cache=config.cache, skills=setup.library.mount, report=say
         )
         stack.push_async_callback(sandboxes.close)
+        if config.settings.sandbox == "kubernetes" and not sandboxes.backend:
+            # It would take runs from replicas that have a shell. The kubelet starts it again.
+            raise Problem(sandboxes.advice)
         setup.has_sandboxes.set()
         say(f"Commands run in a {sandboxes.backend} sandbox." if sandboxes.backend else sandboxes.advice)
         if sandboxes.limits:

@@ -1,13 +1,14 @@
 """Choosing a back end, by running a command in it."""
 
 import asyncio
+import importlib.util
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sandbox.advice import explain_bubblewrap
-from sandbox.backend import Backend, BackendError, Unbuilt
+from sandbox.backend import PARTS, SKILLS, Backend, BackendError, Bind, Unbuilt
 from sandbox.folders import ThreadFolders
 from sandbox.results import SandboxError
 from sandbox.session import Session
@@ -31,14 +32,10 @@ class Selection:
         wanted = self.settings.sandbox
         if wanted == "none":
             raise BackendError("There is no shell, because HARTLINE_SANDBOX is none. Set it to auto to get one.")
-        if wanted == "kubernetes":
-            raise BackendError(
-                "There is no shell, because HARTLINE_SANDBOX is kubernetes and this version has no Kubernetes "
-                "back end. Set it to auto, bubblewrap or docker."
-            )
         reasons = []
-        for name, attempt in (("bubblewrap", self._bubblewrap), ("docker", self._docker)):
-            if wanted in ("auto", name):
+        attempts = {"bubblewrap": self._bubblewrap, "docker": self._docker, "kubernetes": self._kubernetes}
+        for name, attempt in attempts.items():
+            if wanted == name or (wanted == "auto" and name != "kubernetes"):
                 try:
                     backend = await attempt()
                     if self.builds:
@@ -107,6 +104,26 @@ class Selection:
         return Docker.connect(
             self.settings, skills=self.skills, parts=self._parts, report=report if self.builds else None
         )
+
+    async def _kubernetes(self) -> Backend:
+        if not importlib.util.find_spec("kubernetes"):
+            raise BackendError(
+                "it needs the `kubernetes` extra. Build Hartline's image with `--build-arg IMAGE_EXTRAS=kubernetes`."
+            )
+        # That takes seconds, during which the loop has probes to answer.
+        await asyncio.to_thread(importlib.import_module, "sandbox.pods.cluster")
+        from sandbox.pods.cluster import Cluster
+        from sandbox.pods.sealing import must_not_arrive
+
+        shared = [Bind(SKILLS, self.skills, writable=False), Bind(PARTS, self._parts, writable=False)]
+        backend = await Cluster.connect(self.settings, shared)
+        try:
+            with must_not_arrive(backend.address) as attempt:
+                await self._check(backend, f"{TRIAL} && {attempt}")
+        except BaseException:
+            await backend.close()
+            raise
+        return backend
 
     async def _check(self, backend: Backend, command: str = TRIAL) -> None:
         # The operator's cap on time is for the agent's commands, and may be shorter than a cold start.

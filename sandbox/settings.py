@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+LONGEST_POD_START = 1800
+
 
 class SandboxSettings(BaseModel):
     sandbox: Literal["auto", "bubblewrap", "docker", "kubernetes", "none"] = Field(
@@ -32,4 +34,10 @@ class SandboxSettings(BaseModel):
     )
     sandbox_base_image: str = Field(
         default="python:3.12-slim", description="What that image is built on. It needs bash and Python 3.11 or later."
+    )
+    kubernetes_namespace: str | None = Field(default=None, description="That of Hartline's pod, and of sandboxes.")
+    kubernetes_pod: str | None = Field(default=None, description="The name of the pod that Hartline runs in.")
+    kubernetes_template: str | None = Field(default=None, description="The PodTemplate that sandboxes are made from.")
+    kubernetes_start_seconds: float = Field(
+        default=300, gt=0, le=LONGEST_POD_START, description="How long a pod may take to get a node and its image."
     )

@@ -78,6 +78,11 @@ async def _install(folder: Path, sandboxes: "Sandboxes", report: Callable[[str],
     library = await _playwright(folder, sandboxes, report)
     trial = await _run(sandboxes, command("version"))
     if trial.exit_code == NO_CHROMIUM or browser_chromium.lacks_libraries(trial):
+        if sandboxes.backend == "kubernetes":
+            raise PartError(
+                "The sandbox's image has no Chromium. Build one that has from sandbox/parts/browser.Dockerfile, name "
+                "it in the chart's sandbox.image, and run this again."
+            )
         if sandboxes.backend == "docker":
             await browser_chromium.into_image(sandboxes.settings, report)
         elif browser_chromium.is_debian():

@@ -7,6 +7,8 @@ from contextlib import closing
 import docker
 import psutil
 
+from tests.deploy.kubernetes import contract
+
 
 async def until(condition):
     async with asyncio.timeout(60):
@@ -41,7 +43,7 @@ def launchers(home):
 
 
 def live_sandboxes(backend, home):
-    return containers(home) if backend == "docker" else launchers(home)
+    return {"docker": containers, "bubblewrap": launchers, "kubernetes": contract.running_pods}[backend](home)
 
 
 async def destroy_sandbox(backend, home):
@@ -49,6 +51,8 @@ async def destroy_sandbox(backend, home):
     if backend == "docker":
         with closing(docker.from_env()) as client:
             client.api.remove_container(sandbox, force=True)
+    elif backend == "kubernetes":
+        await asyncio.to_thread(contract.RELEASE.kubectl, "delete", "pod", sandbox)
     else:
         inside = sandbox.children(recursive=True)
         sandbox.kill()

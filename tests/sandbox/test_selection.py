@@ -31,7 +31,7 @@ async def choose(folder, **fields):
     return await open_sandboxes(settings, home=folder / "home", cache=folder / "cache", skills=folder, report=print)
 
 
-@pytest.mark.parametrize(("name", "advice"), [("none", "Set it to auto"), ("kubernetes", "has no Kubernetes")])
+@pytest.mark.parametrize(("name", "advice"), [("none", "Set it to auto"), ("kubernetes", "The Helm chart sets them")])
 async def test_without_a_shell_files_still_work_and_nothing_runs_on_the_host(tmp_path, name, advice):
     sandboxes = await choose(tmp_path, sandbox=name)
     sandboxes.folders("main").write("notes.txt", b"notes")

@@ -1,0 +1,1 @@
+"""Sandboxes as Kubernetes pods, beside the pod that Hartline itself runs in."""
