@@ -12,6 +12,7 @@ from core.policy.access import allow_setting, guests_setting
 FIXED = (
     *("database_url", "redis_url", "host", "port", "starter_model"),
     *("sandbox", "sandbox_cgroups", "sandbox_image", "sandbox_base_image"),
+    *("kubernetes_namespace", "kubernetes_pod", "kubernetes_template"),
 )
 
 

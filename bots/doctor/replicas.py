@@ -27,7 +27,5 @@ def check_roles(servers: Sequence[Server]) -> list[Finding]:
     have = {role: sum(role in server.roles for server in servers) for role in Role}
     detail = f"{counted(len(servers), 'server')}: {', '.join(f'{count} {role}' for role, count in have.items())}."
     if lacking := " ".join(role for role, count in have.items() if not count):
-        return [
-            Finding("replicas", "failure", detail, f"Start `hartline serve {lacking}`. Until then, its work waits.")
-        ]
+        return [Finding("replicas", "failure", detail, f"Start `hartline serve {lacking}`. Until then, its work waits.")]
     return [Finding("replicas", "ok", detail)]

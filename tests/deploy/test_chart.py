@@ -61,6 +61,12 @@ def test_settings_stay_the_text_that_was_given_and_a_change_restarts_the_pods(mo
     assert pod_of(changed, "web")["metadata"] != pod_of(most, "web")["metadata"]
 
 
+def test_the_manual_s_values_are_enough():
+    example = (CHART.parents[2] / "docs/kubernetes.md").read_text().split("```")[1].removeprefix("yaml")
+
+    assert "kind: Ingress\n" in helm("template", "hartline", values=[yaml.safe_load(example)])
+
+
 def test_without_sandboxes_hartline_has_no_rights():
     objects = rendered({"sandbox": {"enabled": False, "image": ""}})
 

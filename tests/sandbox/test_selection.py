@@ -43,6 +43,12 @@ async def test_without_a_shell_files_still_work_and_nothing_runs_on_the_host(tmp
     assert not (tmp_path / "ran").exists()
 
 
+async def test_without_its_client_the_kubernetes_back_end_names_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "kubernetes", None)
+
+    assert "the `kubernetes` extra" in (await choose(tmp_path, sandbox="kubernetes")).advice
+
+
 @linux_only
 async def test_when_nothing_works_each_cause_is_named_and_nothing_is_downloaded(tmp_path, monkeypatch, replace_bwrap):
     replace_bwrap(f"echo '{REFUSED}' >&2; exit 1")
@@ -111,6 +117,6 @@ async def test_a_thread_id_cannot_lead_out_of_the_data_folder(tmp_path):
 
 
 def test_importing_the_pool_loads_no_back_end():
-    check = "import sys, sandbox.pool; assert not {'docker', 'uv', 'filelock'} & set(sys.modules)"
+    check = "import sys, sandbox.pool; assert not {'docker', 'kubernetes', 'uv', 'filelock'} & set(sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
