@@ -7,7 +7,7 @@ metadata:
   {{- include "hartline.metadata" (list . "sandbox") | nindent 2 }}
 automountServiceAccountToken: false
 ---
-# Hartline adds the command, the limits, the folders and the security context.
+# Hartline adds the command, the limits and the folders, and sets the security context anew.
 apiVersion: v1
 kind: PodTemplate
 metadata:
@@ -24,6 +24,11 @@ template:
       - name: sandbox
         image: {{ quote .Values.sandbox.image }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
+        securityContext:
+          runAsNonRoot: true
+          allowPrivilegeEscalation: false
+          capabilities: {drop: [ALL]}
+          seccompProfile: {type: RuntimeDefault}
         resources:
           requests: {{ toJson .Values.sandbox.requests }}
 {{- end }}
