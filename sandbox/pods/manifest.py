@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kubernetes.utils import parse_quantity
+
 from sandbox.backend import BackendError, Bind
 from sandbox.folders import guest_ids
 from sandbox.limits import HardStops
@@ -104,12 +106,15 @@ class OwnPod:
 def _container(given: Object, settings: SandboxSettings) -> Object:
     stops = HardStops(settings)
     limits = {"memory": str(stops.memory_bytes), "cpu": f"{round(settings.sandbox_cpus * 1000)}m"}
+    # The limits are settings, which can be lowered in the console. A request above its limit would be refused.
+    asked = given.get("resources", {}).get("requests", {})
+    requests = {name: min(amount, limits.get(name, amount), key=parse_quantity) for name, amount in asked.items()}
     return {
         "name": CONTAINER,
         "image": given["image"],
         "imagePullPolicy": given["imagePullPolicy"],
         "command": RECEIVER,
-        "resources": {"requests": given.get("resources", {}).get("requests", {}), "limits": limits},
+        "resources": {"requests": requests, "limits": limits},
         # The kubelet mounts a file of the node's here, which anyone who can reach it may fill.
         "terminationMessagePath": "/root/termination-log",
         "terminationMessagePolicy": "FallbackToLogsOnError",

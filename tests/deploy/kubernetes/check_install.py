@@ -18,7 +18,7 @@ VALUES = {
     "autoscaling": {"minReplicas": 1},
     "drainSeconds": 1,
 }
-WORKERS = "--selector=app.kubernetes.io/component=worker"
+WORKERS = "app.kubernetes.io/component=worker"
 
 
 async def installed(name, env, *values, wait):
@@ -60,7 +60,7 @@ async def test_it_does_the_main_job_and_finishes_a_run_whose_worker_is_deleted(m
         await until(lambda: answers(slack, chat), timeout=240)
         assert [post.text for post in answers(slack, chat)] == ["The note says kept."]
         assert not processes(sleep)
-        assert owners(release) == {pod["metadata"]["name"] for pod in release.get("pods", WORKERS)["items"]} != {first}
+        assert owners(release) == release.pods(WORKERS).keys() != {first}
 
         doctor = ("exec", "deploy/hartline-worker", "--", "sh", "-c", "hartline doctor --json; true")
         told = await asyncio.to_thread(release.kubectl, *doctor)
@@ -69,11 +69,11 @@ async def test_it_does_the_main_job_and_finishes_a_run_whose_worker_is_deleted(m
             "get", "--raw=/api/v1/namespaces/team/services/hartline-web:http/proxy/health?probe=ready"
         )
         assert json.loads(health).items() >= {"roles": ["web"], "database": "ok", "redis": "ok"}.items()
-        states = [each for pod in release.get("pods")["items"] for each in pod["status"]["containerStatuses"]]
+        states = [each for pod in release.pods().values() for each in pod["status"]["containerStatuses"]]
         assert {each["restartCount"] for each in states} == {0}
 
         await asyncio.to_thread(release.uninstall)
-        await until(lambda: not release.get("pods")["items"], timeout=120)
+        await until(lambda: not release.pods(), timeout=120)
         assert release.get("pvc/hartline")["status"]["phase"] == "Bound"
 
 
@@ -83,7 +83,7 @@ async def test_where_sandboxes_would_have_a_network_a_worker_says_so_and_does_no
 
     def last_words():
         states = [
-            each for pod in release.get("pods", WORKERS)["items"] for each in pod["status"].get("containerStatuses", ())
+            each for pod in release.pods(WORKERS).values() for each in pod["status"].get("containerStatuses", ())
         ]
         return [each["lastState"]["terminated"] for each in states if each["lastState"]]
 

@@ -119,12 +119,11 @@ async def test_the_cluster_removes_the_sandboxes_of_a_replica_whose_pod_is_delet
         ({"nodeSelector": {"pool": "none"}}, {"kubernetes_start_seconds": 5}, "Unschedulable, 0/1 nodes are available"),
         ({"image": "Not A Name"}, {}, "InvalidImageName"),
         ({"image": "registry.test/pause:1"}, {}, "Build the sandbox's image"),
-        ({"requests": {"memory": "64Gi"}}, {}, "must be less than or equal to memory limit"),
         ({}, {"kubernetes_template": "other"}, 'cannot get resource "podtemplates"'),
         ({}, {"kubernetes_pod": "absent"}, 'pods "absent" not found'),
         ({}, {"cache": Path("/run/elsewhere")}, "Mount a PersistentVolumeClaim there"),
     ],
-    ids=["open", "no-node", "bad-image", "wrong-image", "requests", "template", "pod", "cache"],
+    ids=["open", "no-node", "bad-image", "wrong-image", "template", "pod", "cache"],
 )
 async def test_what_is_amiss_is_named_and_leaves_no_pod(upgrade, tmp_path, sandbox, fields, words):
     upgrade(sandbox)

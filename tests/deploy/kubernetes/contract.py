@@ -4,11 +4,11 @@ A pod that does nothing stands for Hartline's. It has the volume at the path whe
 """
 
 import json
-from pathlib import Path
+import os
 
-from tests.deploy.kubernetes.release import IDLE, SEALED, Release
+from tests.deploy.kubernetes.release import CLUSTER, IDLE, SEALED, Release
 
-RELEASE = Release("contract")
+RELEASE = Release(os.environ.get("HARTLINE_KUBERNETES_NAMESPACE", "contract"))
 
 
 def add_owner(name):
@@ -45,7 +45,7 @@ def main():
     add_owner("owner")
     config = json.loads(RELEASE.kubectl("config", "view", "--output=json"))
     config["users"][0]["user"] = {"token": RELEASE.kubectl("create", "token", "hartline-provisioner", "--duration=9h")}
-    (path := Path("/run/cluster/provisioner.yaml")).write_text(json.dumps(config))
+    (path := CLUSTER / f"{RELEASE.namespace}.yaml").write_text(json.dumps(config))
     print(f"export KUBECONFIG={path} XDG_CACHE_HOME={RELEASE.volume}/cache HARTLINE_KUBERNETES_POD=owner")
     print(f"export HARTLINE_KUBERNETES_NAMESPACE={RELEASE.namespace} HARTLINE_KUBERNETES_TEMPLATE=hartline-sandbox")
 

@@ -1,18 +1,20 @@
 """The chart, installed on cluster.sh's cluster, in a namespace of its own that enforces the restricted level."""
 
 import json
+import ssl
 from pathlib import Path
+from urllib.request import urlopen
 
 from tests.deploy.helm import LEAST, helm, run
 
-ADMIN = "--kubeconfig=/run/cluster/admin.yaml"
+CLUSTER = Path("/run/cluster")
+ADMIN = f"--kubeconfig={CLUSTER}/admin.yaml"
 NODE = "10.244.0.1"
 """Where pods find our loopback."""
 SEALED = {"sandbox": {"runtimeClassName": "sealed"}}
 IDLE = {"autoscaling": {"enabled": False}} | {
     "roles": {role: {"replicas": 0} for role in ("ingress", "worker", "scheduler", "web")}
 }
-SANDBOXES = "--selector=app.kubernetes.io/name=hartline-sandbox"
 
 
 class Release:
@@ -54,5 +56,13 @@ class Release:
     def uninstall(self):
         run("helm", "uninstall", ADMIN, f"--namespace={self.namespace}", "hartline")
 
+    def pods(self, selector=""):
+        """By name. Tests ask this in loops, and kubectl is slow to start."""
+        context = ssl.create_default_context(cafile=CLUSTER / "cert.pem")
+        context.load_cert_chain(CLUSTER / "cert.pem", CLUSTER / "key.pem")
+        url = f"https://127.0.0.1:6443/api/v1/namespaces/{self.namespace}/pods?labelSelector={selector}"
+        with urlopen(url, context=context) as answer:
+            return {each["metadata"]["name"]: each for each in json.load(answer)["items"]}
+
     def sandboxes(self):
-        return {each["metadata"]["name"]: each for each in self.get("pods", SANDBOXES)["items"]}
+        return self.pods("app.kubernetes.io/name=hartline-sandbox")
