@@ -13,7 +13,7 @@ from typing import Self
 
 import structlog
 
-from sandbox.backend import BackendError, Bind, Connection, Controller
+from sandbox.backend import PARTS, BackendError, Bind, Connection, Controller
 from sandbox.pods.api import Api
 from sandbox.pods.channel import Channel
 from sandbox.pods.handover import GIVER
@@ -35,7 +35,7 @@ class Cluster:
 
     def __init__(self, api: Api, own: OwnPod, template: str, shared: Sequence[Bind]) -> None:
         # The folder of the parts may be made only later, and would then fail every start.
-        for bind in shared:
+        for bind in (each for each in shared if each.inside == PARTS):
             own.claimed(bind)
         self.address: str = own.pod["status"]["podIP"]
         self._api, self._own, self._template, self._shared = api, own, template, shared
