@@ -82,9 +82,7 @@ async def test_where_sandboxes_would_have_a_network_a_worker_says_so_and_does_no
     release = await installed("unsealed", env_for_pods(model), alone, wait=False)
 
     def last_words():
-        states = [
-            each for pod in release.pods(WORKERS).values() for each in pod["status"].get("containerStatuses", ())
-        ]
+        states = [each for pod in release.pods(WORKERS).values() for each in pod["status"].get("containerStatuses", ())]
         return [each["lastState"]["terminated"] for each in states if each["lastState"]]
 
     [ended] = await until(last_words, timeout=240)

@@ -115,7 +115,6 @@ async def test_the_cluster_removes_the_sandboxes_of_a_replica_whose_pod_is_delet
 @pytest.mark.parametrize(
     ("sandbox", "fields", "words"),
     [
-        ({"runtimeClassName": ""}, {}, "does not enforce the chart's NetworkPolicy"),
         ({"nodeSelector": {"pool": "none"}}, {"kubernetes_start_seconds": 5}, "Unschedulable, 0/1 nodes are available"),
         ({"image": "Not A Name"}, {}, "InvalidImageName"),
         ({"image": "registry.test/pause:1"}, {}, "Build the sandbox's image"),
@@ -123,7 +122,7 @@ async def test_the_cluster_removes_the_sandboxes_of_a_replica_whose_pod_is_delet
         ({}, {"kubernetes_pod": "absent"}, 'pods "absent" not found'),
         ({}, {"cache": Path("/run/elsewhere")}, "Mount a PersistentVolumeClaim there"),
     ],
-    ids=["open", "no-node", "bad-image", "wrong-image", "template", "pod", "cache"],
+    ids=["no-node", "bad-image", "wrong-image", "template", "pod", "cache"],
 )
 async def test_what_is_amiss_is_named_and_leaves_no_pod(upgrade, tmp_path, sandbox, fields, words):
     upgrade(sandbox)
