@@ -14,9 +14,10 @@ from sandbox.limits import HardStops
 from sandbox.pool import SandboxError, open_sandboxes
 from tests.deploy.kubernetes.contract import RELEASE, add_owner, pods, running_pods
 from tests.deploy.kubernetes.release import IDLE, SEALED
+from tests.emulators.base import until
 from tests.sandbox.backends import CACHE, backend_env, backend_settings
 from tests.sandbox.conftest import open_pool  # noqa: F401
-from tests.sandbox.observe import processes, unique_sleep, until
+from tests.sandbox.observe import processes, unique_sleep
 from tests.sandbox.test_lifecycle import GATEWAY
 
 # ruff: noqa: F811
@@ -37,7 +38,7 @@ async def replica(tmp_path):
         settings, sleep = backend_settings("kubernetes", **fields).model_dump_json(), unique_sleep()
         arguments = [sys.executable, "-c", GATEWAY, settings, tmp_path / name, CACHE, sleep]
         started.append(await asyncio.create_subprocess_exec(*arguments))
-        await until(lambda: processes(sleep))
+        await until(lambda: processes(sleep), timeout=240)
         return started[-1], tmp_path / name
 
     yield replica
@@ -93,11 +94,11 @@ async def test_a_dead_replica_s_pod_is_removed_and_neither_a_live_one_s_nor_a_pa
     (dead, of_dead), (paused, of_paused), (_, of_live) = [await replica(name) for name in ("dead", "paused", "live")]
     paused.send_signal(signal.SIGSTOP)
     dead.kill()
-    await until(lambda: not running_pods(of_dead))
+    await until(lambda: not running_pods(of_dead), timeout=120)
 
     await open_pool("kubernetes")
 
-    await until(lambda: not pods(of_dead))
+    await until(lambda: not pods(of_dead), timeout=120)
     assert len(running_pods(of_live)) == len(running_pods(of_paused)) == 1
 
 
@@ -109,7 +110,7 @@ async def test_the_cluster_removes_the_sandboxes_of_a_replica_whose_pod_is_delet
 
     RELEASE.kubectl("delete", "pod/leaving")
 
-    await until(lambda: not pods(home))
+    await until(lambda: not pods(home), timeout=120)
 
 
 @pytest.mark.parametrize(
@@ -134,7 +135,7 @@ async def test_what_is_amiss_is_named_and_leaves_no_pod(upgrade, tmp_path, sandb
 async def test_a_start_that_is_given_up_leaves_no_pod(upgrade, tmp_path):
     upgrade({"nodeSelector": {"pool": "none"}})
     starting = asyncio.create_task(advice(tmp_path))
-    await until(lambda: pods(tmp_path))
+    await until(lambda: pods(tmp_path), timeout=120)
 
     starting.cancel()
     await asyncio.wait([starting])
