@@ -11,7 +11,9 @@ import pytest
 from sandbox.backend import Bind
 from sandbox.grant import Grant
 from sandbox.limits import HardStops
+from sandbox.pods.cluster import is_abandoned
 from sandbox.pool import SandboxError, open_sandboxes
+from sandbox.settings import LONGEST_POD_START
 from tests.deploy.kubernetes.contract import RELEASE, add_owner, pods, running_pods
 from tests.deploy.kubernetes.release import IDLE, SEALED
 from tests.emulators.base import until
@@ -100,6 +102,17 @@ async def test_a_dead_replica_s_pod_is_removed_and_neither_a_live_one_s_nor_a_pa
 
     await until(lambda: not pods(of_dead), timeout=120)
     assert len(running_pods(of_live)) == len(running_pods(of_paused)) == 1
+
+
+def test_a_pod_that_never_starts_is_abandoned_only_when_no_replica_can_still_be_waiting_for_it():
+    def abandoned(phase, age):
+        return is_abandoned(
+            {"metadata": {"creationTimestamp": "1970-01-01T00:00:00Z"}, "status": {"phase": phase}}, age
+        )
+
+    assert not abandoned("Pending", LONGEST_POD_START + 60)
+    assert abandoned("Pending", 3601)
+    assert not abandoned("Running", 10**6)
 
 
 async def test_the_cluster_removes_the_sandboxes_of_a_replica_whose_pod_is_deleted(replica):
