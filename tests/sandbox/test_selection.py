@@ -31,7 +31,7 @@ async def choose(folder, **fields):
     return await open_sandboxes(settings, home=folder / "home", cache=folder / "cache", skills=folder, report=print)
 
 
-@pytest.mark.parametrize(("name", "advice"), [("none", "Set it to auto"), ("kubernetes", "has no Kubernetes")])
+@pytest.mark.parametrize(("name", "advice"), [("none", "Set it to auto"), ("kubernetes", "The Helm chart sets them")])
 async def test_without_a_shell_files_still_work_and_nothing_runs_on_the_host(tmp_path, name, advice):
     sandboxes = await choose(tmp_path, sandbox=name)
     sandboxes.folders("main").write("notes.txt", b"notes")
@@ -41,6 +41,12 @@ async def test_without_a_shell_files_still_work_and_nothing_runs_on_the_host(tmp
     with pytest.raises(SandboxError, match="no shell"):
         await sandboxes.run("main", f"touch {tmp_path}/ran")
     assert not (tmp_path / "ran").exists()
+
+
+async def test_without_its_client_the_kubernetes_back_end_names_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "kubernetes", None)
+
+    assert "the `kubernetes` extra" in (await choose(tmp_path, sandbox="kubernetes")).advice
 
 
 @linux_only
@@ -111,6 +117,6 @@ async def test_a_thread_id_cannot_lead_out_of_the_data_folder(tmp_path):
 
 
 def test_importing_the_pool_loads_no_back_end():
-    check = "import sys, sandbox.pool; assert not {'docker', 'uv', 'filelock'} & set(sys.modules)"
+    check = "import sys, sandbox.pool; assert not {'docker', 'kubernetes', 'uv', 'filelock'} & set(sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
