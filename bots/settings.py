@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 import platformdirs
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import BaseModel, Field, SecretStr, field_validator
 
 from bots import policy_sections
 from bots.extensions import Extensions, read_extensions
@@ -24,14 +24,23 @@ from core.policy.access import EVERYONE, Access, allow_setting, guests_setting
 from core.policy.dangers import dangers
 from core.settings import AgentSettings
 from sandbox.settings import SandboxSettings
+from storage import relay
 
 
 class Settings(AgentSettings, SandboxSettings, StarterSettings, HttpSettings):
     """Each field is the key <field> in config.yaml and, unless it is a section, the variable HARTLINE_<FIELD>."""
 
     database_url: SecretStr | None = Field(None, description="A PostgreSQL URL. By default, SQLite in the data folder.")
+    redis_url: SecretStr | None = Field(None, description="A Redis URL, which makes replicas quicker.")
     admins: str = Field("", description="Who has the role admin: slack:U012,telegram:42.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="How much the server logs.")
+
+    @field_validator("redis_url")
+    @classmethod
+    def _is_for_redis(cls, url: SecretStr | None) -> SecretStr | None:
+        if url:
+            relay.check_url(url.get_secret_value())
+        return url
 
 
 @dataclass
@@ -59,7 +68,7 @@ class Configuration:
 def variables() -> list[str]:
     names = ["HARTLINE_HOME", *(f"HARTLINE_{name}" for name in Settings.model_fields if name not in SECTIONS)]
     for platform in PLATFORMS:
-        names += [f"{platform.name}_{name}" for name in (*platform.settings_class.model_fields, "allow", "guests")]
+        names += [f"{platform.name}_{name}" for name in (*platform.fields, "allow", "guests")]
     return [name.upper() for name in names]
 
 
@@ -85,7 +94,7 @@ def assemble(sources: Sources, running: Configuration | None = None) -> Configur
         if sources.get(platform.token_variable):
             config.has_token = True
             try:
-                config.platforms[platform] = sources.build(platform.settings_class, platform.name.upper())
+                config.platforms[platform] = settings_of(platform, sources, settings)
             except Problem as problem:
                 state = "would be off after a restart" if running else "is off"
                 config.platform_faults.append(f"{platform.name.title()} {state}: {problem}")
@@ -101,6 +110,10 @@ def assemble(sources: Sources, running: Configuration | None = None) -> Configur
             advice = "Write to the bot, and it will tell you the id to put there, and a code for `hartline access`."
             faults.append(f"{allow_setting(name)} admits nobody yet. {advice}")
     return config
+
+
+def settings_of(platform: Platform, sources: Sources, settings: Settings) -> BaseModel:
+    return sources.build(platform.settings_class, platform.name.upper(), {"public_url": settings.public_url})
 
 
 def credentials(config: Configuration) -> list[str]:
