@@ -15,14 +15,12 @@ x-checks: &checks
 
 # Root with no capabilities, and in Hartline's group, so that Hartline alone can open what these make.
 x-aide: &aide
-  image: &image ${COMPOSE_PROJECT_NAME}:local
-  pull_policy: never
+  pull_policy: build
+  build: {context: ., dockerfile: deploy/Dockerfile, target: aide, args: [PYTHON_IMAGE]}
   user: "0:10001"
   cap_drop: [ALL]
   read_only: true
   network_mode: none
-  working_dir: /
-  tmpfs: [/data, /cache]
 
 services:
   nginx:
@@ -52,12 +50,8 @@ services:
 
   hartline:
     <<: *service
-    image: *image
     pull_policy: build
-    build:
-      context: .
-      dockerfile: deploy/Dockerfile
-      args: [PYTHON_IMAGE, IMAGE_EXTRAS]
+    build: {context: ., dockerfile: deploy/Dockerfile, args: [PYTHON_IMAGE, IMAGE_EXTRAS]}
     init: true
     env_file:
       - {path: .env, required: false}
@@ -138,12 +132,11 @@ services:
 
   secrets:
     <<: [*aide, *service]
-    entrypoint: [sh, /app/deploy/make-secrets.sh]
+    entrypoint: [sh, /make-secrets.sh]
     restart: "no"
     volumes:
       - postgres-secret:/secrets/postgres
       - redis-secret:/secrets/redis
-    healthcheck: {disable: true}
 
 networks:
   front:

@@ -4,7 +4,7 @@
 #
 # The base is of Debian's family, and has Python 3.11 or later with venv.
 ARG PYTHON_IMAGE=python:3.12-slim-bookworm
-FROM ${PYTHON_IMAGE}
+FROM ${PYTHON_IMAGE} AS system
 
 # git fetches skills, curl asks for health, and socat hands Docker's socket to a user who is not root.
 RUN apt-get update \
@@ -14,6 +14,11 @@ RUN apt-get update \
     && useradd --uid 10001 --gid 10001 --home-dir /cache --no-log-init hartline \
     && install -d -o hartline -g hartline -m 700 /data /cache
 
+# For two small services of docker-compose.yml, which then need not be made anew with each change of Hartline.
+FROM system AS aide
+COPY deploy/make-secrets.sh /
+
+FROM system
 ENV PATH=/venv/bin:$PATH
 WORKDIR /app
 
@@ -37,8 +42,7 @@ VOLUME ["/data", "/cache"]
 WORKDIR /data
 USER 10001:10001
 EXPOSE 2026
-# The first start builds the sandbox's image, and may download the starter model.
-HEALTHCHECK --interval=5s --timeout=5s --start-period=30m --retries=6 \
+HEALTHCHECK --interval=5s --timeout=5s --start-period=5m --retries=6 \
     CMD curl --fail --silent --show-error --noproxy '*' "http://127.0.0.1:${HARTLINE_PORT:-2026}/health?probe=ready"
 ENTRYPOINT ["hartline"]
 CMD ["serve"]

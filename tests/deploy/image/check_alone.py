@@ -17,7 +17,7 @@ from tests.emulators.base import until
 from tests.installed import GUARD
 from tests.sandbox.backends import backend_env
 
-IMAGE = "hartline:local"
+IMAGE = "hartline:test"
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import uuid
 from contextlib import asynccontextmanager, closing
@@ -49,7 +50,7 @@ async def checkout(folder, settings):
         yield project
     finally:
         print(await project.compose("logs"))
-        await project.compose("down", "--volumes")
+        await project.compose("down", "--volumes", "--rmi=local")
 
 
 async def bearer(project):
@@ -88,7 +89,9 @@ async def test_it_is_set_up_does_the_main_job_and_keeps_everything_when_it_is_ma
 
         async with httpx.AsyncClient(base_url=f"https://{FRONT}", headers=headers, verify=trusting) as api:
             assert (await api.get(f"{uploads}/list")).json()["count"] == 1
-        looking = "id -u; ls /mnt/user-data/outputs; ls /sys/class/net; find /mnt/skills -name SKILL.md -printf skills -quit"
+        looking = (
+            "id -u; ls /mnt/user-data/outputs; ls /sys/class/net; find /mnt/skills -name SKILL.md -printf skills -quit"
+        )
         model.script = in_turn(call("bash", command=looking, description="Looking"), lambda said: said.results[-1])
         await slack.follow_up(chat, "What is there?")
         await until(lambda: len(answers(slack, chat)) == 3, timeout=120)
@@ -96,17 +99,23 @@ async def test_it_is_set_up_does_the_main_job_and_keeps_everything_when_it_is_ma
         assert model.requests[-1].body["model"] == "first"
 
 
-async def test_its_stores_have_passwords_of_their_own_and_a_stream_passes_nginx(tmp_path, model):
+async def test_two_replicas_share_stores_that_have_passwords_of_their_own(tmp_path, model):
     async with (
         EmbeddingServer() as embeddings,
         checkout(tmp_path, seen_from_a_container(model).env | seen_from_a_container(embeddings).env) as project,
     ):
-        await (compose := project.compose)(*UP)
+        await (compose := project.compose)(*UP, "--scale=hartline=2")
+        async with httpx.AsyncClient(base_url=f"http://{FRONT}", timeout=60) as client:
+            for _ in range(24):
+                assert (await client.get("/health?probe=ready")).json()["redis"] == "ok"
+                await client.get("/api/models")
+        assert len(set(re.findall(r'/api/models" 401 .* replica="(.*?)"', await compose("logs", "nginx")))) == 2
 
         api = get_client(url=f"http://{FRONT}/api/langgraph", api_key=None, headers=await bearer(project))
         thread, question = await api.threads.create(), {"messages": [{"role": "user", "content": "Marco"}]}
         events = [each async for each in api.runs.stream(thread["thread_id"], "lead_agent", input=question)]
-        assert [each["type"] for each in events[-1].data["messages"]] == ["human", "ai"]
+        *_, state = (each.data for each in events if each.event == "values")
+        assert [each["type"] for each in state["messages"]] == ["human", "ai"]
         await api.aclose()
 
         adding = "echo The pager rotates. >/tmp/pager.txt && hartline knowledge add /tmp/pager.txt"
@@ -114,12 +123,11 @@ async def test_its_stores_have_passwords_of_their_own_and_a_stream_passes_nginx(
         assert "vector" in await sql(project, "SELECT extname FROM pg_extension")
 
         assert "NOAUTH" in await compose("exec", "redis", "redis-cli", "ping")
-        redis = "import redis; print(redis.from_url(open('/secrets/redis/url').read().strip()).ping())"
-        assert await compose("exec", "hartline", "python", "-c", redis) == "True\n"
         passwords = (await compose("exec", "hartline", "sh", "-c", "cat /secrets/*/password")).split()
         shown = await compose("logs") + await compose("config")
         assert [(len(each), each in shown) for each in set(passwords)] == [(64, False)] * 2
-        assert await compose("exec", "nginx", "sh", "-c", "getent hosts hartline postgres redis | wc -l") == "1\n"
+        known = await compose("exec", "nginx", "sh", "-c", "getent hosts postgres redis hartline || true")
+        assert set(known.split()[1::2]) == {"hartline"}
 
 
 async def test_in_development_an_edit_of_the_checkout_is_served(tmp_path, model):
@@ -130,11 +138,19 @@ async def test_in_development_an_edit_of_the_checkout_is_served(tmp_path, model)
     async with checkout(tmp_path, seen_from_a_container(model).env) as project:
         run = await project.start("docker-start", "COMPOSE=docker-compose", program="make")
         try:
-            await until(lambda: "Ready" in run.out, timeout=300, what=lambda: run.out + run.log)
+            await until(lambda: "[info] Ready" in run.out, timeout=300, what=lambda: run.out + run.log)
             assert not await is_edited()
             edited = tmp_path / "bots" / "http" / "application.py"
             edited.write_text(edited.read_text().replace("_HEADERS = {", '_HEADERS = {"X-Edited": "yes",'))
-            await until(lambda: run.out.count("Ready") == 2, timeout=300, what=lambda: run.out)
+            await until(lambda: run.out.count("[info] Ready") == 2, timeout=300, what=lambda: run.out)
             assert await is_edited()
         finally:
             await run.end(signal.SIGTERM)
+
+
+async def test_it_runs_with_no_socket_as_the_manual_says(tmp_path, model):
+    (tmp_path / "docker-compose.override.yml").write_text("services:\n  engine:\n    profiles: [unused]\n")
+    async with checkout(tmp_path, seen_from_a_container(model).env | {"HARTLINE_SANDBOX": "none"}) as project:
+        await project.compose(*UP)
+        assert set((await project.compose("ps", "--services")).split()) == {"hartline", "nginx", "postgres", "redis"}
+        assert "Marco" in await project.compose("exec", "hartline", "hartline", "ask", "Marco")

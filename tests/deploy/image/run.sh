@@ -29,7 +29,7 @@ build_images() {
     for name in python nginx redis postgres; do
         build --build-arg "DEBIAN=$HARTLINE_TEST_BASE_IMAGE" --target $name --tag stand-in-$name "$context"
     done
-    build --build-arg PYTHON_IMAGE --file deploy/Dockerfile --tag hartline:local .
+    build --build-arg PYTHON_IMAGE --file deploy/Dockerfile --tag hartline:test .
 }
 
 # The builds need this machine's network. The tests get one of their own, with no way out, in which the engine may make
