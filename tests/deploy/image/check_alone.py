@@ -90,12 +90,13 @@ async def test_it_says_why_it_can_have_no_sandbox(run, options, words):
 async def test_a_container_leaves_alone_the_sandboxes_of_others_with_the_same_host_name(run, engine):
     image = backend_env("docker")["HARTLINE_SANDBOX_IMAGE"]
     of_the_host = engine.containers.create(image, "true", labels={OWNER_LABEL: f"{socket.gethostname()}:{os.getpid()}"})
-    pool = "Docker.connect(SandboxSettings(sandbox_image=sys.argv[1]), skills=Path('/data'), parts=Path('/cache'), report=None)"
-    program = f"""
+    program = """
 import sys, time
 from pathlib import Path
 from sandbox.containers import Docker, SandboxSettings
-print({pool}._create([], SandboxSettings()), flush=True)
+settings = SandboxSettings(sandbox_image=sys.argv[1])
+backend = Docker.connect(settings, skills=Path("/data"), parts=Path("/cache"), report=None)
+print(backend._create([], settings), flush=True)
 time.sleep(120)
 """
     # A neighbour that has created a sandbox and not yet started it, under a process id that the other does not have.
