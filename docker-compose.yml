@@ -11,7 +11,8 @@ x-checks: &checks
   interval: 5s
   timeout: 5s
   retries: 6
-  start_period: 1m
+  # As long as the image gives Hartline, since nginx is not well until that answers.
+  start_period: 5m
 
 # Root with no capabilities, and in Hartline's group, so that Hartline alone can open what these make.
 x-aide: &aide
