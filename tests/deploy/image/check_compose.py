@@ -138,11 +138,11 @@ async def test_in_development_an_edit_of_the_checkout_is_served(tmp_path, model)
     async with checkout(tmp_path, seen_from_a_container(model).env) as project:
         run = await project.start("docker-start", "COMPOSE=docker-compose", program="make")
         try:
-            await until(lambda: "[info] Ready" in run.out, timeout=300, what=lambda: run.out + run.log)
+            await until(lambda: "[info] Ready" in run.log, timeout=300, what=lambda: run.out + run.log)
             assert not await is_edited()
             edited = tmp_path / "bots" / "http" / "application.py"
             edited.write_text(edited.read_text().replace("_HEADERS = {", '_HEADERS = {"X-Edited": "yes",'))
-            await until(lambda: run.out.count("[info] Ready") == 2, timeout=300, what=lambda: run.out)
+            await until(lambda: run.log.count("[info] Ready") == 2, timeout=300, what=lambda: run.log)
             assert await is_edited()
         finally:
             await run.end(signal.SIGTERM)
