@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bots import doctor, knowledge, memory, policy, runs, sandbox, schedules, setup, skills
+from bots import backup, doctor, knowledge, memory, policy, runs, sandbox, schedules, setup, skills
 from bots.problem import Problem
 
 if TYPE_CHECKING:
@@ -119,6 +119,8 @@ app.command()(setup.setup)
 app.command()(doctor.doctor)
 app.command()(policy.usage)
 app.command()(policy.audit)
+app.command()(backup.backup)
+app.command()(backup.restore)
 
 
 def _prepared(config: "Configuration", *, serving: bool) -> "Configuration":

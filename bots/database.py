@@ -2,22 +2,43 @@
 
 import json
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
+from bots.home import check_restored
 from bots.problem import Problem
 from bots.settings import Configuration
 from core.policy import secrets
-from storage.database import Clock, Database, open_database
+from storage.database import Clock, Database, database_at, open_database
+from storage.migrations import refuse_newer
 from storage.records import StorageUnavailable
 
 
 @asynccontextmanager
 async def open_storage(config: Configuration, clock: Clock = time.time) -> AsyncIterator[Database]:
+    check_restored(config)
+    with _explained(config) as url:
+        async with open_database(url, config.home, clock, _as_json) as database:
+            yield database
+
+
+@asynccontextmanager
+async def unmigrated_storage(config: Configuration) -> AsyncIterator[Database]:
+    """As it is, at whatever revision. A SQLite file that is missing is made only once it is used."""
+    with _explained(config) as url:
+        database = database_at(url, config.home)
+        try:
+            await refuse_newer(database.file)
+            yield database
+        finally:
+            await database.close()
+
+
+@contextmanager
+def _explained(config: Configuration) -> Iterator[str | None]:
     url = config.settings.database_url
     try:
-        async with open_database(url.get_secret_value() if url else None, config.home, clock, _as_json) as database:
-            yield database
+        yield url.get_secret_value() if url else None
     except StorageUnavailable as error:
         which = "at HARTLINE_DATABASE_URL" if url else f"in {config.home}"
         raise Problem(f"The database {which} cannot be used: {error}") from None

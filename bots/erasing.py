@@ -4,6 +4,7 @@ import asyncio
 import json
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from adapters.terminal.adapter import OPERATOR
 from bots import asking, settings
@@ -15,7 +16,9 @@ from core.gateway.leases import is_held
 from core.policy.erasure import Eraser, Outcome, Survey, survey
 from core.wording import counted, one_line
 from storage.anonymising import Person
+from storage.database import database_at
 from storage.records import Json
+from storage.snapshots import snapshots_of
 
 MOST_SHARED = 20
 BEYOND_REACH = "Out of Hartline's reach: the chat's own copy, the model provider's, backups and logs."
@@ -82,7 +85,7 @@ def _preview(config: settings.Configuration, person: Person, found: Survey) -> s
 
 def _report(config: settings.Configuration, person: Person, found: Survey, outcome: Outcome, *, in_full: bool) -> str:
     if found.is_empty:
-        lines = [f"There is nothing of {person.principal} to erase."]
+        lines = [f"There is nothing of {person.principal} to erase.", *_snapshots(config)]
         lines += [f"Removed {counted(outcome.files, 'file')} that an earlier deletion had left."] * bool(outcome.files)
     elif in_full:
         lines = [f"Erased, of {person.principal}:", *_contents(found), *_cautions(config, person, found)]
@@ -137,6 +140,14 @@ def _notes(config: settings.Configuration, person: Person, found: Survey) -> Ite
     for row in found.schedules:
         if row.name:
             yield f"Take the schedule `{row.name}` out of config.yaml, or it will be made again."
+    yield from _snapshots(config)
+
+
+def _snapshots(config: settings.Configuration) -> Iterator[str]:
+    url = config.settings.database_url
+    if file := database_at(url.get_secret_value() if url else None, config.home).file:
+        for snapshot in snapshots_of(Path(file)):
+            yield f"{snapshot} is a copy of the database from before an upgrade, and may hold their data. Delete it."
 
 
 def _described(config: settings.Configuration, person: Person, found: Survey, outcome: Outcome | None) -> Json:

@@ -1,11 +1,15 @@
 """The data folder, and the lock that its server holds."""
 
 import hashlib
+import os
 import stat
 from pathlib import Path
 
 from bots.problem import Problem
 from bots.settings import Configuration
+
+RESTORING = "restoring.json"
+"""It is there from the start of a restore to its end."""
 
 
 def server_lock(config: Configuration) -> Path:
@@ -23,6 +27,11 @@ def is_served(config: Configuration) -> bool:
         return server_lock(config).exists() and is_held(server_lock(config))
     except OSError:
         return False
+
+
+def check_restored(config: Configuration) -> None:
+    if os.path.lexists(config.home / RESTORING):
+        raise Problem(f"A restore into {config.home} has not finished. If it was cut short, run it again.")
 
 
 def make_home(config: Configuration) -> None:

@@ -92,7 +92,7 @@ def rewriting(sources: Sources, running: Configuration | None = None) -> Iterato
             yield (draft := Draft(now))
             if texts := draft.texts():
                 _check(now, texts, running)
-                _write(texts)
+                write(texts)
                 draft.written = texts
     except Timeout:
         raise Problem(f"Another command is changing the settings in {home}. Try again.") from None
@@ -114,7 +114,7 @@ def _check(old: Sources, texts: Mapping[Path, str], running: Configuration | Non
         raise Problem(f"Nothing was changed. {overridden}")
 
 
-def _write(texts: Mapping[Path, str]) -> None:
+def write(texts: Mapping[Path, str]) -> None:
     """Every file is ready before the first is replaced, so a full disk leaves them all as they were."""
     with ExitStack() as stack:
         ready = {}

@@ -71,7 +71,7 @@ class ThreadFolders:
             if folder.is_symlink():
                 raise OSError(errno.ELOOP, "a thread's folder is a link")
             folder.chmod(0o755)
-            _hand_over(folder)
+            hand_over(folder)
         return mounts
 
     def open(self, path: str) -> BinaryIO:
@@ -180,7 +180,7 @@ class ThreadFolders:
                 parent, folder = folder, os.open(name, _FOLDER, dir_fd=folder)
                 os.close(parent)
                 if create:
-                    _hand_over(folder)
+                    hand_over(folder)
             yield folder
         finally:
             os.close(folder)
@@ -195,7 +195,7 @@ class ThreadFolders:
                 file.flush()
                 os.fchmod(file.fileno(), mode)
                 os.fsync(file.fileno())
-                _hand_over(file.fileno())
+                hand_over(file.fileno())
             yield staged
         finally:
             staged.unlink(missing_ok=True)
@@ -255,7 +255,7 @@ def _same_bytes(name: str, folder: int, source: Path) -> bool:
         return not existing.read(1)
 
 
-def _hand_over(target: Path | int) -> None:
+def hand_over(target: Path | int) -> None:
     if os.geteuid() == 0:
         # Where root may not give files away, no back end passes its check, and the host is the only user.
         with suppress(OSError):

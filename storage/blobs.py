@@ -12,6 +12,8 @@ from typing import BinaryIO
 
 from storage.records import Blob
 
+_KEEPING = "backup.lock"
+
 
 class TooLarge(Exception):
     """The content is longer than the caller allows."""
@@ -40,11 +42,11 @@ class Blobs:
                     copy.write(chunk)
             path = self.path(digest.hexdigest())
             path.parent.mkdir(exist_ok=True)
-            _sync(partial)
+            sync(partial)
             with self._locked(fcntl.LOCK_SH):
                 partial.replace(path)
-        _sync(path.parent)
-        _sync(self._root)
+        sync(path.parent)
+        sync(self._root)
         return Blob(path.name, size)
 
     def stored_before(self, moment: float) -> set[str]:
@@ -52,13 +54,26 @@ class Blobs:
         return {path.name for path in self._root.glob("??/" + "[0-9a-f]" * 64) if _is_older(path, moment)}
 
     def remove(self, digest: str, stored_before: float) -> bool:
-        """False means that it is gone, or has been stored again, by someone who is about to refer to it."""
+        """False means that it is gone, or has been stored again, by someone who is about to refer to it.
+
+        Raises BlockingIOError while they are being `kept`.
+        """
         path = self.path(digest)
         with suppress(FileNotFoundError), self._locked(fcntl.LOCK_EX):
             if _is_older(path, stored_before):
+                with suppress(FileNotFoundError), (self._root / _KEEPING).open("r+b") as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 path.unlink()
                 return True
         return False
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """No process removes a blob meanwhile. Storing goes on."""
+        self._root.mkdir(exist_ok=True)
+        with (self._root / _KEEPING).open("a+b") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH)
+            yield
 
     def remove_partial(self, begun_before: float) -> None:
         """The copies that a kill cut short."""
@@ -86,7 +101,7 @@ def _is_older(path: Path, moment: float) -> bool:
         return False
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

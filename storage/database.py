@@ -22,6 +22,7 @@ from storage.audit import Audit
 from storage.children import Children
 from storage.condition import Condition, condition_of
 from storage.conversations import Conversations, Notes
+from storage.copying import Copying
 from storage.erasure import Erasure
 from storage.exchange import Exchange
 from storage.inbox import Inbox
@@ -31,7 +32,7 @@ from storage.knowledge.relating import Relating
 from storage.knowledge.search import Search
 from storage.leftovers import Leftovers
 from storage.memory import Facts, Lessons
-from storage.migrations import migrate
+from storage.migrations import migrate, refuse_newer
 from storage.outbox import Outbox
 from storage.records import StorageUnavailable
 from storage.retention import Retention
@@ -62,6 +63,7 @@ class Work:
         self.audit = Audit(connection, now)
         self.children = Children(connection, now)
         self.conversations = Conversations(connection, now)
+        self.copying = Copying(connection, now)
         self.documents = Documents(connection, now)
         self.erasure = Erasure(connection, now)
         self.exchange = Exchange(connection, now)
@@ -120,6 +122,7 @@ class Database:
             yield Work(connection, self.clock())
 
     async def migrate(self) -> None:
+        await refuse_newer(self.file)
         try:
             async with _transaction(self._writer) as connection:
                 await connection.run_sync(migrate)

@@ -116,6 +116,9 @@ class Sweeper:
         for digest in digests:
             try:
                 self.counts["files"] += await asyncio.to_thread(store.remove, digest, stored_before)
+            except BlockingIOError:
+                self.problems.append("Stored files are left for now, since a backup is being taken.")
+                return
             except OSError as error:
                 self.problems.append(f"The stored file {digest[:12]} could not be removed: {error.strerror}.")
 

@@ -13,11 +13,11 @@ BATCH = 200
 async def add(work: Work, passages: Sequence[Passage]) -> None:
     """In the transaction that stores them. A text that has been embedded before gets its vector at once."""
     if passages:
-        await _index(work, passages)
+        await index(work, passages)
         await work.search.vectors.inherit(passages)
 
 
-async def _index(work: Work, passages: Sequence[Passage]) -> None:
+async def index(work: Work, passages: Sequence[Passage]) -> None:
     found = await asyncio.to_thread(lambda: {each.id: terms.of_passage(each.content.searchable) for each in passages})
     await work.search.text.add(found)
     await work.search.describe(passages)
@@ -31,7 +31,7 @@ async def redo(database: Database) -> None:
             if not (passages := await work.search.following(last, BATCH)):
                 break
             await work.search.text.remove([each.id for each in passages])
-            await _index(work, passages)
+            await index(work, passages)
         last = passages[-1].id
     await compact(database)
 
