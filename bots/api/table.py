@@ -21,6 +21,7 @@ from bots.api import (
     undelivered,
     usage,
 )
+from bots.api.langgraph import assistants
 from bots.api.langgraph import runs as langgraph_runs
 from bots.api.langgraph import threads as langgraph_threads
 from bots.http import openapi
@@ -34,6 +35,7 @@ _MODULES = (
     *(models, skills, mcp, access),
     *(memory, knowledge, shelving, graph, schedules),
     *(runs, approvals, usage, audit, undelivered),
+    assistants,
 )
 API: list[Routes] = [*(module.routes for module in _MODULES), files.open_routes, routes]
 

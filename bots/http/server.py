@@ -12,6 +12,7 @@ from bots.http.application import application
 from bots.http.calls import Services
 from bots.http.chats import Chats
 from bots.http.guard import own_token
+from bots.http.routing import MOST_ADDRESS_BYTES
 from core.gateway.gateway import Gateway
 from core.policy import secrets
 
@@ -27,11 +28,13 @@ async def listening(setup: Setup, gateway: Gateway, chats: Chats) -> AsyncIterat
     secrets.hide([token])
     # No access log, since a link's address is a secret. Bodies pass through as they are.
     runner = web.AppRunner(
-        application(Services(setup, gateway, chats, token)),
+        application(services := Services(setup, gateway, chats, token)),
         shutdown_timeout=SHUTDOWN_SECONDS,
         access_log=None,
         handler_cancellation=True,
         auto_decompress=False,
+        # Well over our own limit, since aiohttp's refusal is not in our shape.
+        max_line_size=16 * MOST_ADDRESS_BYTES,
     )
     await runner.setup()
     try:
@@ -46,6 +49,7 @@ async def listening(setup: Setup, gateway: Gateway, chats: Chats) -> AsyncIterat
         port_file(setup.config).write_text(str(setup.http_port or ""))
         yield
     finally:
+        services.stopping.set()
         await runner.cleanup()
 
 
