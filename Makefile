@@ -9,7 +9,7 @@ unexport GOAL FILE
 run: export RUN_GOAL := $(call given,GOAL)
 run: export RUN_FILE := $(call given,FILE)
 
-.PHONY: run setup install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
+.PHONY: run setup install voice test lint lock test-upgrade eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
 .PHONY: test-api bench-relevance bench-search
 
 run: install
@@ -68,6 +68,13 @@ bench-relevance: install
 
 bench-search: install
 	$(BIN)/python -m tests.benchmarks.large_bank $(ARGS)
+
+# RELEASE is a git revision. Its own code leaves the work pending that this one must finish.
+test-upgrade: install
+	@folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
+		git archive --output "$$folder/source.tar" $(or $(RELEASE),$(error Name the earlier release: RELEASE=REVISION)) && \
+		tar -xf "$$folder/source.tar" -C "$$folder" && \
+		HARTLINE_TEST_EARLIER_RELEASE=$$folder $(BIN)/pytest tests/bots/backup/test_upgrade.py -k pending $(ARGS)
 
 lock:
 	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

@@ -3,12 +3,29 @@
 import struct
 from collections.abc import AsyncIterator, Mapping, Sequence
 
-from sqlalchemy import TableClause, Text, cast, column, delete, func, insert, literal, select, table, text, update
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import (
+    ColumnElement,
+    TableClause,
+    Text,
+    and_,
+    cast,
+    column,
+    delete,
+    false,
+    func,
+    insert,
+    literal,
+    select,
+    table,
+    text,
+    true,
+    update,
+)
+from sqlalchemy.exc import DBAPIError, ProgrammingError
 
 from storage import portable
 from storage.layout import Shape, layout
-from storage.migrations import revisions, upgrade
+from storage.migrations import OF_ITS_OWN, lock, revisions, upgrade
 from storage.outbox import Outbox
 from storage.portable import Row
 from storage.queries import Queries
@@ -17,8 +34,13 @@ from storage.runs import Runs
 from storage.schema import outbox, runs
 
 PAGE = 200
-_INCIDENTAL = ("notes", "sign_ins")
-"""A server writes to these before anyone has used it."""
+OF_PROCESSES = ("placements", "seats", "servers")
+"""Their rows say only what running processes hold, so a backup has none."""
+_OF_A_START: dict[str, ColumnElement[bool]] = {
+    **dict.fromkeys((*OF_PROCESSES, "notes", "sign_ins"), true()),
+    "audit": and_(column("action") == "changed", column("actor") == ""),
+}
+"""The rows that a server writes before anyone has used it."""
 _SEQUENCES = table("sqlite_sequence", column("name"), column("seq"))
 
 
@@ -57,8 +79,11 @@ class Copying(Queries):
 
     async def occupied(self, revision: str | None) -> list[str]:
         """The tables that show it to have been used."""
-        names = [name for name in (layout(revision) if revision else ()) if name not in _INCIDENTAL]
-        return [name for name in names if await self._db.scalar(select(literal(1)).select_from(table(name)).limit(1))]
+        queries = {
+            name: select(literal(1)).select_from(table(name)).where(~_OF_A_START.get(name, false())).limit(1)
+            for name in (layout(revision) if revision else ())
+        }
+        return [name for name, query in queries.items() if await self._db.scalar(query)]
 
     async def has_other_clients(self) -> bool:
         """Such as a server on another machine. Only PostgreSQL can tell."""
@@ -68,13 +93,18 @@ class Copying(Queries):
         )
         return self.engine == "postgresql" and bool(await self._db.scalar(text(query)))
 
-    async def start_at(self, revision: str, current: str | None) -> None:
-        """Make empty tables as that revision had them, in place of those of the `current` one."""
-        if current:
-            indexes = ["fulltext_terms"] * (self.engine == "sqlite") + ["fulltext"]
-            for name in (*indexes, *reversed(layout(current)), "alembic_version"):
+    async def start_at(self, revision: str) -> None:
+        """Make empty tables as that revision had them. Those of a database that was never used give way."""
+        await self._db.run_sync(lock)
+        if await self.occupied(current := await self.begin()):
+            raise StorageUnavailable("something else has begun to use it")
+        indexes = ["fulltext_terms"] * (self.engine == "sqlite") + ["fulltext"]
+        try:
+            for name in (*indexes, *reversed(layout(current)), "alembic_version") if current else ():
                 await self._db.execute(text(f'DROP TABLE IF EXISTS "{name}"'))
-        await self._db.run_sync(upgrade, revision)
+            await self._db.run_sync(upgrade, revision)
+        except ProgrammingError as error:
+            raise StorageUnavailable(f"{error.orig}. {OF_ITS_OWN}") from error
         # A migration may put rows in, which the backup has too.
         for name in reversed(layout(revision)):
             await self._db.execute(delete(table(name)))
@@ -82,7 +112,7 @@ class Copying(Queries):
     async def load(self, shape: Shape, rows: Sequence[Row]) -> int:
         """Returns how many had to be changed to fit."""
         try:
-            fit = [portable.converted(row, shape, portable.MENDING) for row in rows] if self._is_strict else rows
+            fit = [portable.converted(row, shape, portable.MENDING[self.engine]) for row in rows]
             values = (portable.converted(row, shape, portable.WRITING[self.engine]) for row in fit)
             await self._db.execute(
                 insert(_table(shape)), [dict(zip(shape.columns, row, strict=True)) for row in values]
@@ -92,10 +122,6 @@ class Copying(Queries):
             reason = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
             raise StorageUnavailable(f"it does not take a row of `{shape.name}`: {reason}") from error
         return sum(before != after for before, after in zip(rows, fit, strict=True))
-
-    @property
-    def _is_strict(self) -> bool:
-        return self.engine == "postgresql"
 
     async def count_on(self, revision: str, last_ids: Mapping[str, int]) -> None:
         """Have new rows numbered after all that there have been."""

@@ -32,7 +32,7 @@ from storage.knowledge.relating import Relating
 from storage.knowledge.search import Search
 from storage.leftovers import Leftovers
 from storage.memory import Facts, Lessons
-from storage.migrations import migrate, refuse_newer
+from storage.migrations import OF_ITS_OWN, migrate, refuse_newer
 from storage.outbox import Outbox
 from storage.records import StorageUnavailable
 from storage.retention import Retention
@@ -131,8 +131,7 @@ class Database:
             async with _transaction(self._writer) as connection:
                 await connection.run_sync(migrate)
         except ProgrammingError as error:
-            advice = "Hartline needs a database of its own, in which its user may create tables"
-            raise StorageUnavailable(f"{error.orig}. {advice}") from error
+            raise StorageUnavailable(f"{error.orig}. {OF_ITS_OWN}") from error
 
     async def condition(self) -> Condition:
         try:

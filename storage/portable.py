@@ -70,5 +70,8 @@ WRITING: dict[str, dict[Kind, Conversion]] = {
     "sqlite": {"bytes": b64decode, "vector": _to_halves},
     "postgresql": {"bytes": b64decode, "vector": _to_numbers},
 }
-MENDING: dict[Kind, Conversion] = {"text": lambda text: text.replace("\0", "\ufffd"), "json": _finite}
+MENDING: dict[str, dict[Kind, Conversion]] = {
+    "sqlite": {},
+    "postgresql": {"text": lambda text: text.replace("\0", "\ufffd"), "json": _finite},
+}
 """What SQLite holds and PostgreSQL cannot: a NUL in text, and NaN or Infinity in JSON, which become null."""

@@ -7,6 +7,7 @@ import io
 import os
 import stat
 import tarfile
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,18 +17,20 @@ from bots.backup import scope
 from bots.backup.archive import FILES, Writer
 from bots.backup.scope import Names
 from bots.problem import Problem
-from core.wording import counted, one_line
+from core.wording import counted, one_line, size
 
 MOST_REMARKS = 20
+MOST_HOLES = 2**30
+"""Bytes, in one thread's files. Holes cost a command nothing, and a backup has to read them."""
 
 
 @dataclass
 class Packer:
     writer: Writer
     is_wanted: Callable[[Names], bool]
-    files: int = 0
     _remarks: list[str] = field(default_factory=list)
     _unsaid: int = 0
+    _holes: Counter[str] = field(default_factory=Counter)
 
     @property
     def remarks(self) -> list[str]:
@@ -78,18 +81,25 @@ class Packer:
     def _add(self, descriptor: int, names: Names) -> None:
         status = os.fstat(descriptor)
         if stat.S_ISREG(status.st_mode):
-            member = _member(names, status, tarfile.REGTYPE)
-            member.size = status.st_size
-            self.writer.add(member, _Padded(descriptor, closefd=False))
-            self.files += 1
-            after = os.fstat(descriptor)
-            if (after.st_size, after.st_mtime_ns) != (status.st_size, status.st_mtime_ns):
-                self._remark(names, "changed while it was read")
+            self._add_file(descriptor, names, status)
         elif len(names) >= scope.DEEPEST:
             self._remark(names, f"is left out: it lies {scope.DEEPEST} folders deep")
         elif stat.S_ISDIR(status.st_mode):
             self.writer.add(_member(names, status, tarfile.DIRTYPE))
             self._children(descriptor, names)
+
+    def _add_file(self, descriptor: int, names: Names, status: os.stat_result) -> None:
+        if scope.is_a_sandboxes(names) and (holes := _holes(descriptor, status)):
+            if self._holes[names[1]] + holes > MOST_HOLES:
+                self._remark(names, f"is left out: it is a sparse file of {size(status.st_size)}")
+                return
+            self._holes[names[1]] += holes
+        member = _member(names, status, tarfile.REGTYPE)
+        member.size = status.st_size
+        self.writer.add(member, _Padded(descriptor, closefd=False))
+        after = os.fstat(descriptor)
+        if (after.st_size, after.st_mtime_ns) != (status.st_size, status.st_mtime_ns):
+            self._remark(names, "changed while it was read")
 
     def _remark(self, names: Names, what: str) -> None:
         if len(self._remarks) < MOST_REMARKS:
@@ -101,8 +111,18 @@ class Packer:
 class _Padded(io.FileIO):
     """A file may shrink after its size has been written down."""
 
-    def read(self, size: Any = -1, /) -> bytes:
-        return super().read(size).ljust(size, b"\0")
+    def read(self, count: Any = -1, /) -> bytes:
+        return super().read(count).ljust(count, b"\0")
+
+
+def _holes(descriptor: int, status: os.stat_result) -> int:
+    """A file system that compresses also stores less than a file's size, so the file must have a real hole."""
+    try:
+        first = os.lseek(descriptor, 0, os.SEEK_HOLE)
+    except OSError:
+        return 0
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    return max(0, status.st_size - status.st_blocks * 512) if first < status.st_size else 0
 
 
 def _member(names: Names, status: os.stat_result, kind: bytes) -> tarfile.TarInfo:

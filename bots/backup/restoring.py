@@ -18,7 +18,7 @@ from pydantic import BaseModel, ValidationError
 from bots import rewriting
 from bots.backup import scope
 from bots.backup.archive import Unusable
-from bots.backup.resettling import BESIDE, resettled
+from bots.backup.resettling import BESIDE, DISPLACED, resettled
 from bots.backup.unpacking import Unpacker
 from bots.backup.verifying import Contents, Rows, items, verify
 from bots.database import unmigrated_storage
@@ -33,7 +33,8 @@ from storage.blobs import sync
 from storage.database import Database, Work
 
 EMPTY = (
-    "Nothing was changed. Restore into an empty data folder and database: set HARTLINE_HOME and HARTLINE_DATABASE_URL."
+    "Nothing was changed. A restore needs an empty data folder and database: move the folder aside or set another "
+    "HARTLINE_HOME, and for PostgreSQL name a new database in HARTLINE_DATABASE_URL."
 )
 ONE_AT_A_TIME = "Stop the installation that it was taken from before you start this one, or both will answer."
 
@@ -61,7 +62,9 @@ def restore(config: Configuration, path: Path) -> str:
             mended = asyncio.run(_restore(config, file, contents, settings))
     except OSError as error:
         raise Problem(f"The backup could not be restored into {config.home}: {error.strerror}.") from None
-    lines = [f"Restored into {config.home}: {contents}."]
+    url = config.settings.database_url
+    engine = "PostgreSQL" if url and url.get_secret_value().startswith("postgres") else "SQLite"
+    lines = [f"Restored into {config.home} and {engine}: {contents}."]
     lines += [
         f"PostgreSQL holds no NUL in text and no NaN in JSON, so those were replaced in {counted(count, 'row')} of `{name}`."
         for name, count in mended.items()
@@ -71,7 +74,12 @@ def restore(config: Configuration, path: Path) -> str:
         for each in settings
         if each.suffix == BESIDE
     ]
-    if config.settings.database_url:
+    lines += [
+        f"The backup's {each.stem} is in force. The one that was there is beside it, as {each.name}."
+        for each in settings
+        if each.suffix == DISPLACED
+    ]
+    if url:
         lines += [f"{config.sources.place('HARTLINE_DATABASE_URL')} names the database. A server needs it too."]
     return "\n".join([*lines, ONE_AT_A_TIME])
 
@@ -145,12 +153,12 @@ async def _is_loaded(database: Database, home: Path, plan: Plan) -> bool:
 async def _load(work: Work, home: Path, file: BinaryIO, contents: Contents) -> Counter[str]:
     """The rows go into the schema that they came from. The migrations then do for them what they do for any."""
     manifest, mended = contents.manifest, Counter[str]()
-    await work.copying.start_at(manifest.revision, await work.copying.begin())
+    await work.copying.start_at(manifest.revision)
     with Unpacker(home) as unpacker:
         for item in items(file, manifest):
             if isinstance(item, Rows):
                 mended[item.shape.name] += await work.copying.load(item.shape, item.rows)
-            elif item.names[0] not in scope.SETTINGS:
+            elif not item.is_settings:
                 unpacker.add(item)
     await work.copying.count_on(manifest.revision, manifest.last_ids)
     await work.copying.take_over()

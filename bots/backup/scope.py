@@ -18,8 +18,8 @@ _BACKUPS = ("hartline-*.tar.zst", ".hartline-*.partial")
 _PASSING = [
     pattern.split("/")
     for pattern in (
-        *("hartline.db*", "*.lock", "processes", "terminals", "mounted-skills*", "sandbox-check", "lost+found"),
-        *(RESTORING, "blobs/partial-*", "blobs/*.lock", "skills/.changing"),
+        *("hartline.db*", "*.lock", "server*.port", "processes", "terminals", "mounted-skills*", "sandbox-check"),
+        *("lost+found", RESTORING, "blobs/partial-*", "blobs/*.lock", "skills/.changing"),
         *(f"threads/{SCRATCH}*", "threads/*/staged-*", "threads/*/has-jobs"),
     )
 ]

@@ -8,15 +8,16 @@ from importlib import metadata
 from pathlib import Path
 
 from bots.backup import archive, scope
-from bots.backup.archive import Manifest, Writer
+from bots.backup.archive import Manifest, Unusable, Writer
 from bots.backup.packing import Packer
+from bots.backup.verifying import Contents, verify
 from bots.database import unmigrated_storage
 from bots.home import check_restored
 from bots.problem import Problem
 from bots.settings import Configuration
-from core.wording import counted, size
+from core.wording import size
 from storage.blobs import Blobs
-from storage.copying import Copying
+from storage.copying import OF_PROCESSES, Copying
 from storage.database import Database
 from storage.layout import Shape, layout
 
@@ -35,12 +36,30 @@ def take(config: Configuration, path: Path) -> str:
             path /= f"hartline-{datetime.now(UTC):%Y%m%d-%H%M%S}.tar.zst"
         if os.path.lexists(path):
             raise Problem(f"{path} is there already. Name a new file, or a folder.")
-        return asyncio.run(_take(config, path))
+        remarks = asyncio.run(_take(config, path))
+        contents = _read_back(path)
     except OSError as error:
         raise Problem(f"No backup was written to {path}: {error.strerror}.") from None
+    remarks += [
+        f"{each} is outside the data folder, so it is not in the backup."
+        for each, text in config.sources.texts.items()
+        if text and each.parent != config.home
+    ]
+    return "\n".join([f"Wrote {path}: {contents.amount}, in {size(path.stat().st_size)}.", *remarks, SECRETS])
 
 
-async def _take(config: Configuration, path: Path) -> str:
+def _read_back(path: Path) -> Contents:
+    """The day of the restore is too late to learn that it would be refused."""
+    try:
+        with path.open("rb") as file:
+            return verify(file)
+    except Unusable as error:
+        path.unlink()
+        raise Problem(f"No backup was kept, since what was written {error}.") from None
+
+
+async def _take(config: Configuration, path: Path) -> list[str]:
+    """Returns what there is to say about single files."""
     home = config.home
     async with unmigrated_storage(config) as database:
         if not home.is_dir() or (database.file and not Path(database.file).exists()):
@@ -51,7 +70,7 @@ async def _take(config: Configuration, path: Path) -> str:
                     raise Problem(_nothing(config))
                 # No row would lead to a later thread's folder, so nothing would ever erase it.
                 threads = {each.name for each in home.glob("threads/*")}
-                rows = await _write_tables(work.copying, revision, writer)
+                await _write_tables(work.copying, revision, writer)
             apart = _apart(config, database)
 
             def is_wanted(names: scope.Names) -> bool:
@@ -59,17 +78,10 @@ async def _take(config: Configuration, path: Path) -> str:
                 return scope.is_wanted(names) and not is_late and names not in apart
 
             (packer := Packer(writer, is_wanted)).pack(home)
-    contents = f"{counted(rows, 'row')} and {counted(packer.files, 'file')}"
-    lines = [f"Wrote {path}: {contents}, in {size(path.stat().st_size)}.", *packer.remarks, SECRETS]
-    lines += [
-        f"{each} is outside the data folder, so it is not in the backup."
-        for each, text in config.sources.texts.items()
-        if text and each.parent != home
-    ]
-    return "\n".join(lines)
+    return packer.remarks
 
 
-async def _write_tables(copying: Copying, revision: str, writer: Writer) -> int:
+async def _write_tables(copying: Copying, revision: str, writer: Writer) -> None:
     shapes = layout(revision).values()
     manifest = Manifest(
         format=archive.FORMAT,
@@ -81,10 +93,12 @@ async def _write_tables(copying: Copying, revision: str, writer: Writer) -> int:
         last_ids=await copying.last_ids(revision),
     )
     writer.add_bytes(archive.MANIFEST, manifest.model_dump_json(indent=2).encode())
-    return sum([await _write_table(copying, shape, writer) for shape in shapes])
+    for shape in shapes:
+        if shape.name not in OF_PROCESSES:
+            await _write_table(copying, shape, writer)
 
 
-async def _write_table(copying: Copying, shape: Shape, writer: Writer) -> int:
+async def _write_table(copying: Copying, shape: Shape, writer: Writer) -> None:
     count, part = 0, bytearray()
 
     def flush() -> None:
@@ -98,7 +112,6 @@ async def _write_table(copying: Copying, shape: Shape, writer: Writer) -> int:
             flush()
     if part:
         flush()
-    return count
 
 
 def _apart(config: Configuration, database: Database) -> set[scope.Names]:

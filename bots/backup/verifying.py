@@ -33,6 +33,10 @@ class Entry:
     member: tarfile.TarInfo
     content: IO[bytes]
 
+    @property
+    def is_settings(self) -> bool:
+        return self.member.isreg() and "/".join(self.names) in scope.SETTINGS
+
 
 @dataclass
 class Contents:
@@ -44,9 +48,13 @@ class Contents:
     """What goes directly into the data folder, settings aside."""
     settings: dict[str, str] = field(default_factory=dict, repr=False)
 
+    @property
+    def amount(self) -> str:
+        return f"{counted(self.rows, 'row')} and {counted(self.files, 'file')}"
+
     def __str__(self) -> str:
         origin = f"{self.manifest.taken_at:%Y-%m-%d %H:%M:%S %Z}, by Hartline {one_line(self.manifest.release, 40)}"
-        return f"{counted(self.rows, 'row')} and {counted(self.files, 'file')}, taken on {origin}"
+        return f"{self.amount}, taken on {origin}"
 
 
 def verify(file: BinaryIO) -> Contents:
@@ -59,7 +67,7 @@ def verify(file: BinaryIO) -> Contents:
                 contents.rows += len(item.rows)
                 continue
             contents.files += item.member.isreg()
-            if item.names[0] in scope.SETTINGS:
+            if item.is_settings:
                 contents.settings[item.names[0]] = _text(item)
             elif len(item.names) == 1:
                 contents.names.append(item.names[0])
@@ -119,6 +127,6 @@ def _manifest(file: BinaryIO) -> Manifest:
 
 def _text(entry: Entry) -> str:
     # A character takes up to four bytes.
-    if not entry.member.isreg() or entry.member.size > 4 * documents.MAX_BYTES:
+    if entry.member.size > 4 * documents.MAX_BYTES:
         raise Unusable(f"is damaged: its {entry.names[0]} is no settings file")
     return io.TextIOWrapper(io.BytesIO(entry.content.read()), "utf-8-sig").read()

@@ -48,7 +48,13 @@ def _visible(text: str) -> str:
     return _REORDERING.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-_WORDING = {"took": showing.took, "gist": _gist, "arguments": _arguments, "visible": _visible, "removed": showing.REMOVED}
+_WORDING = {
+    "took": showing.took,
+    "gist": _gist,
+    "arguments": _arguments,
+    "visible": _visible,
+    "removed": showing.REMOVED,
+}
 
 
 @routes.on("GET /runs")

@@ -16,6 +16,7 @@ from storage.records import StorageUnavailable
 if TYPE_CHECKING:
     from alembic.config import Config
 
+OF_ITS_OWN = "Hartline needs a database of its own, in which its user may create tables"
 _ADVISORY_LOCK = 0x48415254
 
 
@@ -55,10 +56,15 @@ async def refuse_newer(file: str | None) -> None:
         await asyncio.to_thread(look, Path(file).absolute())
 
 
-def migrate(connection: Connection) -> None:
-    """Apply what is missing in the caller's transaction, so that a kill leaves the old schema or the new."""
+def lock(connection: Connection) -> None:
+    """Nobody else changes the schema until the transaction ends. A writer of SQLite is alone anyway."""
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+
+
+def migrate(connection: Connection) -> None:
+    """Apply what is missing in the caller's transaction, so that a kill leaves the old schema or the new."""
+    lock(connection)
     current, newest = revisions(connection)
     if current != newest:
         if current and connection.dialect.name == "sqlite":
