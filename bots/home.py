@@ -8,6 +8,7 @@ from pathlib import Path
 from bots.problem import Problem
 from bots.settings import Configuration
 
+TOKEN_FILE = "api-token"
 RESTORING = "restoring.json"
 """It is there from the start of a restore to its end."""
 

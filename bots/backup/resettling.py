@@ -7,7 +7,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from bots import documents, splicing
-from bots.http.guard import TOKEN_FILE
+from bots.home import TOKEN_FILE
 from bots.sources import CONFIG, Sources
 
 LEFT_BEHIND = ("HARTLINE_HOME", "HARTLINE_DATABASE_URL", "HARTLINE_REDIS_URL")

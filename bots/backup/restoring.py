@@ -66,7 +66,7 @@ def restore(config: Configuration, path: Path) -> str:
     engine = "PostgreSQL" if url and url.get_secret_value().startswith("postgres") else "SQLite"
     lines = [f"Restored into {config.home} and {engine}: {contents}."]
     lines += [
-        f"PostgreSQL holds no NUL in text and no NaN in JSON, so those were replaced in {counted(count, 'row')} of `{name}`."
+        f"PostgreSQL holds no NUL in text and no NaN in JSON. They are replaced in {counted(count, 'row')} of `{name}`."
         for name, count in mended.items()
     ]
     lines += [

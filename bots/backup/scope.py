@@ -3,8 +3,7 @@
 from fnmatch import fnmatchcase
 from itertools import dropwhile
 
-from bots.home import RESTORING
-from bots.http.guard import TOKEN_FILE
+from bots.home import RESTORING, TOKEN_FILE
 from bots.sources import CONFIG, EXTENSIONS
 from sandbox.scratch import SCRATCH
 

@@ -12,13 +12,13 @@ from yarl import URL
 
 from bots import documents
 from bots.console.inviting import THE_OPERATOR
+from bots.home import TOKEN_FILE
 from bots.http.calls import SERVICES
 from bots.http.errors import Refused
 from bots.problem import Problem
 from core.policy import signing_in
 from storage.sign_ins import SignIn
 
-TOKEN_FILE = "api-token"
 NOBODY = SignIn("", "")
 CSRF_HEADER = "X-CSRF-Token"
 

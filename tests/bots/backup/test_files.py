@@ -110,7 +110,13 @@ async def test_no_stored_file_is_pruned_while_a_backup_is_taken(source, meanwhil
     blobs = Blobs(source.home / "blobs")
     digest, tried = blobs.put(io.BytesIO(b"old"), 100).digest, []
     os.utime(blobs.path(digest), (1, 1))
-    meanwhile("blobs", lambda: tried.append(pytest.raises(BlockingIOError, blobs.remove, digest, time.time())))
+
+    def prune():
+        with pytest.raises(BlockingIOError):
+            blobs.remove(digest, time.time())
+        tried.append(digest)
+
+    meanwhile("blobs", prune)
     await source.backup()
     async with source.open() as database:
         with blobs.kept():
