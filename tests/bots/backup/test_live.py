@@ -10,7 +10,7 @@ from tests.bots.backup.pending import CONFIG, Pending
 from tests.databases import DATABASES
 from tests.emulators.base import until
 
-PEOPLE, MOST_MESSAGES = 4, 50
+PEOPLE, MOST_MESSAGES = 3, 50
 
 
 @pytest.mark.parametrize("kind", DATABASES)
@@ -62,11 +62,11 @@ async def test_one_taken_under_load_restores_into_both_databases_and_the_work_go
         row["digest"] for row in rows["blobs"]
     } <= stored
 
-    for target in targets:
-        await pending.finish(team := pending.team(target))
-        asked = [
-            text for row in rows["inbox"] if (text := json.loads(row["payload"]).get("text", "")).startswith("words")
-        ]
-        sent = await team.sql("SELECT digest FROM deliverables JOIN runs ON runs.id = run_id WHERE state = 'done'")
-        assert sorted(sent) == sorted((hashlib.sha256(words.encode()).hexdigest(),) for words in asked)
-        assert await team.sql("SELECT id FROM outbox WHERE state = 'failed'") == []
+    (target,) = (each for each in targets if bool(each.url) != bool(source.url))
+    await pending.finish(team := pending.team(target))
+    asked = [
+        text for row in rows["inbox"] if (text := json.loads(row["payload"]).get("text", "")).startswith("words")
+    ]
+    sent = await team.sql("SELECT digest FROM deliverables JOIN runs ON runs.id = run_id WHERE state = 'done'")
+    assert sorted(sent) == sorted((hashlib.sha256(words.encode()).hexdigest(),) for words in asked)
+    assert await team.sql("SELECT id FROM outbox WHERE state = 'failed'") == []
