@@ -1,7 +1,6 @@
 """Keeping this process's leases alive, and freeing those of processes that died."""
 
 import asyncio
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,11 +22,11 @@ HEARTBEAT_SECONDS = 1.0
 class Leases:
     """Each process holds a file lock named for it, which the kernel frees when it dies.
 
-    That is how a restart on the same machine takes over at once. Any other owner is given its whole lease.
+    That is how a restart or a neighbour takes over at once. One that is paused or cut off is given its whole lease.
     """
 
     def __init__(self, database: Database, folder: Path, signals: Signals, vitals: Vitals) -> None:
-        self.owner = secrets.token_hex(8)
+        self.owner = database.owner
         self.runs: dict[int, asyncio.Task[None]] = {}
         self.sends: set[int] = set()
         self._database = database
@@ -42,6 +41,9 @@ class Leases:
         with FileLock(new := self._folder / f"{self.owner}.new"):
             new.rename(new.with_suffix(".lock"))
             yield
+
+    def has_lock_of(self, owner: str) -> bool:
+        return (self._folder / f"{owner}.lock").exists()
 
     async def keep(self) -> None:
         while True:
@@ -63,22 +65,26 @@ class Leases:
             async with self._database.read() as work:
                 is_owed, is_due = await work.activity.outlook(within=2 * HEARTBEAT_SECONDS)
             if is_due:
-                self._signals.schedules.ring()
+                self._signals.schedules.ring_here()
             if not is_owed:
                 return
         async with self._database.write(urgent=True) as work:
             held = await work.runs.renew(self.owner, running.keys(), LEASE_SECONDS) if running else set()
             if self.sends:
                 await work.outbox.renew(self.owner, tuple(self.sends), LEASE_SECONDS)
-            runs, sends = await work.runs.recover(owners), await work.outbox.recover(owners)
+            runs, sends = await work.runs.recover(owners, self.owner, held), await work.outbox.recover(owners)
+            if owners:
+                await work.servers.leave(owners)
+            await work.seats.recover(owners)
         for run_id in running.keys() - held:
             running[run_id].cancel()
         for path in dead:
             path.unlink(missing_ok=True)
         if runs or sends:
             log.info("Resuming interrupted work", runs=runs, sends=sends)
+            self._signals.everyone()
         for bell in (self._signals.work, self._signals.delivery, self._signals.schedules, self._signals.warden):
-            bell.ring()
+            bell.ring_here()
 
 
 def is_held(path: Path) -> bool:
