@@ -264,18 +264,21 @@ async def _file_turn(path: Path) -> AsyncIterator[bool]:
 @asynccontextmanager
 async def _advisory_turn(engine: AsyncEngine, name: str) -> AsyncIterator[bool]:
     """The lock belongs to a transaction that is kept from idling, so a process that is paused loses it too."""
+    import asyncpg
+
     async with AsyncExitStack() as stack:
         connection = await stack.enter_async_context(_transaction(engine))
         is_ours = await connection.scalar(select(func.pg_try_advisory_xact_lock(zlib.crc32(name.encode()) >> 1, 0)))
         over = asyncio.Event()
+        driver: Any = (await connection.get_raw_connection()).driver_connection
 
         async def stay_awake() -> None:
-            with suppress(DBAPIError, OSError):
+            with suppress(asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError):
                 while not over.is_set():
-                    try:
+                    # A prepared statement would keep its snapshot, and CREATE INDEX CONCURRENTLY would wait for that.
+                    await driver.execute("SELECT 1")
+                    with suppress(TimeoutError):
                         await asyncio.wait_for(over.wait(), STALLED_SECONDS / 4)
-                    except TimeoutError:
-                        await connection.scalar(select(1))
 
         awake = asyncio.create_task(stay_awake())
         try:
