@@ -64,9 +64,7 @@ async def test_one_taken_under_load_restores_into_both_databases_and_the_work_go
 
     (target,) = (each for each in targets if bool(each.url) != bool(source.url))
     await pending.finish(team := pending.team(target))
-    asked = [
-        text for row in rows["inbox"] if (text := json.loads(row["payload"]).get("text", "")).startswith("words")
-    ]
+    asked = [text for row in rows["inbox"] if (text := json.loads(row["payload"]).get("text", "")).startswith("words")]
     sent = await team.sql("SELECT digest FROM deliverables JOIN runs ON runs.id = run_id WHERE state = 'done'")
     assert sorted(sent) == sorted((hashlib.sha256(words.encode()).hexdigest(),) for words in asked)
     assert await team.sql("SELECT id FROM outbox WHERE state = 'failed'") == []
