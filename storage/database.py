@@ -26,6 +26,7 @@ from storage.children import Children
 from storage.clock import ServerClock
 from storage.condition import Condition, condition_of
 from storage.conversations import Conversations, Notes
+from storage.copying import Copying
 from storage.erasure import Erasure
 from storage.exchange import Exchange
 from storage.inbox import Inbox
@@ -36,7 +37,7 @@ from storage.knowledge.relating import Relating
 from storage.knowledge.search import Search
 from storage.leftovers import Leftovers
 from storage.memory import Facts, Lessons
-from storage.migrations import migrate
+from storage.migrations import OF_ITS_OWN, migrate, refuse_newer
 from storage.outbox import Outbox
 from storage.placements import Placements
 from storage.records import StorageUnavailable
@@ -77,6 +78,7 @@ class Work:
         self.backlog = Backlog(connection, now)
         self.children = Children(connection, now)
         self.conversations = Conversations(connection, now)
+        self.copying = Copying(connection, now)
         self.documents = Documents(connection, now)
         self.erasure = Erasure(connection, now)
         self.exchange = Exchange(connection, now)
@@ -171,6 +173,7 @@ class Database:
         return Path(f"{Path(self.file or '').resolve()}.{name}.lock")
 
     async def migrate(self) -> None:
+        await refuse_newer(self.file)
         try:
             async with _transaction(self._writer) as connection:
                 if not self.file:
@@ -178,8 +181,7 @@ class Database:
                     await connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '2min'")
                 await connection.run_sync(migrate)
         except ProgrammingError as error:
-            advice = "Hartline needs a database of its own, in which its user may create tables"
-            raise StorageUnavailable(f"{error.orig}. {advice}") from error
+            raise StorageUnavailable(f"{error.orig}. {OF_ITS_OWN}") from error
 
     async def condition(self) -> Condition:
         try:
@@ -269,18 +271,21 @@ async def _file_turn(path: Path) -> AsyncIterator[bool]:
 @asynccontextmanager
 async def _advisory_turn(engine: AsyncEngine, name: str) -> AsyncIterator[bool]:
     """The lock belongs to a transaction that is kept from idling, so a process that is paused loses it too."""
+    import asyncpg
+
     async with AsyncExitStack() as stack:
         connection = await stack.enter_async_context(_transaction(engine))
         is_ours = await connection.scalar(select(func.pg_try_advisory_xact_lock(zlib.crc32(name.encode()) >> 1, 0)))
         over = asyncio.Event()
+        driver: Any = (await connection.get_raw_connection()).driver_connection
 
         async def stay_awake() -> None:
-            with suppress(DBAPIError, OSError):
+            with suppress(asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError):
                 while not over.is_set():
-                    try:
+                    # A prepared statement would keep its snapshot, and CREATE INDEX CONCURRENTLY would wait for that.
+                    await driver.execute("SELECT 1")
+                    with suppress(TimeoutError):
                         await asyncio.wait_for(over.wait(), STALLED_SECONDS / 4)
-                    except TimeoutError:
-                        await connection.scalar(select(1))
 
         awake = asyncio.create_task(stay_awake())
         try:
