@@ -58,14 +58,17 @@ class Intake:
         self._connected_at = at
         self.open_gap()
 
-    @property
-    def has_gap(self) -> bool:
-        return self._sweep is not None
+    def doubt_silence(self, until: float) -> None:
+        """It is seldom a gap, so older threads are left out. Reading those would use up a rate that runs need."""
+        if self._sweep is None:
+            self._connected_at = until
+            self.open_gap(with_old_threads=False)
 
-    def open_gap(self) -> None:
+    def open_gap(self, *, with_old_threads: bool = True) -> None:
         if self._sweep:
             self._sweep.abandoned = True
         self._sweep = Sweep(self._api, self._inbox, self._offer_missed, self._cursor)
+        self._sweep.reads_old_threads = with_old_threads
         self._gap_opened.set()
 
     async def offer_live(self, channel: Channel, post: Post) -> None:

@@ -33,6 +33,7 @@ class Sweep:
         self._complete = True
         self.abandoned = False
         """Set to stop at the next channel or thread."""
+        self.reads_old_threads = True
 
     async def run(self) -> bool:
         """Offer what was missed, and say whether that was all. Called again, it reads only what is left."""
@@ -45,7 +46,7 @@ class Sweep:
         # Channels and threads have a rate each, so neither list waits for the other.
         await asyncio.gather(
             self._visit((channel, "") for channel in listed.values() if channel.id not in active),
-            self._visit((active[c.channel], c.thread) for c in recent if c.thread),
+            self._visit((active[c.channel], c.thread) for c in recent if c.thread and self.reads_old_threads),
         )
         return self._complete and not self.abandoned
 

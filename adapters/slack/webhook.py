@@ -14,11 +14,15 @@ from adapters.slack.intake import Intake
 from core.adapter import Forged, Inbox, Unreadable
 
 SILENCE_SECONDS = 240.0
-"""Nothing says that Slack cannot reach us, and it gives an event up after five minutes. So silence counts as a gap."""
+"""Nothing says that Slack cannot reach us, and it gives an event up after five minutes."""
 
 
 def check(secret: str, headers: Mapping[str, str], body: bytes) -> str | None:
-    if not SignatureVerifier(secret).is_valid_request(body, headers):
+    try:
+        is_signed = SignatureVerifier(secret).is_valid_request(body, headers)
+    except OverflowError:
+        is_signed = False
+    if not is_signed:
         raise Forged("The signature is not by SLACK_SIGNING_SECRET, or is more than five minutes from our clock.")
     try:
         payload = _request(body).body
@@ -31,8 +35,8 @@ async def listen(api: Api, app: AsyncApp, inbox: Inbox, intake: Intake) -> None:
     await _catch_up(api, intake)
     inbox.connected(api.bot.user or api.bot.user_id)
     while True:
-        if not await inbox.posted(partial(_dispatch, app), SILENCE_SECONDS) and not intake.has_gap:
-            intake.reconnected(time.time() + api.skew)
+        if not await inbox.posted(partial(_dispatch, app), SILENCE_SECONDS):
+            intake.doubt_silence(time.time() + api.skew)
 
 
 async def finish(api: Api, app: AsyncApp, inbox: Inbox, intake: Intake) -> None:

@@ -3,6 +3,8 @@
 import asyncio
 from contextlib import AsyncExitStack
 
+from structlog.testing import capture_logs
+
 from tests.cluster.replicas import replica
 from tests.core.bot import Bot
 
@@ -36,5 +38,7 @@ class Fleet(Bot):
         await asyncio.gather(*map(self.stop, list(self._running)))
 
     async def lose_the_lease(self, holder):
-        await self.sql("UPDATE seats SET owner = 'another', state = 'connected', lease_until = lease_until + 600")
-        await self.reaches(holder, "standby")
+        with capture_logs() as logs:
+            await self.sql("UPDATE seats SET owner = 'another', state = 'connected', lease_until = lease_until + 600")
+            await self.reaches(holder, "standby")
+        assert "no longer has the lease" in str(logs)

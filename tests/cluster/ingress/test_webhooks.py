@@ -79,19 +79,17 @@ async def test_a_command_and_a_click_work_through_the_replica_that_stands_by(man
 @hooked
 async def test_what_is_not_committed_is_not_acknowledged_and_comes_again(one, emulator):
     one.by_http()
-    await one.start()
-    await one.sql("CREATE TRIGGER broken BEFORE INSERT ON arrivals BEGIN SELECT * FROM missing; END")
-    chat = await emulator.direct("hello")
+    await one.start("ingress")
+    await one.sql("ALTER TABLE arrivals RENAME TO away")
+    chat = await emulator.direct("!help")
     await until(lambda: emulator.answers)
     assert set(emulator.answers) == {503}
-    await one.sql("DROP TRIGGER broken")
-    assert await one.answer(chat) == "You said: hello"
+    await one.sql("ALTER TABLE away RENAME TO arrivals")
+    assert "I am Hartline" in await one.answer(chat)
 
 
 @hooked
 async def test_what_was_acknowledged_waits_encrypted_and_outlasts_a_change_of_mode(many, emulator):
-    replica = await many.start("ingress")
-    await many.stop(replica)
     many.by_http()
     replica = await many.start("ingress")
     await many.lose_the_lease(replica)
@@ -103,6 +101,7 @@ async def test_what_was_acknowledged_waits_encrypted_and_outlasts_a_change_of_mo
     await many.sql("DELETE FROM seats")
 
     many.by_http(False)
+    emulator.renew_rates()
     await emulator.direct("!status")
     replica = await many.start("ingress")
     await many.answers(chat, 2)
