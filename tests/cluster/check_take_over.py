@@ -1,4 +1,4 @@
-"""`make test-cluster`: the process that holds Slack's socket, Discord's gateway and Telegram's poll is paused or killed."""
+"""`make test-cluster`: whoever has Slack's socket, Discord's gateway and Telegram's poll is paused or killed."""
 
 import asyncio
 import signal

@@ -88,7 +88,9 @@ async def test_it_is_set_up_does_the_main_job_and_keeps_everything_when_it_is_ma
 
         async with httpx.AsyncClient(base_url=f"https://{FRONT}", headers=headers, verify=trusting) as api:
             assert (await api.get(f"{uploads}/list")).json()["count"] == 1
-        looking = "id -u; ls /mnt/user-data/outputs; ls /sys/class/net; find /mnt/skills -name SKILL.md -printf skills -quit"
+        looking = (
+            "id -u; ls /mnt/user-data/outputs; ls /sys/class/net; find /mnt/skills -name SKILL.md -printf skills -quit"
+        )
         model.script = in_turn(call("bash", command=looking, description="Looking"), lambda said: said.results[-1])
         await slack.follow_up(chat, "What is there?")
         await until(lambda: len(answers(slack, chat)) == 3, timeout=120)

@@ -10,6 +10,7 @@ from enum import IntFlag
 from pathlib import PurePosixPath
 
 from tests.emulators.discord.bodies import VOICE_MESSAGE
+from tests.emulators.discord.defaults import BARE_GUILD, BARE_ROLE
 from tests.emulators.markup.discord import show
 
 EPOCH = 1_420_070_400_000
@@ -271,7 +272,9 @@ class World:
 
     def bare_guild_json(self):
         """The API leaves out what only the gateway lists."""
-        return {name: self.guild_json()[name] for name in ("id", "name", "owner_id", "roles")}
+        guild = self.guild_json()
+        roles = [BARE_ROLE | role for role in guild["roles"]]
+        return BARE_GUILD | {name: guild[name] for name in ("id", "name", "owner_id")} | {"roles": roles}
 
     def own_guilds_json(self):
         guild = {"id": self.guild, "name": "team", "icon": None, "banner": None, "owner": False, "features": []}
