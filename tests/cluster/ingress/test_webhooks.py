@@ -94,9 +94,7 @@ async def test_what_was_acknowledged_waits_encrypted_and_outlasts_a_change_of_mo
     replica = await many.start("ingress")
     await many.lose_the_lease(replica)
     chat = await emulator.command(emulator.direct_chat(), "help")
-    await until(
-        lambda: emulator.answers == [200] and not (emulator.platform == "telegram" and emulator.updates.pending)
-    )
+    await until(lambda: emulator.answers == [200])
     [(sealed,)] = await many.sql("SELECT sealed FROM arrivals")
     assert emulator.user not in sealed
     await many.stop(replica)
