@@ -34,6 +34,9 @@ async def poll(bot: Bot, me: User, inbox: Inbox, updates: Updates) -> NoReturn:
         except (InvalidToken, EndPointNotFound):
             raise
         except TelegramError as error:
+            # The SDK reports a timeout for a cancellation that came with one. Another poll would end our successor's.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError from None
             _explain(error)
             if listening:
                 inbox.disconnected(error.message)

@@ -19,6 +19,7 @@ SEAT_SECONDS = LEASE_SECONDS
 RENEW_SECONDS = 2.0
 LOOK_SECONDS = 1.0
 LEAVE_SECONDS = 1.0
+HANG_UP_SECONDS = 3.0
 PATIENCE_SECONDS = 60.0
 """A holder that is disconnected for this long lets another try, since the fault may be in its own network."""
 
@@ -68,7 +69,6 @@ class Seat:
                     raise ConnectionError("This replica no longer has the lease on the connection.") from None
                 raise
         finally:
-            self.stand_by()
             with suppress(StorageUnavailable, TimeoutError):
                 async with asyncio.timeout(LEAVE_SECONDS), self._database.write() as work:
                     await work.seats.leave(name, self._owner)
@@ -83,14 +83,20 @@ class Seat:
 
     async def _listen_under(self, name: str, lease: asyncio.Timeout, listen: Callable[[], Awaitable[None]]) -> None:
         renewing = asyncio.create_task(self._renew(name, lease), name="seat")
+        listening = asyncio.ensure_future(listen())
         try:
             async with lease:
                 self._vitals.elsewhere.discard(self._platform)
                 self._signals.delivery.ring()
-                await listen()
+                await asyncio.wait([listening])
+            listening.result()
         finally:
+            self.stand_by()
             renewing.cancel()
-            await asyncio.wait([renewing])
+            # After a pause, an SDK's own timeout is due at the same instant, and may take the cancellation for its own.
+            while listening.cancel():
+                await asyncio.wait([listening], timeout=HANG_UP_SECONDS)
+            await asyncio.gather(listening, renewing, return_exceptions=True)
 
     async def _renew(self, name: str, lease: asyncio.Timeout) -> None:
         well_at = time.monotonic()

@@ -211,7 +211,7 @@ async def test_our_own_server_is_no_rival_and_is_not_disturbed(doctor, home, emu
     server_lock(config).with_suffix(".port").write_text("2026")
     with FileLock(server_lock(config)):
         async with open_gateway(Setup(config)) as gateway, running(gateway.intake(new_adapter(telegram)).listen()):
-            async with gateway._database.write() as work:
+            async with gateway.database.write() as work:
                 await work.grants.set(f"telegram:{telegram.user}", "admin", "terminal:local")
             poll = await until(lambda: telegram.updates.poll)
             assert await doctor(**env) == (0, {})

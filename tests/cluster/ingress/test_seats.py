@@ -1,9 +1,15 @@
 """One replica listens to a bot, and the others stand by."""
 
+import asyncio
+from contextlib import suppress
+
 import pytest
 
 from core.adapter import GiveUp
 from core.gateway import seat
+from core.gateway.signals import Signals
+from core.gateway.vitals import Vitals
+from storage.database import open_database
 from tests.adapters.steps import answer
 from tests.emulators.base import until
 from tests.emulators.discord import Permission
@@ -46,6 +52,23 @@ async def test_a_holder_that_finds_its_lease_taken_hangs_up_and_waits_for_it(man
     await many.sql("UPDATE seats SET lease_until = 0")
     await many.reaches(replica, "connected")
     await until(lambda: emulator.posts)
+
+
+async def test_a_listener_that_overlooks_its_cancellation_is_still_stopped(tmp_path, postgresql, monkeypatch):
+    monkeypatch.setattr(seat, "HANG_UP_SECONDS", 0.05)
+    monkeypatch.setattr(seat, "SEAT_SECONDS", 0)
+    began = []
+
+    async def listen():
+        with suppress(asyncio.CancelledError):
+            began.append(True)
+            await asyncio.Event().wait()
+        await asyncio.Event().wait()
+
+    async with open_database(postgresql, tmp_path) as database, asyncio.timeout(30):
+        with pytest.raises(ConnectionError, match="lease"):
+            await seat.Seat("telegram", database, "us", Signals(), Vitals()).hold("bot", listen)
+    assert began
 
 
 @only("slack")
