@@ -301,10 +301,6 @@ class Emulator(Server):
                 return fault
         return None
 
-    def renew_rates(self):
-        """Forget the calls made so far, as a minute's wait would."""
-        self._windows.clear()
-
     def over_rate(self, bucket, calls, seconds):
         """Count a call against a rate. Returns the seconds to wait if it is one too many, else 0."""
         now, window = time.monotonic(), self._windows[bucket, seconds]

@@ -28,6 +28,11 @@ async def post(replica, platform, body, headers):
         return answer.status, await answer.text()
 
 
+def without_rates(emulator):
+    """Slack would make a second reading of the emulator's 30 channels wait a minute."""
+    emulator.over_rate = lambda *_: 0
+
+
 async def two_by_http(many):
     many.by_http()
     return await many.start(), await many.start("ingress", state="standby")
@@ -101,7 +106,7 @@ async def test_what_was_acknowledged_waits_encrypted_and_outlasts_a_change_of_mo
     await many.sql("DELETE FROM seats")
 
     many.by_http(False)
-    emulator.renew_rates()
+    without_rates(emulator)
     await emulator.direct("!status")
     replica = await many.start("ingress")
     await many.answers(chat, 2)
@@ -168,6 +173,7 @@ async def test_a_reply_that_overtakes_its_mention_is_heard(one, emulator, balanc
 @only("slack")
 async def test_what_slack_gave_up_delivering_is_found_in_history(one, emulator, balancer, monkeypatch):
     monkeypatch.setattr(slack_webhook, "SILENCE_SECONDS", 0.2)
+    without_rates(emulator)
     one.by_http()
     await one.start("ingress")
     emulator.webhooks.retry_after, balancer.ports = (), []

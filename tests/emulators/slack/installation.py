@@ -97,6 +97,10 @@ class Installation(Emulator):
     def now(self):
         return time.time() + self.clock_offset
 
+    def renew_rates(self):
+        """Forget the calls made so far, as a minute's wait would."""
+        self._windows.clear()
+
     def join_grid(self):
         """Make the workspace part of an Enterprise Grid organisation. Returns a member of another workspace in it."""
         sister = self.users["W0SISTER"] = User("W0SISTER", "sister", SISTER_TEAM)
