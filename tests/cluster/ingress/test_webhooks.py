@@ -28,6 +28,11 @@ async def post(replica, platform, body, headers):
         return answer.status, await answer.text()
 
 
+def without_rates(emulator):
+    """Slack would make a second reading of the emulator's 30 channels wait a minute."""
+    emulator.over_rate = lambda *_: 0
+
+
 async def two_by_http(many):
     many.by_http()
     return await many.start(), await many.start("ingress", state="standby")
@@ -79,30 +84,29 @@ async def test_a_command_and_a_click_work_through_the_replica_that_stands_by(man
 @hooked
 async def test_what_is_not_committed_is_not_acknowledged_and_comes_again(one, emulator):
     one.by_http()
-    await one.start()
-    await one.sql("CREATE TRIGGER broken BEFORE INSERT ON arrivals BEGIN SELECT * FROM missing; END")
-    chat = await emulator.direct("hello")
+    await one.start("ingress")
+    await one.sql("ALTER TABLE arrivals RENAME TO away")
+    chat = await emulator.direct("!help")
     await until(lambda: emulator.answers)
     assert set(emulator.answers) == {503}
-    await one.sql("DROP TRIGGER broken")
-    assert await one.answer(chat) == "You said: hello"
+    await one.sql("ALTER TABLE away RENAME TO arrivals")
+    assert "I am Hartline" in await one.answer(chat)
 
 
 @hooked
 async def test_what_was_acknowledged_waits_encrypted_and_outlasts_a_change_of_mode(many, emulator):
-    replica = await many.start("ingress")
-    await many.stop(replica)
     many.by_http()
     replica = await many.start("ingress")
     await many.lose_the_lease(replica)
     chat = await emulator.command(emulator.direct_chat(), "help")
-    await until(lambda: emulator.answers == [200] and not (emulator.platform == "telegram" and emulator.updates.pending))
+    await until(lambda: emulator.answers == [200])
     [(sealed,)] = await many.sql("SELECT sealed FROM arrivals")
     assert emulator.user not in sealed
     await many.stop(replica)
     await many.sql("DELETE FROM seats")
 
     many.by_http(False)
+    without_rates(emulator)
     await emulator.direct("!status")
     replica = await many.start("ingress")
     await many.answers(chat, 2)
@@ -169,6 +173,7 @@ async def test_a_reply_that_overtakes_its_mention_is_heard(one, emulator, balanc
 @only("slack")
 async def test_what_slack_gave_up_delivering_is_found_in_history(one, emulator, balancer, monkeypatch):
     monkeypatch.setattr(slack_webhook, "SILENCE_SECONDS", 0.2)
+    without_rates(emulator)
     one.by_http()
     await one.start("ingress")
     emulator.webhooks.retry_after, balancer.ports = (), []
