@@ -96,7 +96,7 @@ class Intake:
             await self._notes.write("floor", self._floor)
 
     async def run(self) -> None:
-        """Take live events as they come, and fill one gap at a time between them. A flood of the first holds up no gap."""
+        """Take live events as they come, and fill one gap at a time between them, also in a flood."""
         has_filled = True
         while True:
             self._list_channels()

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from core.agent import excerpts, goal_keeping, reviewing
-from core.agent.job import Job, note
+from core.agent.job import Job
+from core.agent.journal import note
 from core.goals import citations, contents, evidence, figures, notices
 from core.goals import goal as naming
 from core.goals.goal import Goal

@@ -9,7 +9,8 @@ from itertools import accumulate
 import structlog
 
 from core.agent import excerpts, history, summarising
-from core.agent.job import Job, note
+from core.agent.job import Job
+from core.agent.journal import note
 from core.attachments.listing import without_excerpts
 from core.messages import Todo
 from core.models import tokens

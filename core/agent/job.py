@@ -8,7 +8,7 @@ from functools import cached_property
 
 from core.agent.context import ReadInbox, Watcher
 from core.agent.failures import RunFailed
-from core.agent.journal import NOTE, Call, Journal
+from core.agent.journal import Call, Journal
 from core.agent.windows import Windows
 from core.models.model import Model
 from core.policy import rules
@@ -20,11 +20,6 @@ from core.tools.dispatch import Dispatcher
 from core.tools.subagent import Task
 from core.tools.tool import Invocation, Workbench
 from storage.records import Json
-
-
-def note(text: str) -> Json:
-    """Words of ours for the model. Strict servers take only one system message, so they come as a user's."""
-    return {"role": "user", "content": f"{NOTE}\n{text}"}
 
 
 @dataclass(frozen=True)

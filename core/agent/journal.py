@@ -37,6 +37,11 @@ Result = str | Asked | Silent | Proposed
 """How an agent's work ends. An answer is Markdown."""
 
 
+def note(text: str) -> Json:
+    """Words of ours for the model. Strict servers take only one system message, so they come as a user's."""
+    return {"role": "user", "content": f"{NOTE}\n{text}"}
+
+
 @dataclass(frozen=True)
 class Call:
     step: int

@@ -11,8 +11,8 @@ from core.agent import compaction, loops, recalling, sight, tracing
 from core.agent.chain import Next, chain
 from core.agent.compaction import View
 from core.agent.failures import RunFailed
-from core.agent.job import Job, note
-from core.agent.journal import well_formed
+from core.agent.job import Job
+from core.agent.journal import note, well_formed
 from core.agent.recalling import Recalled
 from core.agent.retrying import with_retries
 from core.agent.tracing import Traced

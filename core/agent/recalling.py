@@ -4,8 +4,8 @@ import asyncio
 from dataclasses import dataclass, replace
 
 from core.agent.compaction import View
-from core.agent.job import Job, note
-from core.agent.journal import NOTE
+from core.agent.job import Job
+from core.agent.journal import NOTE, note
 from core.memory.recall import line_of
 from core.models import tokens
 from core.models.model import Model

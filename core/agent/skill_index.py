@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from core.agent import excerpts
-from core.agent.job import note
+from core.agent.journal import note
 from core.wording import one_line
 from skills.library import MOUNT, Catalogue, Skill
 

@@ -4,8 +4,7 @@ import json
 import secrets
 from collections.abc import Sequence
 
-from core.agent.job import note
-from core.agent.journal import Journal
+from core.agent.journal import Journal, note
 from core.gateway import said
 from core.gateway.said import Said
 from core.policy import budgets

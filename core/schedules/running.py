@@ -11,8 +11,7 @@ from pydantic import ValidationError
 from core.adapter import Adapter, Channels
 from core.agent.context import Agent, Lead, Unwatched
 from core.agent.failures import RunFailed
-from core.agent.job import note
-from core.agent.journal import Journal, Result
+from core.agent.journal import Journal, Result, note
 from core.current import Current
 from core.gateway import downloads, endings, headlines, parts, said
 from core.gateway.signals import Signals

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -117,3 +118,9 @@ async def test_help_loads_neither_the_model_library_nor_a_platform(hartline):
     assert "serve" in command.out
     assert "typer" in imported
     assert not imported & {"litellm", "langgraph", "sqlalchemy", "discord", "slack_bolt", "telegram"}
+
+
+async def test_a_server_can_connect_before_it_has_loaded_the_model_library(hartline):
+    code = "import sys, bots.serve; print(*sys.modules)"
+    await (python := await hartline.start("-c", code, program=sys.executable)).end()
+    assert {"aiohttp", "litellm", "langgraph"} & set(python.out.split()) == {"aiohttp"}
