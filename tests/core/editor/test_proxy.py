@@ -70,7 +70,8 @@ async def test_hosts_share_no_pass_no_cookie_and_no_request(studio):
                 assert (await visitor.get(Host=host)).status == 401
                 assert (await visitor.get(link.raw_path, Host=host)).status == 403
             for host in ("boxes.example", "127.0.0.1", f"a.{link.host}", link.host.replace("boxes", "other")):
-                assert (await visitor.get(Host=host)).status == 404
+                # Any other host is the console's.
+                assert (await (await visitor.get(Host=host)).json())["detail"] == "You are not signed in."
             as_cookie = f"__Host-hartline-pass={link.name}"
             for cookie in (
                 "",
