@@ -1,21 +1,27 @@
 """`hartline backup` and `hartline restore`. Each imports what it needs when it runs."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from bots.problem import Problem
+
 
 def backup(
     file: Annotated[
-        Path, typer.Argument(help="A new file, or a folder in which one is named for the time.", show_default=False)
-    ] = Path(),
+        str, typer.Argument(help="A new file, or a folder in which one is named for the time.", show_default=False)
+    ] = ".",
 ) -> None:
     """Copy the database and the data folder into one file, even while a server runs."""
     from bots import settings
     from bots.backup import taking
 
-    print(taking.take(settings.load(), file))
+    # A Path forgets the slash, and the backup would take the folder's name.
+    if file.endswith("/") and not os.path.lexists(file):
+        raise Problem(f"There is no folder {file}. Make it, or name a new file.")
+    print(taking.take(settings.load(), Path(file)))
 
 
 def restore(

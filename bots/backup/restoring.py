@@ -141,11 +141,7 @@ async def _is_loaded(database: Database, home: Path, plan: Plan) -> bool:
     # A database at another address may have files here, which this one would take for leftovers.
     for name in sorted({*plan.names, "blobs", "threads"} - {*(earlier.names if earlier else ())}):
         path = home / name
-        if (
-            any(scope.is_wanted((name, each.name)) for each in path.iterdir())
-            if path.is_dir()
-            else os.path.lexists(path)
-        ):
+        if _data_in(path) if path.is_dir() else os.path.lexists(path):
             raise Problem(f"The data folder {home} already holds data, in {one_line(name)}. {EMPTY}")
     return False
 
@@ -203,6 +199,11 @@ def _write(home: Path, plan: Plan) -> None:
     sync(home)
 
 
+def _data_in(folder: Path) -> list[Path]:
+    """The rest, such as earlier backups, is in no restore's way, and no restore has put it there."""
+    return [each for each in folder.iterdir() if scope.is_wanted((folder.name, each.name))]
+
+
 def _clear(home: Path) -> None:
     """Take away what an unfinished restore has put there."""
     if plan := _earlier(home):
@@ -210,9 +211,9 @@ def _clear(home: Path) -> None:
             if not path.is_dir():
                 path.unlink(missing_ok=True)
                 continue
-            for inner in list(path.iterdir()):
+            for inner in _data_in(path):
                 clearing.remove(inner)
-            # One that is mounted or linked there stays.
+            # One that is mounted or linked there stays, and so does one that holds more.
             with suppress(OSError):
                 path.rmdir()
         (home / RESTORING).unlink()

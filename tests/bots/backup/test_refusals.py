@@ -1,7 +1,9 @@
 """What is refused changes nothing, and a restore that was killed can be run again."""
 
+import errno
 import hashlib
 import json
+import os
 import signal
 import sys
 import tarfile
@@ -96,6 +98,7 @@ async def test_a_backup_that_cannot_be_made_leaves_no_file(source, place, tmp_pa
     (folder := tmp_path / "backups").mkdir()
     assert "Nothing has run" in (await (nowhere := await place()).run("backup", folder)).error
     assert "No such file" in (await source.run("backup", folder / "missing" / "file")).error
+    assert "There is no folder" in (await source.run("backup", f"{folder}/missing/")).error
     (taken := tmp_path / "taken").write_text("mine")
     assert "is there already" in (await source.run("backup", taken)).error
     async with source.sql() as sql:
@@ -126,3 +129,18 @@ async def test_nothing_starts_on_a_restore_that_was_killed_until_it_is_run_again
         assert "has not finished" in (await target.run(command)).error
     await target.restore(file)
     assert (await target.rows(), target.files()) == (await source.rows(), source.files())
+
+
+async def test_a_restore_that_fails_leaves_the_backups_that_are_kept_in_the_data_folder(source, place, monkeypatch):
+    def no_room():
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    source.write("backups/notes", "Nightly.")
+    target = await place()
+    file = target.write("backups/hartline-20260101-030000.tar.zst", (await source.backup()).read_bytes())
+    before = target.files()
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "sync", no_room)
+        assert "No space left" in (await target.run("restore", file)).error
+    assert target.files() == before
+    await target.restore(file)
