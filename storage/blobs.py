@@ -70,8 +70,14 @@ class Blobs:
     @contextmanager
     def kept(self) -> Iterator[None]:
         """No process removes a blob meanwhile. Storing goes on."""
+        made = [path for path in (self._root, self._root / _KEEPING) if not os.path.lexists(path)]
         self._root.mkdir(exist_ok=True)
         with (self._root / _KEEPING).open("a+b") as lock:
+            # After a backup by root, the server must still be able to store and to remove.
+            if os.geteuid() == 0:
+                owner = self._root.parent.stat()
+                for path in made:
+                    os.lchown(path, owner.st_uid, owner.st_gid)
             fcntl.flock(lock, fcntl.LOCK_SH)
             yield
 

@@ -169,3 +169,10 @@ async def test_tar_reads_it(source):
         check=True,
     )
     assert tar.stdout == b"mine"
+
+
+async def test_what_a_backup_leaves_in_the_data_folder_is_its_owners_even_if_root_takes_it(source):
+    owner = os.geteuid() or 10001
+    os.chown(source.home, owner, -1)
+    await source.backup()
+    assert [(source.home / name).stat().st_uid for name in ("blobs", "blobs/backup.lock")] == [owner, owner]
