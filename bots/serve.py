@@ -103,7 +103,8 @@ async def _prepare(
             # It reads uploaded documents and opens editors in sandboxes, and shows the tools of MCP servers.
             await stack.enter_async_context(open_tools(setup, log.info))
         gateway.vitals.is_agent_ready = True
-        if setup.http_port:
+        # JSON goes to a collector, whose readers are not all admins.
+        if setup.http_port and settings.log_format == "text":
             log.info(await invitation(setup, gateway.database))
         log.info("Ready", model=settings.default_model or settings.starter_model)
         await asyncio.Event().wait()

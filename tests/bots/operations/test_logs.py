@@ -3,6 +3,9 @@ import subprocess
 import sys
 from datetime import datetime
 
+from core.workstation.links import SIGN_IN
+from tests.emulators.base import until
+
 SECRET, NUMBER = 'pä"ss\\wört', 12345678
 PROGRAM = f"""
 import asyncio, logging, threading, warnings
@@ -71,3 +74,10 @@ async def test_why_a_server_cannot_start_is_a_line_like_the_others(hartline, clo
     assert (server.process.returncode, last["level"]) == (1, "critical")
     assert "database" in last["message"]
     assert "not-for-the-log" not in server.log
+
+
+async def test_no_line_for_a_collector_signs_its_reader_in(hartline):
+    hartline.env |= {"HARTLINE_LOG_FORMAT": "json", "HARTLINE_SANDBOX": "none"}
+    server = await hartline.start("serve", "web")
+    await until(lambda: '"message": "Ready"' in server.log, timeout=120, what=lambda: server.log)
+    assert ("Listening for HTTP" in server.log, SIGN_IN in server.log) == (True, False)
