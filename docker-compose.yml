@@ -63,6 +63,7 @@ services:
       HARTLINE_PORT: ${HARTLINE_PORT:-2026}
       HARTLINE_DATABASE_URL_FILE: /secrets/postgres/url
       HARTLINE_REDIS_URL_FILE: /secrets/redis/url
+      STARTED_BY: compose
       DOCKER_HOST: unix:///run/engine/docker.sock
     networks: [front, back]
     extra_hosts: [host.docker.internal:host-gateway]
@@ -73,8 +74,8 @@ services:
       - postgres-secret:/secrets/postgres:ro
       - redis-secret:/secrets/redis:ro
     cap_drop: [ALL]
-    # Longer than HARTLINE_DRAIN_SECONDS, with time to hand runs over.
-    stop_grace_period: 60s
+    # The two are added up: the drain, and the time to hand runs over.
+    stop_grace_period: ${HARTLINE_DRAIN_SECONDS:-50}s10s
     depends_on:
       engine: {condition: service_healthy, required: false}
       postgres: {condition: service_healthy}

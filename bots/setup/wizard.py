@@ -31,7 +31,8 @@ def walk(flags: Flags, *, prompts: bool) -> int:
         try:
             return _steps(talk, files, flags)
         except (KeyboardInterrupt, EOFError):
-            talk.console.print(f"\n\nStopped. The finished steps are saved. To go on, run: {_program()} setup")
+            program = "docker compose run --rm hartline" if _is_in_compose() else _program()
+            talk.console.print(f"\n\nStopped. The finished steps are saved. To go on, run: {program} setup")
             return INTERRUPTED
         finally:
             for warning in files.overridden():
@@ -74,7 +75,7 @@ def _conclude(talk: Dialogue, files: Files, started: str, unmended: list[Finding
             "Hartline is running. Restart it if you changed a platform's token or the sandbox. The rest holds already."
         )
     else:
-        talk.say(f"{program} serve", "Start it: ")
+        talk.say("docker compose up -d" if _is_in_compose() else f"{program} serve", "Start it: ")
     if config.platforms:
         *others, last = (platform.name.title() for platform in config.platforms)
         names = f"{', '.join(others)} or {last}" if others else last
@@ -84,8 +85,15 @@ def _conclude(talk: Dialogue, files: Files, started: str, unmended: list[Finding
     talk.say(f"{program} doctor", "Check it: ")
 
 
+def _is_in_compose() -> bool:
+    """Our docker-compose.yml says so. The next command is then typed outside the container."""
+    return os.environ.get("STARTED_BY") == "compose"
+
+
 def _program() -> str:
     """As it can be typed here."""
+    if _is_in_compose():
+        return "docker compose exec hartline hartline"
     ours, found = service.command(), shutil.which("hartline")
     if found and Path(found).resolve() == ours.resolve():
         return "hartline"

@@ -1,5 +1,7 @@
 """What can be told of the Compose files without an engine. `make test-image` runs them."""
 
+import pytest
+
 from tests.deploy.compose import Project
 
 
@@ -22,3 +24,9 @@ async def test_the_checkouts_settings_reach_hartline_alone_and_do_not_move_its_d
     assert (hartline["HARTLINE_HOME"], hartline["HARTLINE_PORT"]) == ("/data", "8443")
     assert (nginx["ports"][0]["published"], nginx["environment"]["NGINX_REPLICAS"]) == ("8443", "hartline:8443")
     assert [name for name, each in services.items() if "xoxb-" in str(each)] == ["hartline"]
+
+
+@pytest.mark.parametrize(("settings", "grace"), [("", "1m0s"), ("HARTLINE_DRAIN_SECONDS=300\n", "5m10s")])
+async def test_hartline_is_not_killed_while_it_drains(tmp_path, settings, grace):
+    (tmp_path / ".env").write_text(settings)
+    assert (await Project(tmp_path).services())["hartline"]["stop_grace_period"] == grace

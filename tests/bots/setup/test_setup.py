@@ -241,3 +241,8 @@ async def test_enter_on_a_second_run_does_not_admit_the_team_that_was_declined(
     assert outcome.status == 0
     assert [question for question in asked if "every full member" in question]
     assert (home / ".env").read_text() == f"{before}HARTLINE_SANDBOX=none\n"
+
+
+async def test_in_compose_the_next_commands_are_those_to_type_outside_the_container(unasked, model):
+    said = (await unasked("--sandbox", "none", STARTED_BY="compose", **model.env)).out
+    assert ("Start it: docker compose up -d" in said, "exec hartline hartline doctor" in said) == (True, True)
