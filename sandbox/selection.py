@@ -107,9 +107,7 @@ class Selection:
 
     async def _kubernetes(self) -> Backend:
         if not importlib.util.find_spec("kubernetes"):
-            raise BackendError(
-                "it needs the `kubernetes` extra. Build Hartline's image with `--build-arg IMAGE_EXTRAS=kubernetes`."
-            )
+            raise BackendError("it needs the `kubernetes` extra, which Hartline's image has by default.")
         # That takes seconds, during which the loop has probes to answer.
         await asyncio.to_thread(importlib.import_module, "sandbox.pods.cluster")
         from sandbox.pods.cluster import Cluster

@@ -74,6 +74,19 @@ def test_without_sandboxes_hartline_has_no_rights():
     assert not any(pod_of(objects, role)["spec"]["automountServiceAccountToken"] for role in Role)
 
 
+def test_for_a_restore_one_idle_pod_has_a_server_s_volumes_and_settings(most):
+    objects = rendered(MOST, {"maintenance": True, "roles": {"scheduler": {"replicas": 2}}})
+
+    [only] = [each for (kind, _), each in objects.items() if kind in ("Deployment", "HorizontalPodAutoscaler")]
+    [idle], [server] = (
+        pod_of(objects, "maintenance")["spec"]["containers"],
+        pod_of(most, "scheduler")["spec"]["containers"],
+    )
+
+    assert (only["spec"]["replicas"], idle.pop("command")) == (1, ["sleep", "infinity"])
+    assert idle == {key: value for key, value in server.items() if key != "args" and not key.endswith("Probe")}
+
+
 @pytest.mark.parametrize(
     ("values", "words"),
     [
@@ -81,6 +94,7 @@ def test_without_sandboxes_hartline_has_no_rights():
         ({"sandbox": {"image": ""}}, "sandbox.image"),
         ({"roles": {"workers": {"replicas": 3}}}, "workers"),
         ({"settings": {"SLACK_BOT_TOKEN": "xoxb-1"}}, "SLACK_BOT_TOKEN is a secret"),
+        ({"settings": {"OTEL_EXPORTER_OTLP_HEADERS": "key=1"}}, "OTEL_EXPORTER_OTLP_HEADERS is a secret"),
         ({"settings": {"HARTLINE_HOME": "/elsewhere"}}, "HARTLINE_HOME is the chart's to set"),
         ({"ingress": {"enabled": True, "host": "hartline.test"}}, "networkPolicy.ingressFrom"),
     ],

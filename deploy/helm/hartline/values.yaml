@@ -1,7 +1,7 @@
 # docs/kubernetes.md is the manual. Required: image.repository, sandbox.image, existingSecret and a model.
 
 image:
-  # Built from deploy/Dockerfile with the `kubernetes` extra.
+  # Built from deploy/Dockerfile.
   repository: ""
   # By default, the chart's appVersion.
   tag: ""
@@ -10,7 +10,7 @@ image:
   pullSecrets: []
 
 # A Secret of yours, whose keys become variables. It must have HARTLINE_DATABASE_URL. Put HARTLINE_REDIS_URL, the
-# platforms' tokens and the models' keys there too.
+# platforms' tokens, the models' keys and HARTLINE_METRICS_TOKEN there too.
 existingSecret: ""
 
 # Variables that are not secret, such as HARTLINE_MODEL or SLACK_ALLOW. They win over the console and config.yaml.
@@ -18,6 +18,9 @@ settings: {}
 
 # How long a replica that is told to stop lets its runs go on, before it hands them over.
 drainSeconds: 60
+
+# One idle pod in place of the servers, for `hartline restore`. It is placed and sized as the scheduler is.
+maintenance: false
 
 # Each role may also have nodeSelector, tolerations, affinity, priorityClassName, podLabels and podAnnotations.
 roles:

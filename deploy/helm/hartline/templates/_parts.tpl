@@ -59,7 +59,7 @@ imagePullSecrets:
 {{- with .Values.ingress.sandboxDomain }}{{ $_ := set $settings "HARTLINE_SANDBOX_URL" (print "https://" .) }}{{ end }}
 {{- end }}
 {{- range $name, $value := .Values.settings }}
-{{- if regexMatch "(_TOKEN|_KEY|_SECRET|_PASSWORD|^HARTLINE_DATABASE_URL|^HARTLINE_REDIS_URL)$" $name }}
+{{- if regexMatch "(_TOKEN|_KEY|_SECRET|_PASSWORD|^OTEL_.*_HEADERS|^HARTLINE_DATABASE_URL|^HARTLINE_REDIS_URL)$" $name }}
 {{- fail (printf "settings.%s is a secret. Put it in the Secret that existingSecret names." $name) }}
 {{- end }}
 {{- if regexMatch "^(XDG_CACHE_HOME|HARTLINE_(HOME|PORT|ADDRESS|DRAIN_SECONDS|SANDBOX(_IMAGE)?|KUBERNETES_(POD|NAMESPACE|TEMPLATE)))$" $name }}

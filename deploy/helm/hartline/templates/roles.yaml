@@ -1,5 +1,6 @@
 {{- $name := include "hartline.name" . }}
-{{- range $role, $own := .Values.roles }}
+{{- $idle := dict "maintenance" (merge (dict "replicas" 1) .Values.roles.scheduler) }}
+{{- range $role, $own := ternary $idle .Values.roles .Values.maintenance }}
 {{- /* The web role opens editors, and reads uploaded documents, in sandboxes. */}}
 {{- $hasSandboxes := and $.Values.sandbox.enabled (has $role (list "worker" "web")) }}
 {{- $selector := include "hartline.selector" $ | fromYaml | merge (dict "app.kubernetes.io/component" $role) }}
@@ -47,7 +48,11 @@ spec:
         - name: hartline
           image: {{ printf "%s:%s" $.Values.image.repository ($.Values.image.tag | default $.Chart.AppVersion) | quote }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
+          {{- if $.Values.maintenance }}
+          command: [sleep, infinity]
+          {{- else }}
           args: [serve, {{ $role }}]
+          {{- end }}
           ports:
             - {name: http, containerPort: 2026}
           envFrom:
@@ -70,6 +75,7 @@ spec:
             - {name: HARTLINE_KUBERNETES_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: HARTLINE_KUBERNETES_POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             {{- end }}
+          {{- if not $.Values.maintenance }}
           # It listens once the database is migrated.
           startupProbe:
             httpGet: {path: "/health?probe=live", port: http}
@@ -84,6 +90,7 @@ spec:
             httpGet: {path: "/health?probe=ready", port: http}
             periodSeconds: 5
             timeoutSeconds: 5
+          {{- end }}
           {{- if has $role (list "ingress" "web") }}
           # Requests keep coming until every proxy has heard that the pod is going.
           lifecycle:
