@@ -4,18 +4,15 @@ import asyncio
 import json
 import secrets
 import time
-import zlib
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
-from typing import Any
 
-from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, QueuePool, event, func, make_url, select
-from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, PendingRollbackError, ProgrammingError
-from sqlalchemy.exc import TimeoutError as PoolTimeout
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+from sqlalchemy import URL, QueuePool
+from sqlalchemy.exc import ProgrammingError
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
+from storage import turns
 from storage.access import Grants, Pairings
 from storage.activity import Activity
 from storage.anonymising import Identity
@@ -27,6 +24,7 @@ from storage.clock import ServerClock
 from storage.condition import Condition, condition_of
 from storage.conversations import Conversations, Notes
 from storage.copying import Copying
+from storage.engines import Serializer, parse_url, postgresql_engine, sqlite_engine, transaction
 from storage.erasure import Erasure
 from storage.exchange import Exchange
 from storage.inbox import Inbox
@@ -44,7 +42,7 @@ from storage.records import StorageUnavailable
 from storage.retention import Retention
 from storage.runs import Runs
 from storage.schedules import Firings, Schedules
-from storage.servers import APPLICATION, Servers
+from storage.servers import Servers
 from storage.sign_ins import SignIns
 from storage.sources import Sources
 from storage.spending import Spending
@@ -56,13 +54,9 @@ from storage.web_runs import WebRuns
 from storage.web_threads import WebThreads
 
 Clock = Callable[[], float]
-Serializer = Callable[[object], str]
 
 LEASE_SECONDS = 15.0
 """With the heartbeat that finds it ended and the claim that follows, a dead worker's runs move within 20 seconds."""
-STALLED_SECONDS = 11
-"""A transaction that says nothing for this long is ended, so a paused process loses its locks before its leases."""
-TURN_POLL_SECONDS = 0.1
 
 
 class Work:
@@ -124,15 +118,15 @@ class Database:
         self._queue: AbstractAsyncContextManager[object]
         if url.get_backend_name() == "sqlite":
             # A read that turns into a write fails despite the busy timeout, so writers lock from the start.
-            self._writer = _sqlite(url, as_json, "BEGIN IMMEDIATE", connections=1)
-            self._reader = _sqlite(url, as_json, "BEGIN", connections=4)
+            self._writer = sqlite_engine(url, as_json, "BEGIN IMMEDIATE", connections=1)
+            self._reader = sqlite_engine(url, as_json, "BEGIN", connections=4)
             self._write_turn, self._queue = asyncio.Lock(), asyncio.Lock()
         else:
-            self._writer = self._reader = _postgresql(url, as_json, self.owner, kept=10, more=5)
+            self._writer = self._reader = postgresql_engine(url, as_json, self.owner, kept=10, more=5)
             # Apart, since runs that wait for one lock can have all the others.
-            self._urgent = _postgresql(url, as_json, self.owner, kept=4, more=2)
+            self._urgent = postgresql_engine(url, as_json, self.owner, kept=4, more=2)
             # Apart, or those who have a turn could take every connection and then wait for one.
-            self._turns = _postgresql(url, as_json, self.owner, kept=1, more=3)
+            self._turns = postgresql_engine(url, as_json, self.owner, kept=1, more=3)
             self._write_turn = self._queue = nullcontext()
             self.clock = ServerClock() if clock is time.time else clock
 
@@ -140,13 +134,13 @@ class Database:
     async def write(self, *, urgent: bool = False) -> AsyncIterator[Work]:
         """Commit what the block does, or nothing if it raises. An `urgent` write skips the queue."""
         engine = self._urgent if urgent and not self.file else self._writer
-        async with nullcontext() if urgent else self._queue, self._write_turn, _transaction(engine) as connection:
+        async with nullcontext() if urgent else self._queue, self._write_turn, transaction(engine) as connection:
             yield await self._work(connection)
 
     @asynccontextmanager
     async def read(self, *, snapshot: bool = False) -> AsyncIterator[Work]:
         """With `snapshot`, every query sees the same moment on PostgreSQL too, as it always does on SQLite."""
-        async with _transaction(self._reader) as connection:
+        async with transaction(self._reader) as connection:
             if snapshot and connection.dialect.name == "postgresql":
                 await connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield await self._work(connection)
@@ -156,17 +150,11 @@ class Database:
             await self.clock.check(connection)
         return Work(connection, self.clock())
 
-    @asynccontextmanager
-    async def turn(self, name: str, waiting: Callable[[], Awaitable[None]] | None = None) -> AsyncIterator[None]:
+    def turn(self, name: str, waiting: turns.Waiting | None = None) -> AbstractAsyncContextManager[None]:
         """One process at a time, on any machine, has the turn of that name. One that dies loses it."""
-        async with AsyncExitStack() as held:
-            while not await held.enter_async_context(self._trying(name)):
-                await held.aclose()
-                await (waiting() if waiting else asyncio.sleep(TURN_POLL_SECONDS))
-            yield
-
-    def _trying(self, name: str) -> AbstractAsyncContextManager[bool]:
-        return _file_turn(self.lock_file(name)) if self.file else _advisory_turn(self._turns, name)
+        if self.file:
+            return turns.by_file(self.lock_file(name), waiting)
+        return turns.by_advisory_lock(self._turns, name, waiting)
 
     def lock_file(self, name: str) -> Path:
         """Beside the SQLite file, by whichever path and from whichever data folder that is reached."""
@@ -175,7 +163,7 @@ class Database:
     async def migrate(self) -> None:
         await refuse_newer(self.file)
         try:
-            async with _transaction(self._writer) as connection:
+            async with transaction(self._writer) as connection:
                 if not self.file:
                     # Importing and planning a migration may keep a busy machine silent for a while.
                     await connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '2min'")
@@ -185,7 +173,7 @@ class Database:
 
     async def condition(self) -> Condition:
         try:
-            async with _transaction(self._reader) as connection:
+            async with transaction(self._reader) as connection:
                 return await connection.run_sync(condition_of)
         except ProgrammingError as error:
             raise StorageUnavailable(str(error.orig)) from error
@@ -205,7 +193,7 @@ class Database:
 
 def database_at(url: str | None, home: Path, clock: Clock = time.time, as_json: Serializer = json.dumps) -> Database:
     """Nothing is opened yet, and nothing is migrated."""
-    where = _parse(url) if url else URL.create("sqlite+aiosqlite", database=str(home / "hartline.db"))
+    where = parse_url(url) if url else URL.create("sqlite+aiosqlite", database=str(home / "hartline.db"))
     return Database(where, clock, as_json)
 
 
@@ -225,124 +213,3 @@ async def open_database(
         yield database
     finally:
         await database.close()
-
-
-def _parse(text: str) -> URL:
-    drivers = {"sqlite": "sqlite+aiosqlite", "postgresql": "postgresql+asyncpg", "postgres": "postgresql+asyncpg"}
-    try:
-        url = make_url(text)
-        url = url.set(drivername=drivers[url.get_backend_name()])
-    except (ArgumentError, ValueError, KeyError):
-        raise StorageUnavailable(
-            "its URL must look like postgresql://USER:PASSWORD@HOST/NAME or sqlite:///PATH"
-        ) from None
-    if url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:"):
-        raise StorageUnavailable("a SQLite URL must name a file")
-    return url
-
-
-@asynccontextmanager
-async def _transaction(engine: AsyncEngine) -> AsyncIterator[AsyncConnection]:
-    try:
-        async with engine.begin() as connection:
-            yield connection
-    except (IntegrityError, ProgrammingError):
-        raise
-    except DBAPIError as error:
-        raise StorageUnavailable(str(error.orig)) from error
-    except (OSError, PoolTimeout) as error:
-        raise StorageUnavailable(str(error) or type(error).__name__) from error
-
-
-@asynccontextmanager
-async def _file_turn(path: Path) -> AsyncIterator[bool]:
-    lock = FileLock(path, blocking=False)
-    try:
-        with suppress(Timeout):
-            lock.acquire()
-    except OSError as error:
-        raise StorageUnavailable(f"{path} cannot be made: {error.strerror}") from error
-    try:
-        yield lock.is_locked
-    finally:
-        lock.release()
-
-
-@asynccontextmanager
-async def _advisory_turn(engine: AsyncEngine, name: str) -> AsyncIterator[bool]:
-    """The lock belongs to a transaction that is kept from idling, so a process that is paused loses it too."""
-    import asyncpg
-
-    async with AsyncExitStack() as stack:
-        connection = await stack.enter_async_context(_transaction(engine))
-        is_ours = await connection.scalar(select(func.pg_try_advisory_xact_lock(zlib.crc32(name.encode()) >> 1, 0)))
-        over = asyncio.Event()
-        driver: Any = (await connection.get_raw_connection()).driver_connection
-
-        async def stay_awake() -> None:
-            with suppress(asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError):
-                while not over.is_set():
-                    # A prepared statement would keep its snapshot, and CREATE INDEX CONCURRENTLY would wait for that.
-                    await driver.execute("SELECT 1")
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(over.wait(), STALLED_SECONDS / 4)
-
-        awake = asyncio.create_task(stay_awake())
-        try:
-            yield bool(is_ours)
-        finally:
-            over.set()
-            await awake
-            # What was done in the turn stands, also if the lock's connection is gone.
-            with suppress(StorageUnavailable, PendingRollbackError):
-                await stack.aclose()
-
-
-def _sqlite(url: URL, as_json: Serializer, begin: str, connections: int) -> AsyncEngine:
-    engine = create_async_engine(
-        url,
-        pool_size=connections,
-        max_overflow=0,
-        hide_parameters=True,
-        connect_args={"timeout": 30},
-        json_serializer=as_json,
-    )
-
-    @event.listens_for(engine.sync_engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        connection.isolation_level = None
-        cursor = connection.cursor()
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
-            cursor.execute(f"PRAGMA {pragma}")
-        cursor.close()
-
-    @event.listens_for(engine.sync_engine, "begin")
-    def start(connection: Connection) -> None:
-        connection.exec_driver_sql(begin)
-
-    return engine
-
-
-def _postgresql(url: URL, as_json: Serializer, owner: str, kept: int, more: int) -> AsyncEngine:
-    import asyncpg
-
-    async def connect() -> Any:
-        # Given the URL whole, asyncpg understands libpq's options, such as sslmode.
-        dsn = url.set(drivername="postgresql").render_as_string(hide_password=False)
-        idle = {"idle_in_transaction_session_timeout": f"{STALLED_SECONDS}s"}
-        # Compiling a query takes longer than running any of ours, and the graph's look dear enough to set it off.
-        settings = idle | {"jit": "off", "application_name": APPLICATION + owner}
-        try:
-            return await asyncpg.connect(dsn, timeout=10, command_timeout=60, server_settings=settings)
-        except (asyncpg.PostgresError, asyncpg.InterfaceError) as error:
-            raise StorageUnavailable(str(error)) from error
-
-    return create_async_engine(
-        "postgresql+asyncpg://",
-        async_creator=connect,
-        pool_size=kept,
-        max_overflow=more,
-        pool_pre_ping=True,
-        hide_parameters=True,
-        json_serializer=as_json,
-    )

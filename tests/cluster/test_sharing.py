@@ -17,9 +17,9 @@ from core.adapter import Rate
 from core.gateway.leases import is_held
 from core.gateway.pacing import Pacer
 from skills import KIT, mirror
-from storage import database as databases
+from storage import engines
 from storage.database import open_database
-from storage.records import LeaseLost
+from storage.records import LeaseLost, StorageUnavailable
 from storage.relay import Relay
 from storage.servers import Server
 from tests.databases import empty_database
@@ -75,7 +75,7 @@ async def test_a_replica_whose_clock_is_ahead_takes_no_lease_from_another(postgr
 
 
 async def test_a_worker_paused_within_a_transaction_loses_its_locks_and_then_its_run(postgresql, tmp_path, monkeypatch):
-    monkeypatch.setattr(databases, "STALLED_SECONDS", 1)
+    monkeypatch.setattr(engines, "STALLED_SECONDS", 1)
     async with open_database(postgresql, tmp_path) as paused, open_database(postgresql, tmp_path) as other:
         await receive(paused, "1")
         [run] = await claim_all(paused, "paused")
@@ -89,7 +89,7 @@ async def test_a_worker_paused_within_a_transaction_loses_its_locks_and_then_its
                     await asyncio.sleep(0.1)
                 await work.runs.finish(run, "done")
 
-        with pytest.raises(databases.StorageUnavailable):
+        with pytest.raises(StorageUnavailable):
             await write_with_a_pause()
         async with paused.write() as work:
             with pytest.raises(LeaseLost):
@@ -107,7 +107,7 @@ async def test_a_silent_server_loses_its_transactions_and_runs_and_a_busy_one_ke
                 return await work.runs.recover([], owner, held)
 
         async def hold_until_recovered(run):
-            async with first.write() as work, asyncio.timeout(databases.STALLED_SECONDS - 1):
+            async with first.write() as work, asyncio.timeout(engines.STALLED_SECONDS - 1):
                 await work.runs.hold(run)
                 while not await recovered(-1, second.owner):  # noqa: ASYNC110
                     await asyncio.sleep(0.1)
@@ -119,7 +119,7 @@ async def test_a_silent_server_loses_its_transactions_and_runs_and_a_busy_one_ke
             await work.runs.renew(first.owner, [busy.id, dropped.id], -1)
         assert await recovered(60, second.owner) == 0
         assert await recovered(60, first.owner, [busy.id]) == 1
-        with pytest.raises(databases.StorageUnavailable):
+        with pytest.raises(StorageUnavailable):
             await hold_until_recovered(busy)
 
 

@@ -1,0 +1,95 @@
+"""Pools of connections to SQLite and PostgreSQL, and a transaction on one of them."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from sqlalchemy import URL, Connection, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+
+from storage.records import StorageUnavailable
+from storage.servers import APPLICATION
+
+Serializer = Callable[[object], str]
+
+STALLED_SECONDS = 11
+"""A transaction that says nothing for this long is ended, so a paused process loses its locks before its leases."""
+
+
+def parse_url(text: str) -> URL:
+    drivers = {"sqlite": "sqlite+aiosqlite", "postgresql": "postgresql+asyncpg", "postgres": "postgresql+asyncpg"}
+    try:
+        url = make_url(text)
+        url = url.set(drivername=drivers[url.get_backend_name()])
+    except (ArgumentError, ValueError, KeyError):
+        raise StorageUnavailable(
+            "its URL must look like postgresql://USER:PASSWORD@HOST/NAME or sqlite:///PATH"
+        ) from None
+    if url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:"):
+        raise StorageUnavailable("a SQLite URL must name a file")
+    return url
+
+
+@asynccontextmanager
+async def transaction(engine: AsyncEngine) -> AsyncIterator[AsyncConnection]:
+    try:
+        async with engine.begin() as connection:
+            yield connection
+    except (IntegrityError, ProgrammingError):
+        raise
+    except DBAPIError as error:
+        raise StorageUnavailable(str(error.orig)) from error
+    except (OSError, PoolTimeout) as error:
+        raise StorageUnavailable(str(error) or type(error).__name__) from error
+
+
+def sqlite_engine(url: URL, as_json: Serializer, begin: str, connections: int) -> AsyncEngine:
+    engine = create_async_engine(
+        url,
+        pool_size=connections,
+        max_overflow=0,
+        hide_parameters=True,
+        connect_args={"timeout": 30},
+        json_serializer=as_json,
+    )
+
+    @event.listens_for(engine.sync_engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.isolation_level = None
+        cursor = connection.cursor()
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+            cursor.execute(f"PRAGMA {pragma}")
+        cursor.close()
+
+    @event.listens_for(engine.sync_engine, "begin")
+    def start(connection: Connection) -> None:
+        connection.exec_driver_sql(begin)
+
+    return engine
+
+
+def postgresql_engine(url: URL, as_json: Serializer, owner: str, kept: int, more: int) -> AsyncEngine:
+    import asyncpg
+
+    async def connect() -> Any:
+        # Given the URL whole, asyncpg understands libpq's options, such as sslmode.
+        dsn = url.set(drivername="postgresql").render_as_string(hide_password=False)
+        idle = {"idle_in_transaction_session_timeout": f"{STALLED_SECONDS}s"}
+        # Compiling a query takes longer than running any of ours, and the graph's look dear enough to set it off.
+        settings = idle | {"jit": "off", "application_name": APPLICATION + owner}
+        try:
+            return await asyncpg.connect(dsn, timeout=10, command_timeout=60, server_settings=settings)
+        except (asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+            raise StorageUnavailable(str(error)) from error
+
+    return create_async_engine(
+        "postgresql+asyncpg://",
+        async_creator=connect,
+        pool_size=kept,
+        max_overflow=more,
+        pool_pre_ping=True,
+        hide_parameters=True,
+        json_serializer=as_json,
+    )
