@@ -36,10 +36,7 @@ class Placements(Queries):
         A thread's sandbox stays with whoever had it first, until another replica has the thread's run.
         """
         c = placements.c
-        gone = select(c.thread_id).where(
-            or_(c.lease_until < self._now, (c.owner == holder.owner) & c.thread_id.not_in(thread_ids))
-        )
-        await self._db.execute(delete(placements).where(c.thread_id.in_(gone.with_for_update(skip_locked=True))))
+        await self._drop(or_(c.lease_until < self._now, (c.owner == holder.owner) & c.thread_id.not_in(thread_ids)))
         if not thread_ids:
             return set()
         values = {**asdict(holder), "lease_until": self._now + lease}
@@ -48,6 +45,13 @@ class Placements(Queries):
         query = self._insert(placements).values([{"thread_id": each, **values} for each in sorted(thread_ids)])
         query = query.on_conflict_do_update(index_elements=["thread_id"], set_=values, where=is_free)
         return set(await self._db.scalars(query.returning(c.thread_id)))
+
+    async def recover(self, dead_owners: Collection[str]) -> None:
+        await self._drop(placements.c.owner.in_(dead_owners))
+
+    async def _drop(self, which: ColumnElement[bool]) -> None:
+        gone = select(placements.c.thread_id).where(which).with_for_update(skip_locked=True)
+        await self._db.execute(delete(placements).where(placements.c.thread_id.in_(gone)))
 
     async def holder(self, thread_id: str) -> Holder | None:
         query = select(placements).where(placements.c.thread_id == thread_id, placements.c.lease_until >= self._now)

@@ -92,13 +92,9 @@ class Relay:
         """Pass on the others' words and send ours, until it is cancelled."""
         while True:
             try:
-                async with self._redis.pubsub() as subscription, asyncio.TaskGroup() as group:
-                    async with _answering():
-                        await subscription.subscribe(self._prefix)
-                    group.create_task(self._listen(subscription, hear))
-                    group.create_task(self._speak())
-            except* RelayUnavailable as errors:
-                self._lose(errors.exceptions[0])
+                await self._converse(hear)
+            except RelayUnavailable as error:
+                self._lose(error)
             await asyncio.sleep(RETRY_SECONDS)
 
     async def close(self) -> None:
@@ -107,6 +103,20 @@ class Relay:
             if self.is_up:
                 await self._send(TAKE_SECONDS)
         await self._redis.aclose()
+
+    async def _converse(self, hear: Callable[[str], None]) -> None:
+        async with self._redis.pubsub() as subscription:
+            async with _answering():
+                await subscription.subscribe(self._prefix)
+            # A TaskGroup would drop a cancellation that comes together with a failure, and the server would not stop.
+            tasks = [asyncio.create_task(job) for job in (self._listen(subscription, hear), self._speak())]
+            try:
+                failed, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+            failed.pop().result()
 
     async def _listen(self, subscription: "PubSub", hear: Callable[[str], None]) -> None:
         while True:

@@ -75,7 +75,8 @@ class Leases:
             runs, sends = await work.runs.recover(owners, self.owner, held), await work.outbox.recover(owners)
             if owners:
                 await work.servers.leave(owners)
-            await work.seats.recover(owners)
+                await work.seats.recover(owners)
+                await work.placements.recover(owners)
         for run_id in running.keys() - held:
             running[run_id].cancel()
         for path in dead:

@@ -14,13 +14,16 @@ from bots.roles import EVERY_ROLE, Role
 from bots.settings import load
 from bots.wiring import running
 from core.adapter import Rate
-from core.gateway.leases import is_held
+from core.gateway.leases import Leases, is_held
 from core.gateway.pacing import Pacer
+from core.gateway.signals import Signals
+from core.gateway.vitals import Vitals
 from skills import KIT, mirror
 from storage import engines
 from storage.database import open_database
+from storage.placements import Holder
 from storage.records import LeaseLost, StorageUnavailable
-from storage.relay import Relay
+from storage.relay import Relay, RelayUnavailable
 from storage.servers import Server
 from tests.databases import empty_database
 from tests.emulators.base import until
@@ -123,6 +126,21 @@ async def test_a_silent_server_loses_its_transactions_and_runs_and_a_busy_one_ke
             await hold_until_recovered(busy)
 
 
+async def test_a_message_does_not_wait_for_the_sandbox_of_a_worker_that_was_killed(postgresql, tmp_path, monkeypatch):
+    monkeypatch.setattr("storage.runs.PATIENCE_SECONDS", 3600)
+    async with open_database(postgresql, tmp_path) as database:
+        conversation = await receive(database, "1")
+        async with database.write() as work:
+            thread = await work.conversations.thread(conversation)
+            await work.placements.keep(Holder("killed", "", None, takes_runs=True), [thread], lease=3600)
+            assert not await work.runs.waiting(SCOPE, database.owner)
+        (lock := tmp_path / "killed.lock").touch()
+        async with running(Leases(database, tmp_path, Signals(), Vitals()).keep()):
+            await until(lambda: not lock.exists())
+        async with database.read() as work:
+            assert await work.runs.waiting(SCOPE, database.owner)
+
+
 @pytest.mark.parametrize(("dead", "is_marked"), [(["first"], False), ([], True)])
 async def test_a_post_is_marked_if_its_last_owner_may_yet_wake_and_make_it(postgresql, tmp_path, dead, is_marked):
     async with open_database(postgresql, tmp_path) as database:
@@ -158,6 +176,21 @@ async def test_rates_and_pauses_count_across_replicas_and_each_keeps_its_own_wit
 
         await redis.kill()
         assert [callable(await other.take("general", rates, 1)) for _ in range(2)] == [True, False]
+
+
+async def test_a_relay_that_is_stopped_just_as_redis_fails_still_stops(redis):
+    def stop_and_fail(_):
+        keeping.cancel()
+        raise RelayUnavailable
+
+    async with AsyncExitStack() as stack:
+        ours, other = (Relay(redis.url, "test") for _ in range(2))
+        for relay in (other, ours):
+            stack.push_async_callback(relay.close)
+            keeping = await stack.enter_async_context(running(relay.keep(stop_and_fail)))
+        await until(lambda: ours.is_up and other.is_up)
+        other.tell("anything")
+        await until(keeping.done)
 
 
 def test_replicas_with_copies_of_one_release_do_not_rewrite_each_others_skills(tmp_path, monkeypatch):
