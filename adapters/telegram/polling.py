@@ -26,7 +26,8 @@ async def poll(bot: Bot, me: User, inbox: Inbox, updates: Updates) -> NoReturn:
 
     Telegram's own faults are waited out here: returning would close the connections of sends in flight.
     """
-    offset, listening, rival, backoff = None, False, False, FIRST_BACKOFF
+    offset, rival, backoff = None, False, FIRST_BACKOFF
+    listening: bool | None = None
     while True:
         try:
             # A poll that does not wait shows at once that the connection works.
@@ -38,7 +39,8 @@ async def poll(bot: Bot, me: User, inbox: Inbox, updates: Updates) -> NoReturn:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise asyncio.CancelledError from None
             _explain(error)
-            if listening:
+            # Also if the very first poll fails, or this replica would never give way to another.
+            if listening is not False:
                 inbox.disconnected(error.message)
             listening, rival = False, isinstance(error, Conflict)
             if rival and "webhook" not in error.message.lower():

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 
 import pytest
+from structlog.testing import capture_logs
 
 from core.adapter import GiveUp
 from core.gateway import seat
@@ -83,6 +84,15 @@ async def test_a_holder_that_cannot_connect_gives_way(many, emulator, monkeypatc
     await many.until_sql(f"SELECT 1 FROM seats WHERE owner != '{holder}'")
     outage.times = 0
     await many.until_sql("SELECT 1 FROM seats WHERE state = 'connected'")
+
+
+@only("telegram")
+async def test_a_holder_whose_polls_have_never_worked_gives_way_too(many, emulator, monkeypatch):
+    monkeypatch.setattr(seat, "PATIENCE_SECONDS", 0.5)
+    emulator.webhook.url = "https://hooks.example/"
+    with capture_logs() as logs:
+        await many.start("ingress", state="disconnected")
+        await until(lambda: "no longer has the lease" in str(logs))
 
 
 async def test_an_adapter_that_does_not_listen_sends_and_knows_places_as_well(emulator):
