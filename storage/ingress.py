@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Column, Double, Integer, Table, Text, delete, insert, or_, select, update
+from sqlalchemy import Column, Double, Integer, Table, Text, delete, func, insert, or_, select, update
 
 from storage.queries import Queries, record
 from storage.schema import Id, metadata
@@ -50,8 +50,7 @@ class Seats(Queries):
         await self._db.execute(delete(seats).filter_by(name=name, owner=owner))
 
     async def recover(self, dead_owners: Collection[str]) -> None:
-        if dead_owners:
-            await self._db.execute(delete(seats).where(seats.c.owner.in_(dead_owners)))
+        await self._db.execute(delete(seats).where(seats.c.owner.in_(dead_owners)))
 
 
 @dataclass(frozen=True)
@@ -70,6 +69,12 @@ class Arrivals(Queries):
     async def oldest(self, addressee: str, most: int) -> list[Arrival]:
         query = select(arrivals).where(arrivals.c.addressee == addressee).order_by(arrivals.c.id).limit(most)
         return [record(Arrival, row) for row in await self._db.execute(query)]
+
+    async def count_others(self, addressee: str, prefix: str) -> int:
+        """Those for any other addressee whose name begins so."""
+        c = arrivals.c
+        query = select(func.count()).where(c.addressee.startswith(prefix), c.addressee != addressee)
+        return await self._db.scalar(query) or 0
 
     async def count_failure(self, rows: Sequence[Arrival]) -> None:
         query = update(arrivals).where(arrivals.c.id.in_([row.id for row in rows]))

@@ -69,6 +69,8 @@ class Intake:
             try:
                 await self._adapter.receive(self)
             except Misconfigured as problem:
+                # The platform keeps what a webhook refuses. Here, it could not be read under the next token.
+                self._receives = False
                 self._seat.report("misconfigured")
                 log.error(f"{self._platform.title()} is off: {problem}")
                 return
@@ -106,7 +108,7 @@ class Intake:
     @cached_property
     def _mailbox(self) -> Mailbox:
         assert isinstance(self._adapter, Hooked)
-        return Mailbox(self._database, self._adapter.secret)
+        return Mailbox(self._database, self._platform, self._adapter.secret)
 
     def connected(self, name: str) -> None:
         self._failures = 0

@@ -29,11 +29,13 @@ MOST_FAILURES = 8
 
 
 class Mailbox:
-    def __init__(self, database: Database, secret: str) -> None:
+    def __init__(self, database: Database, platform: str, secret: str) -> None:
         self._database = database
-        self._addressee = hmac.digest(secret.encode(), b"addressee", "sha256")[:8].hex()
+        self._platform = platform
+        self._addressee = f"{platform}:{hmac.digest(secret.encode(), b'addressee', 'sha256')[:8].hex()}"
         self._cipher = Fernet(base64.urlsafe_b64encode(hmac.digest(secret.encode(), b"arrivals", "sha256")))
         self._arrived = Bell()
+        self._has_looked = False
 
     async def put(self, body: bytes) -> None:
         async with self._database.write(urgent=True) as work:
@@ -42,6 +44,8 @@ class Mailbox:
 
     async def read(self, take: Take, wait: float) -> bool:
         try:
+            if not self._has_looked:
+                await self._report_unreadable()
             if rows := await self._oldest(time.monotonic() + wait):
                 # After a failure they go one by one, which finds the one that is at fault.
                 await self._hand_over(take, rows[:1] if rows[0].failures else rows)
@@ -50,6 +54,17 @@ class Mailbox:
             await asyncio.sleep(1)
             return True
         return bool(rows)
+
+    async def _report_unreadable(self) -> None:
+        async with self._database.read() as work:
+            count = await work.arrivals.count_others(self._addressee, f"{self._platform}:")
+        self._has_looked = True
+        if count:
+            log.error(
+                "Requests came to the webhook under another token of the bot, and only that token can read them",
+                platform=self._platform,
+                requests=count,
+            )
 
     async def _oldest(self, deadline: float) -> list[Arrival]:
         while True:

@@ -13,10 +13,11 @@ from adapters.telegram import webhook as telegram_webhook
 from bots.http.routing import MOST_JSON_BYTES
 from core.gateway import mailbox
 from storage.database import open_database
+from tests.cluster import replicas as servers
 from tests.core.bot import held
 from tests.emulators.base import until
 from tests.emulators.model import echo
-from tests.platforms import only
+from tests.platforms import new_emulator, only
 
 hooked = only("slack", "telegram")
 PHOTOS = [b"\xff\xd8first", b"\xff\xd8second", b"\xff\xd8third"]
@@ -201,6 +202,35 @@ async def test_a_webhook_that_fails_is_unhealthy_and_one_that_is_removed_is_set_
     await one.reaches(replica, "connected")
 
 
+@only("telegram")
+async def test_once_the_token_is_refused_updates_are_left_with_telegram(one, emulator, monkeypatch):
+    for name in ("CHECK_SECONDS", "RETRY_SECONDS"):
+        monkeypatch.setattr(telegram_webhook, name, 0.1)
+    one.by_http()
+    # Another platform keeps the server up.
+    async with new_emulator("discord") as other:
+        one.env |= other.env
+        async with servers.replica(one, "ingress", **emulator.env) as server:
+            await server.becomes(platforms={"discord": "connected", "telegram": "connected"})
+            one.balancer.ports = [server.port]
+            emulator.token += "new"
+            await server.becomes(platforms={"discord": "connected", "telegram": "misconfigured"})
+            await emulator.direct("/help")
+            await until(lambda: emulator.answers)
+    assert 200 not in emulator.answers
+    assert emulator.updates.pending
+
+
+async def test_what_came_under_a_replaced_token_is_counted_in_the_log_once(tmp_path, database_url):
+    async with open_database(database_url, tmp_path) as database:
+        for platform in ("telegram", "telegram", "slack"):
+            await mailbox.Mailbox(database, platform, "old token").put(b"{}")
+        ours = mailbox.Mailbox(database, "telegram", "new token")
+        with capture_logs() as logs:
+            assert [await ours.read(None, 0) for _ in range(2)] == [False, False]
+    assert [(line["platform"], line["requests"]) for line in logs] == [("telegram", 2)]
+
+
 async def test_one_body_that_cannot_be_stored_is_given_up_alone(tmp_path, database_url, monkeypatch):
     monkeypatch.setattr(mailbox, "backoff", lambda *_, **__: 0)
     taken = []
@@ -211,7 +241,7 @@ async def test_one_body_that_cannot_be_stored_is_given_up_alone(tmp_path, databa
         taken.extend(bodies)
 
     async with open_database(database_url, tmp_path) as database:
-        ours, another_bots = mailbox.Mailbox(database, "one token"), mailbox.Mailbox(database, "another")
+        ours, another_bots = (mailbox.Mailbox(database, "slack", token) for token in ("one token", "another"))
         for body in (b"before", b"bad", b"after"):
             await ours.put(body)
         assert not await another_bots.read(take, 0)
