@@ -84,7 +84,7 @@ def _jobs(
         yield gateway.deliver(delivered)
     yield gateway.keep_record()
     if Role.WORKER in roles:
-        yield gateway.work(served, lambda: asyncio.shield(agent), setup.capacity)
+        yield _work(setup, gateway, served, agent, is_early=roles == EVERY_ROLE)
         yield gateway.keep_learning(served)
     if Role.SCHEDULER in roles:
         yield gateway.keep_schedules(served)
@@ -108,6 +108,15 @@ async def _prepare(
             log.info(await invitation(setup, gateway.database))
         log.info("Ready", model=settings.default_model or settings.starter_model)
         await asyncio.Event().wait()
+
+
+async def _work(
+    setup: Setup, gateway: Gateway, served: Sequence[Adapter], agent: asyncio.Future[Agent], *, is_early: bool
+) -> None:
+    """A whole server takes runs while it starts, which shows their cards. An added worker would only hold them up."""
+    if not is_early:
+        await asyncio.shield(agent)
+    await gateway.work(served, lambda: asyncio.shield(agent), setup.capacity)
 
 
 async def _listen(gateway: Gateway, adapters: Sequence[Adapter], has_token: bool, receives: bool) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
@@ -140,3 +140,19 @@ async def test_the_doctor_names_a_role_that_nobody_has_and_checks_redis(bot, red
     assert (await doctor(redis.url.replace("@", "-not@")))["redis"].startswith("warning")
     for url in (f"http://:{PASSWORD}@127.0.0.1", f"redis://:{PASSWORD}@127.0.0.1:port", f"{redis.url}?colour=red"):
         assert "HARTLINE_REDIS_URL" in (await doctor(url))["settings"]
+
+
+async def test_a_worker_that_is_still_starting_holds_up_no_run(bot, monkeypatch):
+    @asynccontextmanager
+    async def for_ever(*_):
+        yield await asyncio.Future()
+
+    async with replica(bot, "ingress"), AsyncExitStack() as stack:
+        await until(lambda: bot.chat.connections)
+        chat = await bot.chat.mention("hello")
+        await bot.accepted(1)
+        with monkeypatch.context() as slow:
+            slow.setattr("bots.serve.open_agent", for_ever)
+            await (await stack.enter_async_context(replica(bot, "worker"))).becomes(platforms={"telegram": "standby"})
+        async with replica(bot, "worker"):
+            assert await bot.answer(chat) == "You said: hello"
