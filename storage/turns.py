@@ -45,6 +45,8 @@ async def _once_ours(
 async def _file_turn(path: Path) -> AsyncIterator[bool]:
     lock = FileLock(path, blocking=False)
     try:
+        # filelock would make the folder, and so a new database at a mistyped path.
+        path.parent.stat()
         with suppress(Timeout):
             lock.acquire()
     except OSError as error:

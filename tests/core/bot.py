@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import text
 
+import core.agent.lead  # noqa: F401  # Or the first test would wait for it, on a busy machine past its limit.
 from bots.home import make_home
 from bots.serve import serve_until
 from bots.settings import load

@@ -55,7 +55,9 @@ async def at_a_terminal(installation, *arguments):
     os.set_blocking(ours, False)
     terminal, loop = Terminal(ours), asyncio.get_running_loop()
     # As the session's own terminal, so that Ctrl-C and hidden typing work as they do for a person.
-    login = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+    # A test run in the background inherits that Ctrl-C is ignored.
+    login = "import os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); os.login_tty(0); "
+    login += "os.execv(sys.argv[1], sys.argv[1:])"
     env = installation.env | {"TERM": "xterm", "COLUMNS": "100"}
     terminal.process = await asyncio.create_subprocess_exec(
         sys.executable, "-c", login, COMMAND, *arguments, env=env, cwd=installation.folder, stdin=theirs

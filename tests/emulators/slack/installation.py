@@ -80,8 +80,9 @@ class Installation(Emulator):
         way_in = (
             {"SLACK_SIGNING_SECRET": self.signing_secret} if self.public_url else {"SLACK_APP_TOKEN": self.app_token}
         )
-        return way_in | {
+        return {
             "SLACK_BOT_TOKEN": self.bot_token,
+            **way_in,
             "SLACK_API_URL": f"{self.url}/api/",
             "SLACK_ALLOW": f"{self.user},{self.colleague}",
         }
