@@ -5,7 +5,7 @@ import os
 import re
 import signal
 import uuid
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 
 import docker
 import httpx
@@ -50,7 +50,12 @@ async def checkout(folder, settings):
         yield project
     finally:
         print(await project.compose("logs"))
-        await project.compose("down", "--volumes", "--rmi=local")
+        await project.compose("down", "--volumes")
+        # One by one, since these are names of one image, and Compose's `--rmi` races with itself over that.
+        with closing(docker.from_env()) as engine:
+            for service in ("hartline", "engine", "secrets"):
+                with suppress(docker.errors.NotFound):
+                    engine.images.remove(f"hartline-{service}")
 
 
 async def bearer(project):
@@ -97,6 +102,16 @@ async def test_it_is_set_up_does_the_main_job_and_keeps_everything_when_it_is_ma
         await until(lambda: len(answers(slack, chat)) == 3, timeout=120)
         assert answers(slack, chat)[-1].text.split() == ["10001", "chart.png", "lo", "skills"]
         assert model.requests[-1].body["model"] == "first"
+
+        await compose("exec", "hartline", "hartline", "backup", "/cache/backup.tar.zst")
+        await compose("cp", "hartline:/cache/backup.tar.zst", ".")
+        await compose("down", "--volumes")
+        os.chown(backup := tmp_path / "backup.tar.zst", 10001, -1)
+        await compose("run", "--rm", "--volume", f"{backup}:/backup:ro", "hartline", "restore", "/backup")
+        await compose(*UP)
+        await slack.follow_up(chat, "And now?")
+        await until(lambda: len(answers(slack, chat)) == 4, timeout=120)
+        assert answers(slack, chat)[-1].text.split() == ["10001", "chart.png", "lo", "skills"]
 
 
 async def test_two_replicas_share_stores_that_have_passwords_of_their_own(tmp_path, model):
