@@ -49,7 +49,7 @@ async def test_a_retry_says_that_it_may_be_a_repeat_where_the_platform_cannot_te
     monkeypatch.setitem(attempt.MAX_DOUBTS, "text", 1)
     async with new_emulator("telegram") as telegram, Site(telegram, model, tmp_path).serving() as site:
         telegram.inject("post", "drop", times=2)
-        await site.says(chat := await telegram.direct("hello"), "I could not confirm")
+        await site.says(chat := await telegram.direct("hello"), "I could not confirm the delivery")
         (row,) = await stuck(site)
         assert row["may_have_arrived"]
         await site.ok(f"POST /api/undelivered/{row['id']}/retry")
