@@ -14,19 +14,24 @@ from storage.migrations import refuse_newer
 from storage.records import StorageUnavailable
 
 
+def database_of(config: Configuration) -> Database:
+    """It connects only when it is used."""
+    return database_at(_url(config), config.home)
+
+
 @asynccontextmanager
 async def open_storage(config: Configuration, clock: Clock = time.time) -> AsyncIterator[Database]:
     check_restored(config)
-    with _explained(config) as url:
-        async with open_database(url, config.home, clock, _as_json) as database:
+    with _explained(config):
+        async with open_database(_url(config), config.home, clock, _as_json) as database:
             yield database
 
 
 @asynccontextmanager
 async def unmigrated_storage(config: Configuration) -> AsyncIterator[Database]:
     """As it is, at whatever revision. A SQLite file that is missing is made only once it is used."""
-    with _explained(config) as url:
-        database = database_at(url, config.home)
+    with _explained(config):
+        database = database_of(config)
         try:
             await refuse_newer(database.file)
             yield database
@@ -34,13 +39,17 @@ async def unmigrated_storage(config: Configuration) -> AsyncIterator[Database]:
             await database.close()
 
 
-@contextmanager
-def _explained(config: Configuration) -> Iterator[str | None]:
+def _url(config: Configuration) -> str | None:
     url = config.settings.database_url
+    return url.get_secret_value() if url else None
+
+
+@contextmanager
+def _explained(config: Configuration) -> Iterator[None]:
     try:
-        yield url.get_secret_value() if url else None
+        yield
     except StorageUnavailable as error:
-        which = "at HARTLINE_DATABASE_URL" if url else f"in {config.home}"
+        which = "at HARTLINE_DATABASE_URL" if config.settings.database_url else f"in {config.home}"
         raise Problem(f"The database {which} cannot be used: {error}") from None
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from adapters.terminal.adapter import OPERATOR
 from bots import asking, settings
-from bots.database import open_storage
+from bots.database import database_of, open_storage
 from bots.home import server_lock
 from bots.platforms import PLATFORMS
 from bots.problem import Problem
@@ -16,7 +16,6 @@ from core.gateway.leases import is_held
 from core.policy.erasure import Eraser, Outcome, Survey, survey
 from core.wording import counted, one_line
 from storage.anonymising import Person
-from storage.database import database_at
 from storage.records import Json
 from storage.snapshots import snapshots_of
 
@@ -144,8 +143,7 @@ def _notes(config: settings.Configuration, person: Person, found: Survey) -> Ite
 
 
 def _snapshots(config: settings.Configuration) -> Iterator[str]:
-    url = config.settings.database_url
-    if file := database_at(url.get_secret_value() if url else None, config.home).file:
+    if file := database_of(config).file:
         for snapshot in snapshots_of(Path(file)):
             yield f"{snapshot} is a copy of the database from before an upgrade, and may hold their data. Delete it."
 

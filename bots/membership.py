@@ -9,6 +9,7 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from bots.current import Setup
+from bots.database import database_of
 from bots.home import server_lock, worker_lock
 from bots.problem import Problem
 from bots.roles import Role
@@ -16,7 +17,7 @@ from bots.settings import Configuration
 from bots.wiring import running
 from core.gateway.gateway import Gateway
 from core.workstation.placing import keep_placed
-from storage.database import LEASE_SECONDS, Database, database_at
+from storage.database import LEASE_SECONDS, Database
 from storage.placements import Holder
 from storage.records import StorageUnavailable
 from storage.servers import Server
@@ -45,10 +46,9 @@ def admitted(config: Configuration, roles: Set[Role]) -> Iterator[None]:
 
 
 def _sqlite_of(config: Configuration) -> Database | None:
-    url = config.settings.database_url
     # Opening the database says what is wrong with its URL.
     with suppress(StorageUnavailable):
-        if (database := database_at(url.get_secret_value() if url else None, config.home)).file:
+        if (database := database_of(config)).file:
             return database
     return None
 

@@ -5,12 +5,13 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from bots.database import database_of
 from bots.doctor.limits import limited
 from bots.home import is_served
 from bots.settings import Configuration
 from core.checkup import Finding
 from storage.access import Granted
-from storage.database import Database, database_at
+from storage.database import Database
 from storage.records import StorageUnavailable
 from storage.servers import Server
 
@@ -77,8 +78,7 @@ class Records:
             await self._database.close()
 
     def _opened(self) -> Database:
-        url = self._config.settings.database_url
-        self._database = self._database or database_at(url.get_secret_value() if url else None, self._config.home)
+        self._database = self._database or database_of(self._config)
         return self._database
 
 

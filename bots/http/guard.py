@@ -44,8 +44,7 @@ async def by_token(request: web.Request) -> SignIn:
         return await by_session(request)
     services = request.app[SERVICES]
     chosen = services.setup.config.settings.api_token
-    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "bearer":
+    if (given := _bearer(request)) is None:
         # The langgraph-sdk sends its `api_key` there.
         given = request.headers.get("X-Api-Key", "")
     if not _same(given.strip(), chosen.get_secret_value() if chosen else services.own_token):
@@ -59,8 +58,7 @@ async def by_token(request: web.Request) -> SignIn:
 async def as_scraper(request: web.Request) -> SignIn:
     """With a token that opens nothing else, so that Prometheus need not hold the operator's."""
     own = request.app[SERVICES].setup.config.settings.metrics_token
-    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    if own and scheme.lower() == "bearer" and _same(given.strip(), own.get_secret_value()):
+    if own and (given := _bearer(request)) is not None and _same(given.strip(), own.get_secret_value()):
         return NOBODY
     return await by_token(request)
 
@@ -94,6 +92,11 @@ def session_secret(request: web.Request) -> str:
 
 def csrf_token(request: web.Request) -> str:
     return hmac.digest(session_secret(request).encode(errors="replace"), b"csrf", "sha256").hex()
+
+
+def _bearer(request: web.Request) -> str | None:
+    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    return given if scheme.lower() == "bearer" else None
 
 
 def _same(given: str, expected: str) -> bool:
