@@ -44,6 +44,13 @@ async def emulator(request):
         assert not emulator.violations
 
 
+@pytest.fixture
+async def telegram():
+    async with new_emulator("telegram") as emulator:
+        yield emulator
+        assert not emulator.violations
+
+
 @pytest.fixture(params=DATABASES)
 async def database_url(request):
     async with empty_database(request.param, migrated=not request.node.get_closest_marker("unmigrated")) as url:

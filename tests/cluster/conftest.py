@@ -3,7 +3,6 @@ import pytest
 from tests.cluster.redis_server import RedisServer
 from tests.core.bot import Bot
 from tests.databases import empty_database
-from tests.platforms import new_emulator
 
 
 @pytest.fixture
@@ -16,13 +15,6 @@ async def postgresql():
 async def redis():
     async with RedisServer() as server:
         yield server
-
-
-@pytest.fixture
-async def telegram():
-    async with new_emulator("telegram") as emulator:
-        yield emulator
-        assert not emulator.violations
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from core.agent import retrying
 from core.gateway import previews
 from tests.core.bot import Bot
-from tests.platforms import PLATFORMS, adapter_class, new_emulator
+from tests.platforms import PLATFORMS, adapter_class
 
 
 @pytest.fixture(autouse=True)
@@ -19,13 +19,6 @@ def quick_progress(monkeypatch):
     monkeypatch.setattr(previews, "EVERY_SECONDS", 0.05)
     for adapter in map(adapter_class, PLATFORMS):
         monkeypatch.setattr(adapter, "limits", replace(adapter.limits, progress_after=0.2, progress_every=0.2))
-
-
-@pytest.fixture
-async def telegram():
-    async with new_emulator("telegram") as emulator:
-        yield emulator
-        assert not emulator.violations
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ from itertools import count
 import pytest
 
 from tests.bots.backup.places import Place
-from tests.core.conftest import telegram  # noqa: F401
 from tests.databases import empty_database
 
 
