@@ -77,7 +77,9 @@ def checked(
 
 
 def _class_of(model: type[BaseModel], field: str) -> type[BaseModel]:
-    """That of a section within an entry, which may be optional."""
+    """That of a section within an entry, which may be optional, or hold entries under names of the operator's."""
+    if field not in model.model_fields:
+        return model
     annotation = model.model_fields[field].annotation
     choices = (annotation, *get_args(annotation))
     return next(each for each in choices if isinstance(each, type) and issubclass(each, BaseModel))

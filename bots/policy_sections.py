@@ -53,7 +53,7 @@ def _check_name(place: str, section: str, name: str) -> None:
     kind, _, whose = name.partition(":")
     is_specific = is_id(whose) if kind in ("person", "channel") else kind == "schedule" and whose.isdecimal()
     if section == "roles" and name not in get_args(Role):
-        raise Problem(f"{place} is no role. There are guest, member and admin.{_hint(name, get_args(Role))}")
+        raise Problem(f"{place} is no role. There are guest, member, admin and webhook.{_hint(name, get_args(Role))}")
     if section == "budgets" and not (name in _BUDGETS or is_specific or name == "person:terminal:local"):
         raise Problem(
             f"{place} should be one of {', '.join(_BUDGETS)}, or like `person:slack:U012`, `channel:slack:C012` or "

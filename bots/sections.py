@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bots import policy_sections, workstation_sections
+from bots import policy_sections, system_sections, workstation_sections
 from bots.documents import Document, Key, parse_json
 from bots.entries import checked, nearest
 from bots.extensions import SERVERS
@@ -33,6 +33,7 @@ TOOLS = (
     *SUBAGENT_TOOLS[:-1],
     *("task", "schedule", "set_goal", "write_todos", "ask_clarification", "stay_silent"),
     *("remember", "forget", "add_knowledge", "remove_knowledge"),
+    "runbook",
 )
 
 OVERRIDDEN = ("base_url", "api_key", "context_tokens", "vision")
@@ -55,6 +56,7 @@ _EXAMPLES = {
     "schedules": "schedules:\n  sales:\n    goal: Chart the sales.\n    cron: 0 9 * * 1-5\n    channel: slack:C012",
     **policy_sections.EXAMPLES,
     **workstation_sections.EXAMPLES,
+    **system_sections.EXAMPLES,
 }
 _WORD = re.compile(r"\w[\w.:-]{0,63}")
 _WITH_PROVIDER = re.compile(r"[\w-]+/[^\s,]+")
@@ -89,6 +91,11 @@ def read_sections(sources: Sources, warnings: list[str], secrets: list[str]) -> 
             key = (section, name)
             entry = _section(document, key, written)
             sections[section][name] = workstation_sections.entry_of(sources, key, entry, warnings, secrets)
+    for section in system_sections.EXAMPLES:
+        sections[section] = {
+            name: system_sections.entry_of(sources, (section, name), _section(document, (section, name), written))
+            for name, written in _section(document, (section,), document.data.get(section)).items()
+        }
     workstation_sections.check_writable(sources, sections["mounts"])
     return {**sections, "schedules": dict(_schedules(document, warnings))}
 

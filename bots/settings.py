@@ -9,7 +9,7 @@ from typing import Literal
 import platformdirs
 from pydantic import BaseModel, Field, SecretStr, field_validator
 
-from bots import policy_sections
+from bots import policy_sections, system_sections
 from bots.extensions import Extensions, read_extensions
 from bots.http.settings import HttpSettings
 from bots.platforms import PLATFORMS, Platform, is_id
@@ -84,6 +84,7 @@ def assemble(sources: Sources, running: Configuration | None = None) -> Configur
     """In a process that is already `running`, the platforms stay as they are."""
     warnings, hidden = [*sources.warnings], sources.secrets()
     settings = sources.build(Settings, "HARTLINE", read_sections(sources, warnings, hidden))
+    hidden += system_sections.credentials(settings)
     _check_together(settings, sources)
     warnings += overridden(settings, sources)
     for role, rights in settings.roles.items():
@@ -125,6 +126,7 @@ def credentials(config: Configuration) -> list[str]:
         headers = model.options.get("extra_headers")
         found += secrets_in([str(model.base_url or ""), headers, {**model.options, "extra_headers": None}])
     found += [each for service in config.settings.services.values() for each in service.secrets]
+    found += system_sections.credentials(config.settings)
     return [*found, *(each for server in config.extensions.servers.values() for each in credentials_of(server))]
 
 

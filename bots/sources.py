@@ -19,10 +19,14 @@ from bots.entries import Model, complaint, nearest, unknown_key
 from bots.platforms import PLATFORMS
 from bots.problem import Problem
 from bots.variables import secrets_in, with_secret_files
+from core.systems.settings import SystemSettings
 
 CONFIG = "config.yaml"
 EXTENSIONS = "extensions_config.json"
-SECTIONS = ("models", "subagents", "channels", "schedules", "roles", "approvals", "budgets", "services", "mounts")
+SECTIONS = (
+    *("models", "subagents", "channels", "schedules", "roles", "approvals", "budgets", "services", "mounts"),
+    *SystemSettings.model_fields,
+)
 """Only config.yaml can hold these."""
 _PROSE = frozenset(["instructions", "prompt", "description", "goal", "title", "criteria", "check", "moderation_policy"])
 _PLATFORMS = [platform.name for platform in PLATFORMS]

@@ -11,6 +11,7 @@ from bots.settings import Configuration, Settings
 from bots.sources import SECTIONS
 from core.policy import secrets
 from core.policy.access import allow_setting, guests_setting
+from core.systems.settings import SystemSettings
 from core.wording import one_line
 
 SHOWN_CHARACTERS = 300
@@ -36,6 +37,9 @@ def _settings(settings: Settings) -> Iterator[tuple[str, str]]:
             for key, entry in value.items():
                 shown = entry.model_dump(mode="json", include={"url", "channels", "roles", "methods"})
                 yield f"{name}.{key}", f"{_shown(shown)} {_mark(entry)}"
+        elif name in SystemSettings.model_fields:
+            for key, entry in value.items():
+                yield f"{name}.{key}", f"{_shown(entry.model_dump(mode='json', exclude_unset=True))} {_mark(entry)}"
         elif name in SECTIONS:
             entries = {key: entry.model_dump(mode="json", exclude_unset=True) for key, entry in value.items() if entry}
             yield from ((f"{name}.{key}", _shown(entry)) for key, entry in entries.items())

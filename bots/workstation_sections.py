@@ -8,7 +8,7 @@ from pathlib import Path
 import platformdirs
 from pydantic import BaseModel
 
-from bots.documents import Key
+from bots.documents import Document, Key
 from bots.policy_sections import strictly
 from bots.problem import Problem
 from bots.sources import Sources
@@ -27,8 +27,7 @@ def entry_of(
     sources: Sources, key: Key, written: dict[str, object], warnings: list[str], secrets: list[str]
 ) -> BaseModel:
     section, name = map(str, key)
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,62}", name):
-        raise Problem(f"{sources.config.place(key)} should be named by one word of small letters, digits and hyphens.")
+    check_name(sources.config, key)
     filler = Filler(sources.config, sources.variables)
     entry = {each: filler.fill((*key, each), value) for each, value in written.items() if each != "description"}
     # The model reads the description, so no secret may get into it.
@@ -43,6 +42,11 @@ def entry_of(
     mount = strictly(Mount, sources.config, key, entry)
     _check_path(sources, sources.config.place((*key, "path")), mount.path.resolve(), warnings)
     return mount
+
+
+def check_name(document: Document, key: Key) -> None:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,62}", str(key[-1])):
+        raise Problem(f"{document.place(key)} should be named by one word of small letters, digits and hyphens.")
 
 
 def check_writable(sources: Sources, mounts: Mapping[str, BaseModel]) -> None:

@@ -55,6 +55,7 @@ COMMANDS = {
     "forget": "Remove a fact from my memory, by its number or its words",
     "files": "List this thread's files, or send the one that you name",
     "code": "Get a private link to this thread's editor, or to the port that you name",
+    "run": "Run a runbook with no model, or list them",
     "retry": "Try the last request again",
     "schedule": "Do something regularly or later, or manage a schedule",
     "schedules": "List the schedules here",

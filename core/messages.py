@@ -11,6 +11,7 @@ from core.wording import one_line
 REPEAT_MARK = "(Possible repeat: I could not confirm that this was delivered.)"
 SHOWN_TODOS = 7
 SHOWN_SUBTASKS = 4
+SHOWN_OUTPUT = 4
 SHOWN_CHECKS = 12
 CARD_CHARACTERS = 1900
 _TODO_SIGNS = {"pending": "○", "in_progress": "▸", "completed": "✓"}
@@ -222,6 +223,8 @@ class Card:
     checks: tuple[Check, ...] = ()
     cost: str = ""
     """Once the run has ended."""
+    output: tuple[str, ...] = ()
+    """The newest lines that the current step has printed."""
 
     @property
     def elapsed(self) -> str:
@@ -276,6 +279,7 @@ class Card:
             *(todo.line for todo in self.plan[start : start + SHOWN_TODOS]),
             *([f"{_TODO_SIGNS['pending']} {later} more"] if later > 0 else []),
             *(self._subtask_lines or [f"↳ {step}" for step in self.steps[-1:]]),
+            *(f"│ {line}" for line in self.output),
         ]
 
     @property
@@ -326,3 +330,9 @@ def literal(text: str) -> str:
     """Escape text so that it reads as itself inside Markdown. Lines lose their indentation."""
     lines = "\n".join(line.strip() for line in text.splitlines())
     return _LIST_NUMBER.sub(r"\1\\\2", _SIGNS.sub(r"\\\g<0>", lines))
+
+
+def fenced(text: str, language: str = "") -> str:
+    """Text as a block of code in Markdown, which nothing inside can end."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"

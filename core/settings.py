@@ -8,6 +8,7 @@ from core.memory.settings import MemorySettings
 from core.models.settings import ModelSettings
 from core.policy.settings import Names, PolicySettings
 from core.schedules.draft import ScheduleSettings
+from core.systems.settings import SystemSettings
 from core.web.settings import WebSettings
 from core.workstation.settings import HostList, WorkstationSettings
 
@@ -89,6 +90,7 @@ class AgentSettings(
     WorkstationSettings,
     MemorySettings,
     EmbeddingSettings,
+    SystemSettings,
 ):
     """Each run takes these as they are when it starts."""
 

@@ -17,6 +17,7 @@ AuditAction = Literal[
     "asked",
     "commanded",
     "ran",
+    "ended",
     "connected",
     "linked",
     "opened",

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, delete, insert, or_, select, update
+from sqlalchemy import ColumnElement, Row, case, delete, insert, or_, select, update
 
 from storage.knowledge.schema import documents
 from storage.queries import ADDRESS, Queries, record
@@ -108,8 +108,17 @@ class Conversations(Queries):
             return conversation_id
         await self.lock(other.id)
         if not await self.busy([other.id]):
-            await self._set(other.id, thread_id=(await self.get(conversation_id)).thread_id, active_at=self._now)
+            thread_id = (await self.get(conversation_id)).thread_id or other.thread_id
+            await self._set(other.id, thread_id=thread_id, active_at=self._now)
         return other.id
+
+    async def release(self, conversation_id: int, settled_id: int, message_id: str) -> None:
+        """Let all that has waited for a headline go on, under that message, wherever it has settled."""
+        state = case((inbox.c.state == "held", "pending"), else_=inbox.c.state)
+        waiting = update(inbox).where(inbox.c.conversation_id == conversation_id)
+        await self._db.execute(waiting.values(conversation_id=settled_id, message_id=message_id, state=state))
+        behind = update(outbox).where(outbox.c.conversation_id == conversation_id)
+        await self._db.execute(behind.values(conversation_id=settled_id, reply_to=message_id))
 
     async def busy(self, conversation_ids: Collection[int]) -> set[int]:
         """Those with a message to read or a run to finish."""

@@ -2,6 +2,7 @@
 
 A request is pending, then taken by a run, then read into its transcript. What asks nothing of the bot is overheard,
 then noted in a transcript. A command is obeyed, a stranger's message refused, and a deleted one withdrawn.
+A request is held while the headline that begins its conversation has not been posted.
 """
 
 from collections.abc import Collection, Sequence

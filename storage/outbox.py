@@ -32,6 +32,12 @@ class Outbox(Queries):
         if rows:
             await self._db.execute(insert(outbox), rows)
 
+    async def add_one(self, conversation_id: int, kind: PartKind, payload: Json, reply_to: str) -> int:
+        """One that belongs to no run. Returns its id."""
+        await self.add(conversation_id, [(kind, payload)], reply_to)
+        newest = select(func.max(outbox.c.id)).where(outbox.c.conversation_id == conversation_id, outbox.c.kind == kind)
+        return int(await self._db.scalar(newest) or 0)
+
     async def card(self, run_id: int) -> Json | None:
         query = select(outbox.c.payload).where(outbox.c.run_id == run_id, outbox.c.kind == "card")
         payload: Json | None = await self._db.scalar(query)

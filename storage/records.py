@@ -11,7 +11,7 @@ PartKind = Literal["text", "file", "card", "question", "answered", "preview", "d
 
 A panel is a text whose buttons keep working. A headline holds the parts that will follow in its thread.
 """
-InboxState = Literal["pending", "taken", "read", "overheard", "noted", "obeyed", "refused", "withdrawn"]
+InboxState = Literal["held", "pending", "taken", "read", "overheard", "noted", "obeyed", "refused", "withdrawn"]
 ScheduleState = Literal["active", "paused", "ended", "deleted"]
 FiringOutcome = Literal["done", "unmet", "asked", "silent", "unchanged", "missed", "stopped", "failed", "blocked"]
 """One that is blocked has failed in a way that will not pass by itself."""
@@ -21,6 +21,8 @@ Person = tuple[str, ...]
 
 TO_PERSON = "(person)"
 """The account of a conversation whose channel is a person's id. Where that reaches them is asked at each send."""
+TO_CHANNEL = "(channel)"
+"""The account of a conversation that begins with a headline, until that is posted and gives it a place."""
 UNPOSTED = "(scheduled)"
 """The account of a scheduled run's conversation, until its headline gives it a place. Nothing is sent there."""
 

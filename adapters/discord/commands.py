@@ -74,6 +74,10 @@ class Commands:
         async def ported(command: discord.Interaction, port: str = "") -> None:
             self._command(command, self._control(command, port))
 
+        @app_commands.describe(runbook="Its name, then parameter=value for each. Leave it out for a list")
+        async def run(command: discord.Interaction, runbook: str = "") -> None:
+            self._command(command, self._control(command, runbook))
+
         async def bare(command: discord.Interaction) -> None:
             self._command(command, self._control(command, ""))
 
@@ -86,6 +90,7 @@ class Commands:
             "code": ported,
             "skills": search,
             "schedule": schedule,
+            "run": run,
             "usage": worded,
             "access": worded,
         }

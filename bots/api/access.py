@@ -11,7 +11,7 @@ from bots.http.routing import Routes
 from bots.policy import roles
 from core.policy.access import Standing
 from core.policy.granting import Registrar
-from core.policy.settings import Role
+from core.policy.settings import PersonsRole
 from storage.access import Granted
 
 routes = Routes("access")
@@ -43,7 +43,7 @@ class PairingRequest(BaseModel):
 
 
 class Admission(Given):
-    role: Role = "member"
+    role: PersonsRole = "member"
 
 
 class AccessChange(BaseModel):

@@ -10,7 +10,7 @@ from bots.http.calls import Call
 from bots.http.errors import Refused
 from bots.http.routing import Routes
 from core.policy import cards, deciding, secrets
-from core.policy.matters import matter_of, particulars
+from core.policy.matters import exhibit_of, matter_of, particulars
 from core.policy.settings import Approver
 from core.schedules.draft import Refusal
 from core.tools.effects import Proposed
@@ -40,6 +40,7 @@ class ApprovalRequest(BaseModel):
     kind: Literal["call", "budget", "host"] = Field(description="A tool's call, a raise, or a host for the sandbox.")
     subject: str = Field(description="The tool, the budget or the host.")
     arguments: str = Field(description="Exactly what is asked for, as JSON in which no character can hide.")
+    exhibit: str | None = Field(description="What the call would do, such as a runbook's command or a push's diff.")
     reason: str | None = Field(description="Why a call needs approval.")
     always_covers: str | None = Field(description="What the choice `always` would allow. A budget has no such choice.")
     approver: Approver = Field(description="Who may approve, as the rule says.")
@@ -137,6 +138,7 @@ async def _described(work: Work, approval: Approval) -> ApprovalRequest:
         kind=kind,
         subject=approval.subject,
         arguments=cards.exactly(secrets.scrubbed(arguments)),
+        exhibit=exhibit_of(wanted),
         reason=wanted.reason if isinstance(wanted, Proposed) else None,
         always_covers=None if kind == "budget" else covered,
         approver=wanted.approver,

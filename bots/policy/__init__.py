@@ -20,6 +20,7 @@ class Action(StrEnum):
     ASKED = "asked"
     COMMANDED = "commanded"
     RAN = "ran"
+    ENDED = "ended"
     CONNECTED = "connected"
     LINKED = "linked"
     OPENED = "opened"

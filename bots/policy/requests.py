@@ -6,7 +6,7 @@ from adapters.terminal.adapter import OPERATOR
 from bots.current import Setup
 from bots.policy.office import at_the_database, carry_out, table, when
 from core.policy import cards, deciding
-from core.policy.matters import matter_of, particulars
+from core.policy.matters import exhibit_of, matter_of, particulars
 from core.schedules.draft import Refusal
 from storage.approvals import Approval
 from storage.database import Database, Work
@@ -41,7 +41,7 @@ def show(*, as_json: bool) -> None:
     sections = [
         f"Approval {each['id']}: {'raise ' * (each['kind'] == 'budget')}{each['subject']}\n"
         f"For {each['requester']} in {each['channel']}, run {each['run']}, until {each['expires_at']}\n"
-        f"{cards.exactly(each['arguments'])}"
+        f"{cards.exactly(each['arguments'])}\n{each['exhibit'] or ''}".rstrip()
         for each in found["requests"]
     ] or ["No request is open."]
     if rows := [(str(each["id"]), each["channel"], each["subject"], each["by"]) for each in found["allowances"]]:
@@ -69,6 +69,7 @@ def _described(approval: Approval, setup: Setup) -> Json:
         "kind": kind,
         "subject": approval.subject,
         "arguments": arguments,
+        "exhibit": exhibit_of(wanted),
         "approver": wanted.approver,
         "requester": approval.people[0][0],
         "channel": approval.address.place,

@@ -1,6 +1,6 @@
 """What the gateway and the agent know of each other. It loads neither the graph nor the model library."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol
 
 from core.agent.journal import Journal, Result
@@ -19,6 +19,8 @@ class Watcher(Protocol):
 
     def step(self, description: str) -> None: ...
 
+    def output(self, lines: Sequence[str]) -> None: ...
+
     def plan(self, todos: tuple[Todo, ...]) -> None: ...
 
     def subtask(self, subtask: Subtask) -> None: ...
@@ -33,6 +35,8 @@ class Unwatched:
     """The watcher of a run that nobody attends."""
 
     def step(self, description: str) -> None: ...
+
+    def output(self, lines: Sequence[str]) -> None: ...
 
     def plan(self, todos: tuple[Todo, ...]) -> None: ...
 

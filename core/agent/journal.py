@@ -19,6 +19,7 @@ from core.tools.effects import (
     Checked,
     Effect,
     GoalSet,
+    Obeyed,
     Planned,
     Presented,
     Private,
@@ -194,7 +195,7 @@ def _pursued(pursuit: Pursuit | None, effect: Effect, entry_id: int) -> Pursuit 
             return effect.pursuit
         case GoalSet():
             return Pursuit(effect.goal, pursuit.since if pursuit and effect.amends else entry_id)
-        case Asked() | Silent() if pursuit:
+        case Asked() | Silent() | Obeyed() if pursuit:
             return pursuit.after_question()
         case Resumed() if pursuit:
             return pursuit.after_decision()

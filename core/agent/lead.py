@@ -31,7 +31,7 @@ from core.policy.purse import Lines, Purse
 from core.settings import SpeechSettings
 from core.sources import marks
 from core.sources.ledger import Ledger
-from core.tools.effects import Asked, Presented
+from core.tools.effects import Asked, Obeyed, Presented
 from core.tools.remote import RemoteTools
 from core.tools.tool import Scheduling, Workbench
 from core.wording import duration
@@ -85,7 +85,7 @@ class Harness:
         )
         paying = self._bank.paying(payer)
         memory = Recollection(journal, authority, partial(self._meanings.likeness, paying))
-        bench = replace(bench, knowledge=Consulting(self._bank, memory, paying))
+        bench = replace(bench, knowledge=Consulting(self._bank, memory, paying), authority=authority)
         bench = _with_reach(bench, authority, journal.database)
         skills = (await self._current.skills()).only(rights.skills)
         outfitter = Outfitter(shared, bench, skills, self._remote, run.address)
@@ -135,7 +135,8 @@ class _Lead:
             async with journal.database.read() as work:
                 shared.turns = journal.step + await work.children.turns(journal.id)
         delegate = Subagents(self.outfitter).invocation
-        bench = replace(self.bench, grant=replace(self.bench.grant, waiting=partial(watcher.step, WAITING)))
+        grant = replace(self.bench.grant, waiting=partial(watcher.step, WAITING))
+        bench = replace(self.bench, grant=grant, show_output=watcher.output)
         job = Job(shared, journal, bench, watcher, outfit.model, outfit.prompt, outfit.tools, read_inbox, delegate)
         try:
             if (outcome := await graph.work(job, shared.settings.max_run_seconds)) is None:
@@ -157,7 +158,7 @@ class _Lead:
         """What does not pass is withheld with its files."""
         if isinstance(outcome, Asked):
             outcome = "\n".join([journal.reply.get("content") or "", outcome.question, *outcome.choices])
-        if not isinstance(outcome, str):
+        if not isinstance(outcome, str) or Obeyed() in journal.effects:
             return
         try:
             if not (objection := await self.moderator.objection(outcome, "output")):

@@ -71,11 +71,11 @@ async def limit_turns(request: Request, proceed: Proceed) -> Answer:
 
 
 async def read_new_messages(request: Request, proceed: Proceed) -> Answer:
-    """Among them may be an approval, whose call comes before anything that the model would do."""
+    """Among them may be an approval or a command, whose call comes before anything that the model would do."""
     job = request.job
     if job.read_inbox:
         await job.read_inbox()
-    return Answer(job.journal.reply) if job.journal.unfinished else await proceed(request)
+    return Answer(job.journal.reply) if job.journal.unfinished or job.journal.outcome else await proceed(request)
 
 
 async def stop_loops(request: Request, proceed: Proceed) -> Answer:

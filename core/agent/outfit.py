@@ -8,6 +8,7 @@ from core.agent import prompt
 from core.agent.job import Prompt, Shared
 from core.agent.skill_index import skill_index
 from core.settings import SubagentKind
+from core.tools import systems
 from core.tools.browser import BROWSER_TOOLS
 from core.tools.dispatch import Dispatcher
 from core.tools.files import PresentFiles, ReadFile, StrReplace, WriteFile
@@ -106,15 +107,20 @@ class Outfitter:
         rare = _RARE + (Remember, SearchKnowledge) * (is_cramped := model.window < CRAMPED_TOKENS)
         if unlisted or not is_cramped:
             unlisted += [tool for tool in (*work, *own) if tool in rare]
+        is_lead = HandBack not in own
+        theirs = systems.within_reach(
+            self.shared.authority, lambda tool: allows(tool) and offers(tool), is_lead=is_lead
+        )
+        unlisted += theirs.tools
         skills = self.skills.skills if ReadFile in work and offers(ReadFile.name) else ()
         index = skill_index(skills, model.window)
         # A kind that lists only tools of ours has no use for the servers.
-        ours = {HandBack.name, *(tool.name for tool in (*_WORK, *_OCCASIONAL, *BROWSER_TOOLS))}
+        ours = {HandBack.name, *(tool.name for tool in (*_WORK, *_OCCASIONAL, *BROWSER_TOOLS, *theirs.tools))}
         remote = self.remote if self.remote.overview and not ours.issuperset(allowed) else None
         searchable = bool(remote) or not index.is_whole
         tools = Dispatcher(
             [tool for tool in (*work, *own) if tool not in rare],
-            skills,
+            [*skills, *theirs.findable],
             remote,
             allows,
             searchable=searchable,
@@ -130,6 +136,7 @@ class Outfitter:
             prompt.reach(settings, self.address.place, self.shared.authority.role) if has_shell else "",
             prompt.BROWSER if any(offers(tool.name) for tool in browser) else "",
             index.text,
+            theirs.overview,
             prompt.servers(remote.overview if remote else {}),
             prompt.instructions(settings.instructions, channel.instructions if channel else ""),
         ]

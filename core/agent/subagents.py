@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -53,6 +54,9 @@ class _Line:
 
     def step(self, description: str) -> None:
         self.subtask(replace(self.shown, step=description))
+
+    def output(self, lines: Sequence[str]) -> None:
+        """Only the lead runs a runbook."""
 
     def plan(self, todos: tuple[Todo, ...]) -> None:
         """The card shows only the lead's."""

@@ -51,11 +51,13 @@ async def pass_the_gate_once(request: Request, proceed: Proceed) -> ToolResult:
     """
     job, call, journal = request.job, request.call, request.job.journal
     is_repeatable, intent = request.invocation.repeatable, None
+    interrupted = request.invocation.interrupted() if isinstance(request.invocation, Tool) else None
     try:
         intent = await request.invocation.intent()
         if isinstance(request.invocation, Tool):
             intent = replace(intent, concerns=await request.invocation.concerns(job.bench))
     except ToolError as error:
+        intent = intent and replace(intent, objection=str(error))
         request = replace(request, invocation=Mistake(str(error)))
     async with journal.transaction() as work:
         is_new, gate = await journal.start(work, call), job.shared.gate
@@ -63,12 +65,14 @@ async def pass_the_gate_once(request: Request, proceed: Proceed) -> ToolResult:
             await journal.finish(work, call, held := _with_loop_warning(request, held), tokens.roughly(held.text))
             return held
     request = replace(request, tool=intent.tool) if intent else request
-    result = await proceed(request) if is_new or is_repeatable else ToolResult(OUTCOME_UNKNOWN)
+    unknown = ToolResult(OUTCOME_UNKNOWN, effects=(interrupted,) if interrupted else ())
+    result = await proceed(request) if is_new or is_repeatable else unknown
     if intent and intent.is_private:
         result = replace(result, effects=(*result.effects, Private()))
     count = await asyncio.to_thread(tokens.count, result.text)
     async with journal.transaction(forgive=is_new or is_repeatable) as work:
         await journal.finish(work, call, result, count)
+        await gate.ended(work, result)
     return result
 
 

@@ -13,6 +13,7 @@ from core.adapter import (
     Channels,
     GiveUp,
     OutcomeUnknown,
+    Place,
     PlatformError,
     Reformat,
     Repost,
@@ -30,7 +31,7 @@ from core.telemetry import observing
 from core.wording import one_line
 from storage.blobs import Blobs
 from storage.database import Database, Work
-from storage.records import TO_PERSON, OutboxRow, StorageUnavailable
+from storage.records import TO_CHANNEL, TO_PERSON, OutboxRow, StorageUnavailable
 
 log = structlog.get_logger()
 
@@ -53,6 +54,7 @@ class Attempt:
     links: LinkSettings
     _under: Conversation | None = None
     """The conversation that a headline has begun."""
+    _place: Place | None = None
 
     async def make(self, returned: Callable[[], None]) -> None:
         is_linked = downloads.needs_link(self.row, self.adapter.limits, self.links)
@@ -91,7 +93,7 @@ class Attempt:
         """Let a reply to it find its conversation. A refusal, or a command's reply outside any, has none."""
         row = self.row
         if self._under:
-            await headlines.open_thread(work, self.adapter, row, self._under)
+            await headlines.open_thread(work, self.adapter, row, self._under, self._place)
         elif row.message_id and (row.run_id or (await work.conversations.get(row.conversation_id)).joined):
             await work.conversations.link(row.conversation_id, row.message_id)
 
@@ -99,6 +101,11 @@ class Attempt:
         """Bring the platform in line with the row, noting in it what is learned. False if nothing is left to show."""
         if self.conversation.account == TO_PERSON and isinstance(self.adapter, Channels):
             self.conversation = await self.adapter.direct(self.conversation.channel)
+        if self.conversation.account == TO_CHANNEL and isinstance(self.adapter, Channels):
+            self._place = await self.adapter.place(replace(self.conversation, account="", thread=""), "")
+            if not self._place:
+                raise GiveUp("I am in no such channel")
+            self.conversation = self._place.top
         if self.row.kind == "file" and await asyncio.to_thread(self._holds_a_secret):
             raise GiveUp("it holds one of the keys or passwords that I am set up with")
         if self.row.unsure and await self._find() and self.row.kind in ("text", "file"):

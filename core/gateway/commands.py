@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 
 from core.adapter import COMMANDS, Adapter, Receipt
 from core.current import Current
-from core.gateway import console_link, downloads, hearing, linking, offerings, parts, said
+from core.gateway import console_link, downloads, hearing, linking, offerings, parts, run_command, said
 from core.gateway.said import Said
 from core.gateway.stopping import NOT_A_GUESTS, may_stop, stop
 from core.gateway.thread_files import Offer, offer
@@ -18,6 +18,7 @@ from core.policy.access import Access, is_admitted
 from core.policy.matters import Reach, matter_of
 from core.policy.settings import Role
 from core.schedules.chat import Counter
+from core.schedules.draft import Refusal
 from core.wording import duration
 from sandbox.folders import ThreadFolders
 from storage.database import Database, Work
@@ -83,6 +84,8 @@ class Commands:
         if command.name in ("schedule", "schedules"):
             words = command.argument.strip() or "list" * (command.name == "schedules")
             return await self.schedules.obey(adapter, message, words)
+        if command.name == "run":
+            return await self._run(adapter, message, command.argument, role)
         files = await self._files(adapter, message, command.argument) if command.name == "files" else None
         skills = await self.current.skills() if command.name == "skills" else None
         async with self.database.write(urgent=True) as work:
@@ -126,6 +129,23 @@ class Commands:
             await work.outbox.add(place.id, parts.notice(adapter, reply), message.message_id)
             if there and target and (run := await work.runs.latest(target.id)):
                 await work.outbox.add(target.id, there, run.reply_to, run.id)
+        return Receipt.OBEYED
+
+    async def _run(self, adapter: Adapter, message: Incoming, words: str, role: Role) -> Receipt:
+        try:
+            call = run_command.call_of(self.current.settings(), role, message, words)
+        except Refusal as refusal:
+            return await self._refuse(adapter, message, literal(str(refusal)))
+        async with self.database.write(urgent=True) as work:
+            own, _ = await _conversations(work, message)
+            if own and not isinstance(call, str):
+                await work.conversations.lock(own.id)
+                if await work.conversations.busy([own.id]):
+                    return await _refused(work, adapter, message, own, run_command.BUSY)
+            if not (place := await hearing.take_command(work, message, own)):
+                return Receipt.DUPLICATE
+            reply = call if isinstance(call, str) else await run_command.start(work, message, own, call)
+            await work.outbox.add(place.id, parts.notice(adapter, reply), message.message_id)
         return Receipt.OBEYED
 
     async def _refuse(self, adapter: Adapter, message: Incoming, words: str) -> Receipt:

@@ -12,7 +12,7 @@ from core.agent.context import Agent
 from core.agent.failures import RunFailed
 from core.agent.journal import Journal, Result
 from core.current import Current
-from core.gateway import downloads, endings, parts
+from core.gateway import downloads, endings, parts, receipts
 from core.gateway.previews import Previews
 from core.gateway.progress import Ended, Progress, Wordless
 from core.gateway.reading import Reader
@@ -66,6 +66,7 @@ class Execution:
         ending = await asyncio.to_thread(self._ending, adapter, outcome, journal, progress.card)
         requests = await asyncio.to_thread(Requests.of, adapter, self.blobs, journal, outcome)
         warnings = parts.warnings(adapter, endings.problems(journal))
+        shown = await asyncio.to_thread(receipts.of, adapter, self.blobs, journal)
         verdict = parts.notice(adapter, words) if (words := endings.verdict(journal, outcome)) else []
         if journal.goal and journal.checked:
             progress.goal(journal.goal.objective, journal.checked.checks)
@@ -79,7 +80,7 @@ class Execution:
             # What is unmet is read before an answer that may claim otherwise, and before a question's buttons.
             texts = [*verdict, *texts] if ending.status in ("unmet", "asked") else [*texts, *verdict]
             cards = await requests.make(work, self.current, adapter, run)
-            await work.outbox.add(run.conversation_id, [*texts, *files, *warnings, *cards], reply_to, run.id)
+            await work.outbox.add(run.conversation_id, [*texts, *files, *shown, *warnings, *cards], reply_to, run.id)
             await work.runs.finish(run, "failed" if isinstance(outcome, RunFailed) else "done")
         self.signals.delivery.ring()
         self.signals.signs.ring()

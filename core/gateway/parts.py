@@ -71,12 +71,13 @@ def card(payload: Json) -> Card:
     plan = tuple(Todo(**todo) for todo in payload.get("plan", ()))
     subtasks = tuple(Subtask(**subtask) for subtask in payload.get("subtasks", ()))
     checks = tuple(Check(**check) for check in payload.get("checks", ()))
-    return Card(**{**payload, "steps": tuple(payload["steps"]), "plan": plan, "subtasks": subtasks, "checks": checks})
+    lines = {name: tuple(payload.get(name, ())) for name in ("steps", "output")}
+    return Card(**{**payload, **lines, "plan": plan, "subtasks": subtasks, "checks": checks})
 
 
 def load(adapter: Adapter, row: OutboxRow, blobs: Blobs) -> Part:
     match row.kind:
-        case "text" | "panel" if "body" not in row.payload:
+        case "text" | "panel" | "headline" if "body" not in row.payload:
             return next(part for part in adapter.render(row.payload["markdown"]) if isinstance(part, Text))
         case "text" | "question" | "answered" | "panel" | "headline":
             return Text(row.payload["body"], row.payload["plain"], row.payload.get("rich", ""))

@@ -1,7 +1,7 @@
 """A run's one progress card. It is an outbox row that is revised, so only its latest state is ever sent."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict, replace
 from typing import Literal
@@ -10,8 +10,9 @@ from core.adapter import Limits
 from core.gateway import parts
 from core.gateway.previews import Previews
 from core.gateway.signals import Bell, Signals
-from core.messages import Card, Check, Subtask, Todo
+from core.messages import SHOWN_OUTPUT, Card, Check, Subtask, Todo
 from core.policy import budgets
+from core.wording import one_line
 from storage.database import Database, Work
 from storage.records import LeaseLost, Run, StorageUnavailable
 
@@ -43,7 +44,11 @@ class Progress:
 
     def step(self, description: str) -> None:
         steps = (*self._card.steps, description)[-KEPT_STEPS:]
-        self._card = replace(self._card, steps=steps, count=self._card.count + 1)
+        self._card = replace(self._card, steps=steps, count=self._card.count + 1, output=())
+        self._changed.ring()
+
+    def output(self, lines: Sequence[str]) -> None:
+        self._card = replace(self._card, output=tuple(one_line(line, 80) for line in lines[-SHOWN_OUTPUT:]))
         self._changed.ring()
 
     def plan(self, todos: tuple[Todo, ...]) -> None:

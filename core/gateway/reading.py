@@ -13,13 +13,13 @@ from core.agent.context import Lead
 from core.agent.failures import RunFailed
 from core.agent.journal import Journal
 from core.attachments.receiving import Received
-from core.gateway import parts, said
+from core.gateway import parts, run_command, said
 from core.gateway.said import Said
 from core.gateway.signals import Signals, backoff
 from core.messages import Attachment, Conversation, Incoming
 from core.policy import leaks, resuming
 from core.policy.authority import Revoked
-from core.tools.effects import Aside, Attached, Effect, From
+from core.tools.effects import Aside, Attached, Commanded, Effect, From
 from core.wording import clip
 from sandbox.folders import WORKSPACE, FolderError
 from storage.database import Database, Work
@@ -51,7 +51,13 @@ class _Message:
     """Its part about the files."""
 
     @property
+    def is_command(self) -> bool:
+        return any(said.load(row).is_command for row in self.rows)
+
+    @property
     def meaning(self) -> list[Effect]:
+        if self.is_command:
+            return [From(self.principal), Commanded()]
         # A button, a quote and a quoted file can all be the model's own words.
         heard = list(map(said.load, self.rows))
         own = [each.text for each in heard if each.remark != "chosen with a button"]
@@ -74,6 +80,10 @@ class Reader:
     _has_history: bool = False
 
     async def read(self) -> None:
+        await self._read()
+        await run_command.conclude(self.journal)
+
+    async def _read(self) -> None:
         """Add what is unread to the transcript, as it stands once every download is done and no more is expected."""
         run = self.journal.run
         if run.history_owed and not self._has_history:
@@ -85,7 +95,7 @@ class Reader:
                 return
             messages = [message for group in _grouped(rows) for message in await self._messages(group, rows)]
             for message in messages:
-                if message.text not in self._objections:
+                if message.text not in self._objections and not message.is_command:
                     self._objections[message.text] = await self.lead.objection_to(message.text)
             await asyncio.sleep(max(0.0, max(row.not_before for row in rows) - self.database.clock()))
             async with self.journal.transaction() as work:
@@ -101,7 +111,9 @@ class Reader:
                     await self.journal.append(work, {"role": "user", "content": message.text}, message.meaning)
                     if skill := self.lead.forced_skill(message.typed):
                         await self.journal.append(work, {"role": "user", "content": skill}, [Aside()])
-                await resuming.resume(work, self.journal, [each for each in map(said.load, rows) if each.approval])
+                heard = list(map(said.load, rows))
+                decisions = [each for each in heard if each.approval]
+                await resuming.resume(work, self.journal, decisions, run_command.calls_in(heard))
                 is_empty = NOT_PASSED in self._problems and not await work.inbox.requests_of(run.id)
                 has_request = any(row.state != "overheard" for row in rows)
                 closed = has_request and await work.outbox.close_questions(run.conversation_id)

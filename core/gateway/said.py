@@ -1,6 +1,6 @@
 """What people said, as the inbox stores it and as the model reads it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal, Self
@@ -32,6 +32,10 @@ class Said:
     addressed: bool = False
     approval: int | None = None
     """It is the decision on this request, and nobody's words."""
+    is_command: bool = False
+    """It is a `run` command, or the decision on one, and asks nothing of the model."""
+    call: Json | None = None
+    """The command's arguments for its tool."""
 
     @classmethod
     def of(cls, message: Incoming) -> Self:
@@ -63,6 +67,10 @@ def load(row: InboxRow) -> Said:
     return _SAID.validate_python(row.payload)
 
 
+def are_commands(requests: Sequence[InboxRow]) -> bool:
+    return bool(requests) and all(load(row).is_command for row in requests)
+
+
 def anothers(files: Iterable[Attachment]) -> tuple[Attachment, ...]:
     """Someone else's voice note is a recording like any other, and not the words of the one who asks."""
     return tuple(replace(file, voice=False) for file in files)
@@ -84,7 +92,7 @@ async def store(
     work: Work, message: Incoming, conversation_id: int, state: InboxState, said: Said | None, source: str | None = None
 ) -> bool:
     """False means that it was there already. With nothing `said`, only its identity is kept."""
-    steers = state == "pending" or (said is not None and said.remark == "correcting their message")
+    steers = state in ("pending", "held") or (said is not None and said.remark == "correcting their message")
     is_new = await work.inbox.add(
         parts.address(message.conversation),
         message.key,
@@ -99,7 +107,7 @@ async def store(
         source=source,
         people=[author(message)] if steers else (),
     )
-    if is_new and state == "pending":
+    if is_new and state in ("pending", "held"):
         await audit(work, message)
     return is_new
 

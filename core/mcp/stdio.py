@@ -13,7 +13,7 @@ import structlog
 from mcp.client._transport import TransportStreams
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
-from core.mcp import tether
+from core import tether
 from core.mcp.redaction import Redaction
 from core.mcp.settings import ServerSettings
 from core.wording import one_line
@@ -72,7 +72,7 @@ async def started(settings: ServerSettings, errors: ErrorOutput) -> AsyncIterato
     command = os.path.expanduser(settings.command or "")  # noqa: PTH111 (a Path would drop the dot of ./server)
     parameters = StdioServerParameters(
         command=sys.executable,
-        args=["-I", "-S", tether.__file__, str(os.getpid()), command, *settings.args],
+        args=["-I", "-S", tether.__file__, str(os.getpid()), tether.APART, command, *settings.args],
         env={name: os.environ[name] for name in _ALSO_INHERITED if name in os.environ} | settings.env,
         cwd=folder,
     )

@@ -151,7 +151,9 @@ def _own_words(row: InboxRow) -> Heard | None:
         row.state == "read" and heard.remark in ("", "no mention of you")
     )
     text = words.own(heard.text)[:MESSAGE_CHARACTERS]
-    return Heard(row, heard.name, text) if is_told and words.count(text) >= FEWEST_WORDS else None
+    return (
+        Heard(row, heard.name, text) if is_told and not heard.is_command and words.count(text) >= FEWEST_WORDS else None
+    )
 
 
 async def _keep(work: Work, lesson: Lesson, batch: _Batch, proposals: Sequence[tuple[Proposal, Heard]]) -> None:

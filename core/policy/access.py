@@ -11,7 +11,9 @@ from storage.records import Person
 
 EVERYONE = "*"
 Standing = Role | Literal["stranger", "revoked"]
-_LEAST_FIRST: tuple[Standing, ...] = ("revoked", "stranger", "guest", "member", "admin")
+_LEAST_FIRST: tuple[Standing, ...] = ("revoked", "stranger", "guest", "webhook", "member", "admin")
+UNTRUSTED: tuple[Role, ...] = ("guest", "webhook")
+"""What these ask for, any member may approve."""
 
 
 def person(platform: str, sender: Sender, places: Sequence[str]) -> Person:

@@ -1,13 +1,14 @@
 """What one run may do: as much as the least of the people who have had a say in it. Its sub-agents share it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from core.agent.failures import RunFailed
 from core.current import Current
 from core.policy import rules
 from core.policy.access import Access, Standing, is_admitted
-from core.policy.settings import Role
+from core.policy.settings import Entry, Role, within
+from core.settings import AgentSettings
 from storage.database import Work
 from storage.records import Person, Run
 
@@ -52,6 +53,9 @@ class Authority:
 
     def ruling(self, tool: str, *, is_safe: bool = True) -> rules.Ruling:
         return rules.ruling(self.current.settings(), self.role, self.run.address.place, tool, is_safe=is_safe)
+
+    def may_use(self, section: Callable[[AgentSettings], Mapping[str, Entry]]) -> dict[str, Entry]:
+        return within(section(self.current.settings()), self.run.address.place, self.role)
 
     def may_use_skill(self, name: str) -> bool:
         return rules.matches(name, self.current.settings().rights(self.role).skills)

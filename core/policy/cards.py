@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass
 
 from core.adapter import Adapter
 from core.gateway.parts import Stored
-from core.messages import literal
-from core.policy.access import Standing
+from core.messages import fenced, literal
+from core.policy.access import UNTRUSTED, Standing
 from core.policy.budgets import Cap, shown
 from core.policy.settings import Approver
-from core.tools.effects import Proposed
+from core.tools.effects import Exhibit, Proposed
 from core.wording import duration, one_line
 from sandbox.egress.hosts import PRESETS
 from storage.blobs import Blobs
@@ -38,7 +38,7 @@ class Arguments:
 
 
 def deciders(approver: Approver, role: Standing) -> str:
-    return "a member or an admin" if (approver, role) == ("requester", "guest") else _DECIDERS[approver]
+    return "a member or an admin" if approver == "requester" and role in UNTRUSTED else _DECIDERS[approver]
 
 
 def exactly(arguments: Json) -> str:
@@ -51,14 +51,24 @@ def _escaped(character: str) -> str:
     return "\\u0060" if character == "`" else json.dumps(character)[1:-1]
 
 
+def visibly(exhibit: Exhibit) -> str:
+    """Likewise, with its own lines."""
+    return "".join(c if c in "\n\t" or c.isprintable() else _escaped(c) for c in exhibit.text)
+
+
 def arguments_of(adapter: Adapter, blobs: Blobs, proposed: Proposed) -> Arguments:
-    """Whole on the card, or else whole in a file before it. This blocks."""
-    block = f"```\n{(text := exactly(proposed.arguments))}\n```"
-    if len(adapter.render(f"{_ROOM}\n\n{block}")) == 1:
-        return Arguments(block, [])
-    blob = blobs.put(io.BytesIO(content := text.encode()), len(content))
-    words = f"The arguments are too long for this card. **Read {ARGUMENTS_FILE}, above, before you decide.**"
-    return Arguments(words, [("file", {"name": ARGUMENTS_FILE, **asdict(blob)})])
+    """They and the exhibit are each whole on the card, or else whole in a file before it. This blocks."""
+    shown = [("The arguments are", ARGUMENTS_FILE, exactly(proposed.arguments))]
+    shown += [("What it would do is", proposed.exhibit.name, visibly(proposed.exhibit))] if proposed.exhibit else []
+    blocks, files = list[str](), list[Stored]()
+    for what, name, text in shown:
+        if len(adapter.render("\n\n".join([_ROOM, *blocks, fenced(text)]))) == 1:
+            blocks.append(fenced(text))
+        else:
+            blob = blobs.put(io.BytesIO(content := text.encode()), len(content))
+            blocks.append(f"{what} too long for this card. **Read {name}, above, before you decide.**")
+            files.append(("file", {"name": name, **asdict(blob)}))
+    return Arguments("\n\n".join(blocks), files)
 
 
 def for_call(number: int, proposed: Proposed, arguments: Arguments, name: str, deciders: str, seconds: float) -> str:

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator
 from core.mcp.names import prefixes
 from core.policy import rules
 from core.policy.access import EVERYONE, Access, allow_setting, guests_setting, is_admitted
-from core.policy.settings import Risk, Role
+from core.policy.settings import Risk, Role, within
 from core.settings import AgentSettings
+from core.systems.settings import SystemSettings
 
 
 def dangers(settings: AgentSettings, access: Access, public: Collection[str], servers: Collection[str]) -> list[str]:
@@ -50,5 +51,8 @@ def _of_role(
         # Anyone can open a direct message, which only a wildcard covers.
         if wide := [name for name, channels in shared.items() if rules.matches(f"{platform}:", channels)]:
             yield "open_tools", f"and their sandboxes could use {wide[0]}. Name its channels one by one."
+    for section in SystemSettings.model_fields:
+        if wide := list(within(getattr(settings, section), f"{platform}:", role)):
+            yield "open_tools", f"and they could use {section}.{wide[0]}. Name its channels one by one."
     if not any(dict(settings.budget("installation")).values()):
         yield "open_budget", "and budgets.installation sets no limit, so they could spend without end. Set one."

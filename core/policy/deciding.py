@@ -1,12 +1,14 @@
 """Deciding a request for approval. Buttons, the terminal and the command line all come here."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
+from core.gateway import said
 from core.gateway.said import Said
 from core.messages import literal
 from core.policy import cards
-from core.policy.access import Access, is_admitted
+from core.policy.access import UNTRUSTED, Access, is_admitted
 from core.policy.matters import Matter, Raise, Reach, matter_of
 from core.schedules.draft import Refusal
 from core.wording import one_line
@@ -33,7 +35,7 @@ def may_approve(access: Access, who: Person, matter: Matter, people: Sequence[Pe
         return False
     if approver in ("admin", "other_admin"):
         return role == "admin"
-    return approver == "other" or role == "admin" or took_part or access.least(people) == "guest"
+    return approver == "other" or role == "admin" or took_part or access.least(people) in UNTRUSTED
 
 
 async def decide(work: Work, access: Access, number: int, choice: str, who: Person, name: str) -> str:
@@ -138,6 +140,7 @@ async def _resume(work: Work, approval: Approval, card: OutboxRow, verdict: str)
     """The decision comes in as a message, with the authority and the budget of those who had asked."""
     conversation, principal = await work.conversations.get(card.conversation_id), approval.people[0][0]
     words = Said(await work.inbox.name_of(principal), f"{verdict}: {approval.subject}", approval=approval.id)
+    words = replace(words, is_command=said.are_commands(await work.inbox.requests_of(approval.run_id)))
     await work.inbox.add(
         conversation.address,
         f"approval:{approval.id}",

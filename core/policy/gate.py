@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from yarl import URL
 
-from core.policy import leaks
+from core.policy import leaks, secrets
 from core.policy.authority import Authority
 from core.policy.matters import matter_of
-from core.policy.rules import Ruling
+from core.policy.rules import NO_RETRY, Ruling
 from core.policy.settings import Approver
-from core.tools.effects import Proposed
+from core.tools.effects import Proposed, Ran
 from core.tools.tool import Intent, ToolResult
-from core.wording import clip
+from core.wording import clip, one_line
 from storage.database import Work
 from storage.records import Json
 
@@ -41,9 +41,15 @@ class Gate:
     async def held(self, work: Work, intent: Intent, approval_id: int | None, *, is_lead: bool) -> ToolResult | None:
         """None lets the call run. Otherwise, this is its result. Raises Revoked."""
         ruling, subject = await self._ruling(work, intent)
-        if ruling.verdict == "ask" and len(json.dumps(intent.arguments)) > MOST_CHARACTERS:
+        if intent.objection and ruling.verdict != "deny":
+            await self._audit(work, intent, one_line(intent.objection, 300))
+            return ToolResult(f"Error: {intent.objection}")
+        exhibit = next((each.exhibit for each in intent.concerns if each.exhibit), None)
+        exhibit = exhibit and replace(exhibit, text=secrets.scrubbed(exhibit.text))
+        proposed = Proposed(intent.tool, intent.arguments, ruling.reason, ruling.approver, subject, exhibit)
+        if ruling.verdict == "ask" and len(json.dumps([intent.arguments, exhibit and exhibit.text])) > MOST_CHARACTERS:
             ruling = Ruling("deny", "it needs approval, and its arguments are too long for a person to check")
-        if approval_id and ruling.verdict != "deny" and await _use(work, approval_id, intent, ruling.approver):
+        if approval_id and ruling.verdict != "deny" and await _use(work, approval_id, proposed):
             await self._audit(work, intent, approval=approval_id)
             return None
         if ruling.verdict == "allow":
@@ -51,11 +57,15 @@ class Gate:
             return None
         if ruling.verdict == "deny":
             await self._audit(work, intent, ruling.reason)
-            return ToolResult(f"Error: {intent.tool} was not run, because {ruling.reason}. Say so, and do not retry.")
+            return ToolResult(f"Error: {intent.tool} was not run, because {ruling.reason}.{NO_RETRY}")
         if not is_lead:
             await self._audit(work, intent, "a sub-agent cannot ask for approval")
-        proposed = Proposed(intent.tool, intent.arguments, ruling.reason, ruling.approver, subject)
         return ToolResult(WAITING if is_lead else FOR_THE_LEAD, effects=(proposed,))
+
+    async def ended(self, work: Work, result: ToolResult) -> None:
+        run = self.authority.run
+        for ran in (each for each in result.effects if isinstance(each, Ran)):
+            await work.audit.add(run.principal, "ended", f"runbook {ran.name}", run.address.place, run.id, how=ran.how)
 
     async def objection_to(self, work: Work, command: str) -> str:
         """For a goal's or a schedule's command, which is a use of bash that nobody can be asked about."""
@@ -73,14 +83,27 @@ class Gate:
         may_leak = ruling.verdict != "deny" and await self._may_leak(work, intent)
         concerns = [(ruling, intent.tool)] if ruling.verdict == "ask" else []
         # A rule that allows the tool has a reason, and settles it.
-        if ruling.verdict == "ask" or ruling == Ruling("allow"):
-            concerns += [(Ruling("ask", each.reason), f"{intent.tool} {each.about}") for each in intent.concerns]
+        is_settled = ruling.verdict == "allow" and bool(ruling.reason)
+        concerns += [
+            (Ruling("ask", each.reason, each.approver or "requester"), f"{intent.tool} {each.about}")
+            for each in intent.concerns
+            if ruling.verdict != "deny" and (each.approver or not is_settled)
+        ]
         if may_leak:
             concerns.append((Ruling("ask", LEAK), f"{intent.tool} {URL(intent.address).raw_host}"))
-        for concern, subject in concerns:
-            if not await work.allowances.covers(run.address.place, subject, _AS_STRICT[concern.approver]):
-                return replace(concern, reason=LEAK) if may_leak else concern, subject
-        return ruling if ruling.verdict == "deny" else Ruling("allow"), intent.tool
+        # What an admin has allowed for good was for people's requests.
+        covers = work.allowances.covers if self.authority.role != "webhook" else None
+        left = [
+            (concern, subject)
+            for concern, subject in concerns
+            if not (covers and await covers(run.address.place, subject, _AS_STRICT[concern.approver]))
+        ]
+        if not left:
+            return ruling if ruling.verdict == "deny" else Ruling("allow"), intent.tool
+        # One approval settles them all, so it takes someone who could give each.
+        approver = next(each for each in _AS_STRICT if all(each in _AS_STRICT[asks.approver] for asks, _ in left))
+        first, subject = left[0]
+        return Ruling("ask", LEAK if may_leak else first.reason, approver), subject
 
     async def _may_leak(self, work: Work, intent: Intent) -> bool:
         thread_id, address = self.authority.run.thread_id, intent.address
@@ -104,10 +127,13 @@ def audited(arguments: Json) -> str:
     return clip(json.dumps(arguments, ensure_ascii=False), AUDITED_CHARACTERS)
 
 
-async def _use(work: Work, approval_id: int, intent: Intent, approver: Approver) -> bool:
-    """An approval is for one call, with the arguments that were shown, under a rule no stricter than it was then."""
+async def _use(work: Work, approval_id: int, now: Proposed) -> bool:
+    """An approval is for one call, exactly as it was shown, under a rule no stricter than it was then."""
     approval = await work.approvals.get(approval_id)
     shown = matter_of(approval).wanted if approval else None
-    fits = isinstance(shown, Proposed) and (shown.tool, shown.arguments) == (intent.tool, intent.arguments)
-    holds = fits and shown is not None and shown.approver in _AS_STRICT[approver]
+    holds = (
+        isinstance(shown, Proposed)
+        and (shown.tool, shown.arguments, shown.exhibit) == (now.tool, now.arguments, now.exhibit)
+        and shown.approver in _AS_STRICT[now.approver]
+    )
     return await work.approvals.move(approval_id, "approved", "used" if holds else "expired") and holds

@@ -7,7 +7,7 @@ from typing import cast, get_args
 from core.current import Current
 from core.policy import telling
 from core.policy.access import Access, is_admitted
-from core.policy.settings import Role
+from core.policy.settings import PersonsRole, Role
 from core.schedules.draft import Refusal
 from core.wording import one_line
 from storage.access import Granted, Pairing
@@ -49,7 +49,7 @@ class Registrar:
     current: Current
     by: str
 
-    async def accept(self, code: str, role: Role) -> str:
+    async def accept(self, code: str, role: PersonsRole) -> str:
         wanted = code.upper().replace("-", "")
         if not (pairing := next((each for each in await self.work.pairings.live() if each.code == wanted), None)):
             raise Refusal(f"There is no pairing code “{one_line(code, 20)}”. It may have expired, or been used.")
@@ -117,10 +117,10 @@ async def _overview(work: Work) -> list[str]:
     ]
 
 
-def _role(word: str) -> Role:
-    if word not in get_args(Role):
+def _role(word: str) -> PersonsRole:
+    if word not in get_args(PersonsRole):
         raise Refusal(f"There is no role “{one_line(word, 20)}”. There are: guest, member and admin.")
-    return cast(Role, word)
+    return cast(PersonsRole, word)
 
 
 def _named(role: Role) -> str:

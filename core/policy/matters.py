@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter
 
 from core.gateway import said
+from core.policy import cards
 from core.policy.settings import Approver
 from core.tools.effects import Proposed
 from storage.approvals import Approval
@@ -70,6 +71,10 @@ def particulars(wanted: Wanted) -> tuple[Literal["call", "budget", "host"], Json
             return "host", {"host": wanted.host}
         case _:
             return "call", wanted.arguments
+
+
+def exhibit_of(wanted: Wanted) -> str | None:
+    return cards.visibly(wanted.exhibit) if isinstance(wanted, Proposed) and wanted.exhibit else None
 
 
 async def schedule_of(work: Work, run: Run) -> int | None:

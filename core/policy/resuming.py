@@ -9,13 +9,13 @@ from core.gateway import said
 from core.gateway.said import Said
 from core.policy import budgets
 from core.policy.matters import Raise, Reach, matter_of
-from core.tools.effects import Approved, Aside, Effect, Resumed
+from core.tools.effects import Approved, Aside, Commanded, Effect, Resumed
 from storage.database import Work
-from storage.records import InboxRow
+from storage.records import InboxRow, Json
 
 
-async def resume(work: Work, journal: Journal, decisions: Sequence[Said]) -> None:
-    """Approved calls are written as the model's next reply, so they are made first, and once, as any others are."""
+async def resume(work: Work, journal: Journal, decisions: Sequence[Said], commanded: Sequence[Json]) -> None:
+    """Approved and commanded calls are written as the model's next reply, so they are made first, and once."""
     approved = {}
     for decision in decisions:
         if not (approval := await work.approvals.get(decision.approval or 0)):
@@ -33,12 +33,12 @@ async def resume(work: Work, journal: Journal, decisions: Sequence[Said]) -> Non
             approved[approval.id] = {"name": wanted.tool, "arguments": json.dumps(wanted.arguments)}
         else:
             advice = "The call was not made. Do not try to do the same in another way: say what is left undone."
-        meaning: list[Effect] = [Aside(), *[Resumed()] * matter.has_goal]
+        meaning: list[Effect] = (
+            [Aside(), Commanded()] if decision.is_command else [Aside(), *[Resumed()] * matter.has_goal]
+        )
         await journal.append(work, note(f"{decision.text}. {advice}"), meaning)
-    if approved:
-        calls = [
-            {"id": f"call_{secrets.token_hex(8)}", "type": "function", "function": each} for each in approved.values()
-        ]
+    if functions := [*approved.values(), *commanded]:
+        calls = [{"id": f"call_{secrets.token_hex(8)}", "type": "function", "function": each} for each in functions]
         await journal.append(
             work, {"role": "assistant", "content": None, "tool_calls": calls}, [Approved(tuple(approved))]
         )

@@ -10,6 +10,7 @@ from core.settings import AgentSettings
 
 DEFAULT_MODEL = "default"
 NO_MODEL = "No model is set up for the role {0}. Whoever runs Hartline should check roles.{0}.models."
+NO_RETRY = " Say so, and do not retry."
 TALK = frozenset(
     ["ask_clarification", "stay_silent", "write_todos", "set_goal", "present_files", "note_findings", "tool_search"]
 )

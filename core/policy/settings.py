@@ -1,11 +1,14 @@
 """The settings of roles, approvals, budgets and moderation."""
 
 import re
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl, SecretStr, model_validator
 
-Role = Literal["guest", "member", "admin"]
+PersonsRole = Literal["guest", "member", "admin"]
+Role = Literal["guest", "webhook", "member", "admin"]
 Approver = Literal["requester", "other", "admin", "other_admin"]
 Risk = Literal["open_tools", "open_network", "open_budget"]
 
@@ -52,12 +55,44 @@ _GUEST = Rights(
 )
 
 
+_WEBHOOK = Rights(
+    tools=(
+        *("bash", "ls", "glob", "grep", "read_file", "write_file", "str_replace", "view_image"),
+        *("search_knowledge", "runbook", "describe_database", "query_database"),
+    ),
+    models=("default",),
+)
+"""A payload may be hostile, so there is no tool by which it could send anything out, or make anything last."""
+
+
+class Limited(BaseModel):
+    """One of the team's own things, which is only for some channels and roles."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    description: str = Field("", max_length=300)
+    channels: Names = Field(min_length=1)
+    roles: Roles = Field(("member", "admin"), min_length=1)
+
+
+Entry = TypeVar("Entry", bound=Limited)
+
+
+def within(entries: Mapping[str, Entry], place: str, role: Role) -> dict[str, Entry]:
+    """Those that are for that role in that channel."""
+    return {
+        name: each
+        for name, each in entries.items()
+        if role in each.roles and any(fnmatchcase(place, channel) for channel in each.channels)
+    }
+
+
 class Rule(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     tools: Names = Field(min_length=1)
     verdict: Literal["allow", "ask", "deny"]
-    roles: Roles = Field(("guest", "member", "admin"), min_length=1)
+    roles: Roles = Field(get_args(Role), min_length=1)
     channels: Names = Field(("*",), min_length=1)
     approver: Approver = "requester"
 
@@ -84,7 +119,11 @@ class Budget(BaseModel):
     tokens_a_month: Tokens = None
 
 
-_BUDGETS = {"person": Budget(dollars_a_day=25), "installation": Budget(dollars_a_month=500)}
+_BUDGETS = {
+    "person": Budget(dollars_a_day=25),
+    "webhook": Budget(dollars_a_day=5, tokens_a_day=5_000_000),
+    "installation": Budget(dollars_a_month=500),
+}
 
 
 class PolicySettings(BaseModel):
@@ -110,7 +149,8 @@ class PolicySettings(BaseModel):
 
     def rights(self, role: Role) -> Rights:
         """What the operator leaves out stays as it is by default."""
-        return (_GUEST if role == "guest" else Rights()).model_copy(update=_given(self.roles.get(role)))
+        default = {"guest": _GUEST, "webhook": _WEBHOOK}.get(role) or Rights()
+        return default.model_copy(update=_given(self.roles.get(role)))
 
     @property
     def run_budget(self) -> RunBudget:

@@ -13,7 +13,7 @@ from core.agent.context import Agent, Lead, Unwatched
 from core.agent.failures import RunFailed
 from core.agent.journal import Journal, Result, note
 from core.current import Current
-from core.gateway import downloads, endings, headlines, parts, said
+from core.gateway import downloads, endings, headlines, parts, receipts, said
 from core.gateway.signals import Signals
 from core.messages import Readers
 from core.policy import audience, leaks
@@ -226,7 +226,8 @@ class Unattended:
         async with self.database.read() as work:
             files = parts.files(await work.transcript.presented(journal.run))
         detail = await asyncio.to_thread(parts.answer, adapter, self.blobs, post.detail) if post.detail else []
-        return [*detail, *files, *parts.warnings(adapter, endings.problems(journal))]
+        shown = await asyncio.to_thread(receipts.of, adapter, self.blobs, journal)
+        return [*detail, *files, *shown, *parts.warnings(adapter, endings.problems(journal))]
 
 
 def _carried(row: ScheduleRow) -> Carried:

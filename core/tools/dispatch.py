@@ -40,11 +40,23 @@ class UseTool(Form):
     arguments: dict[str, Any] | Json[dict[str, Any]] | None = Field(None, description="As its parameters say.")
 
 
+@dataclass(frozen=True)
+class Findable:
+    """One of the things that a tool can be called on."""
+
+    name: str
+    description: str
+    text: str
+
+
+Found = Skill | RemoteTool | Findable
+
+
 class Dispatcher:
     def __init__(
         self,
         tools: Sequence[type[Form]],
-        skills: Sequence[Skill],
+        findable: Sequence[Skill | Findable],
         remote: RemoteTools | None,
         allows: Callable[[str], bool],
         *,
@@ -62,7 +74,7 @@ class Dispatcher:
         self.schemas = [schemas.of(tool) for tool in tools if tool is UseTool or offers(tool.name)]
         self._offers = offers
         self._tools = {tool.name: tool for tool in (*tools, *unlisted)}
-        self._skills = skills
+        self._findable = findable
         self._remote = remote
         self._allows = allows
         self._sandbox = sandbox
@@ -87,7 +99,7 @@ class Dispatcher:
         if isinstance(form, UseTool):
             return self.resolve(form.tool, json.dumps(form.arguments or {}))
         if isinstance(form, ToolSearch):
-            ours: list[Skill | RemoteTool] = [*self._skills, *self._unlisted]
+            ours: list[Found] = [*self._findable, *self._unlisted]
             return _Search(form.query, ours, self._remote, lambda each: self._allows(each) and self._offers(each))
         assert isinstance(form, Tool | Task)
         return form
@@ -136,7 +148,7 @@ class _RemoteCall:
 class _Search:
     repeatable: ClassVar[bool] = True
     query: str
-    ours: Sequence[Skill | RemoteTool]
+    ours: Sequence[Found]
     remote: RemoteTools | None
     allows: Callable[[str], bool]
 
@@ -148,7 +160,7 @@ class _Search:
 
     async def run(self, bench: Workbench) -> ToolResult:
         listing = await self.remote.listing(bench.sandbox) if self.remote else Listing()
-        everything: list[Skill | RemoteTool] = [*self.ours, *(t for t in listing.tools if self.allows(t.name))]
+        everything: list[Found] = [*self.ours, *(t for t in listing.tools if self.allows(t.name))]
         found = ranked(everything, self.query)
         room, shown = bench.result_tokens * 2, list[str]()
         for item in found[:MOST_FOUND]:
@@ -168,7 +180,9 @@ def _findable(tool: type[Form]) -> RemoteTool:
     return RemoteTool(tool.name, "", schema["description"], schema["parameters"])
 
 
-def _described(item: Skill | RemoteTool) -> str:
+def _described(item: Found) -> str:
+    if isinstance(item, Findable):
+        return item.text
     if isinstance(item, Skill):
         return f"Skill {item.name}: {item.description}\nRead {item.path}"
     parameters = json.dumps(item.parameters, ensure_ascii=False, separators=(",", ":"))

@@ -34,6 +34,15 @@ class Silent:
 
 
 @dataclass(frozen=True)
+class Exhibit:
+    """What a call would do, where its arguments do not say. An approval holds only while this stays the same."""
+
+    name: str
+    """Of the file in which it is sent, if it is too long for the card."""
+    text: str
+
+
+@dataclass(frozen=True)
 class Proposed:
     """The call was not made, since it needs approval. A lead's run ends with the request for that."""
 
@@ -43,6 +52,7 @@ class Proposed:
     approver: Approver
     subject: str
     """What "Always allow here" is about."""
+    exhibit: Exhibit | None = None
     kind: Literal["proposed"] = "proposed"
 
 
@@ -67,6 +77,37 @@ class Resumed:
     """The message tells of a person's decision, so the goal that waited for it is taken up again."""
 
     kind: Literal["resumed"] = "resumed"
+
+
+@dataclass(frozen=True)
+class Commanded:
+    """The message is a person's `run` command, or the decision on one."""
+
+    kind: Literal["commanded"] = "commanded"
+
+
+@dataclass(frozen=True)
+class Obeyed:
+    """The message is our own answer to commands."""
+
+    kind: Literal["obeyed"] = "obeyed"
+
+
+@dataclass(frozen=True)
+class Ran:
+    """A runbook was started."""
+
+    name: str
+    how: str
+    """How it ended, as the rest of a sentence."""
+    has_worked: bool
+    output: str = ""
+    """Unless that is sent as a file."""
+    kind: Literal["ran"] = "ran"
+
+    @property
+    def line(self) -> str:
+        return f"{'✓' if self.has_worked else '⚠️'} The runbook {self.name} {self.how}."
 
 
 @dataclass(frozen=True)
@@ -216,6 +257,9 @@ Effect = (
     | Blocked
     | Approved
     | Resumed
+    | Commanded
+    | Obeyed
+    | Ran
     | Private
     | Consulted
     | Linked

@@ -1,16 +1,18 @@
 """What a tool is: a pydantic model of its arguments, whose docstring is what the model reads about it."""
 
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from pydantic import BaseModel
 
+from core.policy.settings import Approver, Entry
 from core.schedules.orders import Order
 from core.settings import AgentSettings
 from core.sources.ledger import Ledger
-from core.tools.effects import Effect
+from core.tools.effects import Effect, Exhibit, Ran
+from core.wording import one_line
 from sandbox.folders import ThreadFolders
 from sandbox.grant import Grant
 from sandbox.pool import Sandboxes
@@ -21,6 +23,7 @@ from storage.records import Deliverable, Json
 
 if TYPE_CHECKING:
     from core.knowledge.consulting import Consulting
+    from core.policy.authority import Authority
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,21 @@ class Workbench:
     is_private: bool = False
     """Its sandbox can read the team's own data, in a mount or from a service."""
     knowledge: "Consulting | None" = None
+    authority: "Authority | None" = None
+    show_output: Callable[[Sequence[str]], None] = lambda _: None
+    """Puts the newest lines of a command's output on the card."""
+
+    @property
+    def asking(self) -> "Authority":
+        assert self.authority, "Only a run is offered the tools of the team's systems."
+        return self.authority
+
+    def declared(self, section: Callable[[AgentSettings], Mapping[str, Entry]], noun: str, name: str) -> Entry:
+        """As it is set up now. One that is not for this run is as unknown as one that does not exist."""
+        if name not in (entries := self.asking.may_use(section)):
+            others = f"There are: {one_line(', '.join(entries), 1000)}." if entries else "There is none."
+            raise ToolError(f"No {noun} named {one_line(name, 64)!r} may be used here, by those who asked. {others}")
+        return entries[name]
 
     @property
     def sandbox(self) -> Workstation:
@@ -82,6 +100,9 @@ class Concern:
     """After the tool's name, this says what "Always allow here" covers."""
     reason: str
     """A clause."""
+    approver: Approver | None = None
+    """Whom the operator has named for this very thing. Then a rule that allows the whole tool does not settle it."""
+    exhibit: Exhibit | None = None
 
 
 @dataclass(frozen=True)
@@ -101,6 +122,8 @@ class Intent:
     concerns: Sequence[Concern] = ()
     is_audited: bool = True
     """Whether the audit log gets its arguments."""
+    objection: str = ""
+    """The tool's own reason for not making the call."""
 
 
 class Invocation(Protocol):
@@ -122,7 +145,7 @@ class Form(BaseModel):
     """Whether several calls of it in one reply run at the same time."""
 
     async def intent(self) -> Intent:
-        return Intent(self.name, self.model_dump(mode="json", exclude_none=True))
+        return Intent(self.name, self.model_dump(mode="json", exclude_none=True, by_alias=True))
 
 
 class Tool(Form):
@@ -134,7 +157,12 @@ class Tool(Form):
         return ""
 
     async def concerns(self, bench: Workbench) -> Sequence[Concern]:
+        """Raises ToolError for a call that must not be made."""
         return ()
+
+    def interrupted(self) -> Ran | None:
+        """What people are told if a crash has left its outcome unknown."""
+        return None
 
     @abstractmethod
     async def run(self, bench: Workbench) -> ToolResult: ...

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from core.current import Current
 from core.policy.access import Standing, is_admitted
 from core.policy.rules import matches
-from core.policy.settings import Role
+from core.policy.settings import Role, within
 from core.settings import AgentSettings
 from core.workstation.settings import Mount, NamedService
 from sandbox.addresses import Policy
@@ -28,9 +28,7 @@ def hosts_in(settings: AgentSettings, place: str) -> tuple[str, ...]:
 
 
 def services_in(settings: AgentSettings, place: str, role: Role) -> dict[str, NamedService]:
-    return {
-        name: each for name, each in settings.services.items() if role in each.roles and matches(place, each.channels)
-    }
+    return within(settings.services, place, role)
 
 
 def mounts_in(settings: AgentSettings, place: str) -> dict[str, Mount]:

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 from yarl import URL
 
-from core.policy.settings import Names, Roles
+from core.policy.settings import Limited, Names
 from sandbox.addresses import Policy
 from sandbox.egress.hosts import Hosts
 from sandbox.egress.services import Service
@@ -21,9 +21,8 @@ def _hosts(listed: tuple[str, ...]) -> tuple[str, ...]:
 HostList = Annotated[Names, AfterValidator(_hosts)]
 
 
-class NamedService(Service):
-    channels: Names = Field(min_length=1)
-    roles: Roles = Field(("member", "admin"), min_length=1)
+class NamedService(Service, Limited):
+    pass
 
 
 class Mount(BaseModel):

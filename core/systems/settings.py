@@ -1,0 +1,9 @@
+"""The sections of config.yaml that each declare one kind of the team's systems."""
+
+from pydantic import BaseModel
+
+from core.systems.runbooks import Runbook
+
+
+class SystemSettings(BaseModel):
+    runbooks: dict[str, Runbook] = {}
