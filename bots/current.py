@@ -87,7 +87,9 @@ class Setup:
     def access(self) -> Access:
         """Whoever can open the data folder is the operator."""
         config = self.config
-        return Access(config.allowed, config.guests, config.admins, OPERATOR)
+        return Access(
+            config.allowed, config.guests, config.admins, OPERATOR, webhooks=frozenset(config.settings.webhooks)
+        )
 
     async def access_in(self, work: Work) -> Access:
         return replace(self.access(), granted=await work.grants.roles())

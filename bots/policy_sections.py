@@ -24,13 +24,13 @@ EXAMPLES = {
     "budgets": "budgets:\n  person:\n    dollars_a_day: 10",
 }
 _ENTRIES: dict[str, type[BaseModel]] = {"roles": Rights, "approvals": Rule, "budgets": Budget}
-_BUDGETS = ("run", "person", "channel", "schedule", "installation")
+_BUDGETS = ("run", "person", "channel", "schedule", "webhook", "installation")
 
 
 def entry_of(document: Document, key: Key, written: dict[str, object]) -> BaseModel:
     section, name = map(str, key)
     model = RunBudget if key == ("budgets", "run") else _ENTRIES[section]
-    _check_name(document.place(key), section, name)
+    _check_name(document, section, name)
     way = {"budgets": " Write none for no limit.", "roles": " Write [] for none."}.get(section, "")
     return strictly(model, document, key, written, way)
 
@@ -49,15 +49,19 @@ def strictly(model: type[Model], document: Document, key: Key, written: dict[str
     return entry
 
 
-def _check_name(place: str, section: str, name: str) -> None:
+def _check_name(document: Document, section: str, name: str) -> None:
+    place = document.place((section, name))
     kind, _, whose = name.partition(":")
     is_specific = is_id(whose) if kind in ("person", "channel") else kind == "schedule" and whose.isdecimal()
+    is_specific = is_specific or (
+        kind == "webhook" and whose in document.section(("webhooks",), document.data.get("webhooks"))
+    )
     if section == "roles" and name not in get_args(Role):
         raise Problem(f"{place} is no role. There are guest, member, admin and webhook.{_hint(name, get_args(Role))}")
     if section == "budgets" and not (name in _BUDGETS or is_specific or name == "person:terminal:local"):
         raise Problem(
-            f"{place} should be one of {', '.join(_BUDGETS)}, or like `person:slack:U012`, `channel:slack:C012` or "
-            f"`schedule:7`.{_hint(name, _BUDGETS)}"
+            f"{place} should be one of {', '.join(_BUDGETS)}, or like `person:slack:U012`, `channel:slack:C012`, "
+            f"`schedule:7` or `webhook:NAME`.{_hint(name, _BUDGETS)}"
         )
     if section == "approvals" and not re.fullmatch(r"\w[\w.:-]{0,63}", name):
         raise Problem(f"{place} should be named by a single word of up to 64 letters, digits and hyphens.")

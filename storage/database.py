@@ -15,6 +15,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 from storage import turns
 from storage.access import Grants, Pairings
 from storage.activity import Activity
+from storage.alerts import Alerts
 from storage.anonymising import Identity
 from storage.approvals import Allowances, Approvals
 from storage.audit import Audit
@@ -65,6 +66,7 @@ class Work:
     def __init__(self, connection: AsyncConnection, now: float) -> None:
         self.now = now
         self.activity = Activity(connection, now)
+        self.alerts = Alerts(connection, now)
         self.allowances = Allowances(connection, now)
         self.approvals = Approvals(connection, now)
         self.arrivals = Arrivals(connection, now)

@@ -57,8 +57,9 @@ class Outbox(Queries):
         """Replace the state of the run's card. False means that it has none."""
         return await self._revise(_of(run_id, "card"), payload=payload)
 
-    async def revise_panel(self, row: OutboxRow, payload: Json) -> None:
-        await self._revise(outbox.c.id == row.id, payload=payload)
+    async def revise_panel(self, row_id: int, payload: Json) -> bool:
+        """False means that it is gone."""
+        return await self._revise(outbox.c.id == row_id, payload=payload)
 
     async def failure(self, run_id: int) -> tuple[PartKind, str] | None:
         """The first of the run's parts that could not be delivered, and why."""

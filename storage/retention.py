@@ -55,7 +55,7 @@ ROWS = 500
 RUNS = 50
 
 UNDELIVERED = outbox.c.state.in_(["pending", "sending"])
-WORDED = inbox.c.state.in_(["pending", "taken", "read", "overheard", "noted"])
+WORDED = inbox.c.state.in_(["held", "pending", "taken", "read", "overheard", "noted"])
 WITHDRAWN: Json = {"state": "withdrawn", "payload": {}, "people": None}
 """The row stays for its key. In this state a redelivery, an edit and `retry` all leave it alone."""
 _OPEN_APPROVAL = approvals.c.state.in_(["pending", "approved"])

@@ -18,6 +18,7 @@ _callers = runs.alias()
 _SHARED = {
     "run": spending.c.run_id == bindparam("run_id"),
     "person": spending.c.principal == bindparam("principal"),
+    "webhook": spending.c.principal == bindparam("principal"),
     "channel": spending.c.place == bindparam("place"),
     "schedule": spending.c.schedule_id == bindparam("schedule_id"),
 }
@@ -71,7 +72,7 @@ class Payer:
 @dataclass(frozen=True)
 class InFlight:
     shares: frozenset[str]
-    """Which of run, person, channel and schedule these calls have in common with the one that asks."""
+    """Which of run, person, webhook, channel and schedule these calls have in common with the one that asks."""
     guess: Amount
     held: Amount
     """How much more than the guess they can cost."""

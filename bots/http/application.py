@@ -9,7 +9,7 @@ from bots import metrics
 from bots.api.table import API
 from bots.console.rendering import error_page
 from bots.console.table import CONSOLE
-from bots.http import guard, webhooks
+from bots.http import guard, hooks, webhooks
 from bots.http.calls import SERVICES, Call, Services
 from bots.http.door import Door
 from bots.http.errors import Refused, refusal_for
@@ -29,14 +29,14 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     **APART,
 }
-_ON_EVERY_ROLE = ("/health", "/metrics", WEBHOOKS)
+_ON_EVERY_ROLE = ("/health", "/metrics", WEBHOOKS, hooks.PATH)
 _GUARDS = {"token": guard.by_token, "scraper": guard.as_scraper, "session": guard.by_session, "open": None}
 _IS_OURS = web.RequestKey("is_ours", bool)
 _HAS_BEGUN = web.RequestKey("has_begun", bool)
 
 
 def every_route() -> Iterable[Route]:
-    return [route for routes in (*API, *CONSOLE, webhooks.routes, metrics.routes) for route in routes]
+    return [route for routes in (*API, *CONSOLE, webhooks.routes, hooks.routes, metrics.routes) for route in routes]
 
 
 def application(services: Services) -> web.Application:

@@ -44,10 +44,10 @@ async def by_token(request: web.Request) -> SignIn:
         return await by_session(request)
     services = request.app[SERVICES]
     chosen = services.setup.config.settings.api_token
-    if (given := _bearer(request)) is None:
+    if (given := bearer(request)) is None:
         # The langgraph-sdk sends its `api_key` there.
         given = request.headers.get("X-Api-Key", "")
-    if not _same(given.strip(), chosen.get_secret_value() if chosen else services.own_token):
+    if not same(given.strip(), chosen.get_secret_value() if chosen else services.own_token):
         where = "HARTLINE_API_TOKEN" if chosen else f"the file {TOKEN_FILE} of the data folder"
         refused = Refused(401, f"This needs the header `Authorization: Bearer TOKEN`. The token is in {where}.")
         refused.headers["WWW-Authenticate"] = "Bearer"
@@ -58,7 +58,7 @@ async def by_token(request: web.Request) -> SignIn:
 async def as_scraper(request: web.Request) -> SignIn:
     """With a token that opens nothing else, so that Prometheus need not hold the operator's."""
     own = request.app[SERVICES].setup.config.settings.metrics_token
-    if own and (given := _bearer(request)) is not None and _same(given.strip(), own.get_secret_value()):
+    if own and (given := bearer(request)) is not None and same(given.strip(), own.get_secret_value()):
         return NOBODY
     return await by_token(request)
 
@@ -69,7 +69,7 @@ async def by_session(request: web.Request) -> SignIn:
         who = await signing_in.holder(work, services.setup, "session", session_secret(request))
     if not who:
         raise Refused(401, "You are not signed in.")
-    if request.method not in ("GET", "HEAD") and not _same(request.headers.get(CSRF_HEADER, ""), csrf_token(request)):
+    if request.method not in ("GET", "HEAD") and not same(request.headers.get(CSRF_HEADER, ""), csrf_token(request)):
         raise Refused(403, "This did not come from a current page of the console. Reload the page, and try again.")
     return who
 
@@ -94,10 +94,10 @@ def csrf_token(request: web.Request) -> str:
     return hmac.digest(session_secret(request).encode(errors="replace"), b"csrf", "sha256").hex()
 
 
-def _bearer(request: web.Request) -> str | None:
+def bearer(request: web.Request) -> str | None:
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
     return given if scheme.lower() == "bearer" else None
 
 
-def _same(given: str, expected: str) -> bool:
+def same(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), expected.encode(errors="replace"))

@@ -19,7 +19,7 @@ def show(since: date | None, until: date | None, person: str | None, limit: int,
             last = until or budgets.today(setup.settings(), work.now)
             if (first := since or last.replace(day=1)) > last:
                 raise Problem(f"--since is {first}, which is after {last}.")
-            scope = f"person:{person}" if person else "installation"
+            scope = budgets.scope_of(person) if person else "installation"
             standing = [] if since or until else await usage.standing(work, setup.settings(), scope)
             return await usage.report(work, first, last, limit, person), standing
 

@@ -109,6 +109,11 @@ class Journal:
         return None if self.reply.get("tool_calls") else self.reply.get("content")
 
     @property
+    def remark(self) -> str:
+        """What the model wrote along with its newest calls."""
+        return str(self.reply.get("content") or "").strip()
+
+    @property
     def is_lead(self) -> bool:
         return self.id == self.run.id
 

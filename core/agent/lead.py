@@ -31,7 +31,7 @@ from core.policy.purse import Lines, Purse
 from core.settings import SpeechSettings
 from core.sources import marks
 from core.sources.ledger import Ledger
-from core.tools.effects import Asked, Obeyed, Presented
+from core.tools.effects import Asked, Obeyed, Presented, Proposed
 from core.tools.remote import RemoteTools
 from core.tools.tool import Scheduling, Workbench
 from core.wording import duration
@@ -157,7 +157,9 @@ class _Lead:
     async def _moderate(self, journal: Journal, outcome: Result) -> None:
         """What does not pass is withheld with its files."""
         if isinstance(outcome, Asked):
-            outcome = "\n".join([journal.reply.get("content") or "", outcome.question, *outcome.choices])
+            outcome = "\n".join([journal.remark, outcome.question, *outcome.choices])
+        elif isinstance(outcome, Proposed) and journal.remark:
+            outcome = journal.remark
         if not isinstance(outcome, str) or Obeyed() in journal.effects:
             return
         try:

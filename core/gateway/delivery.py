@@ -20,7 +20,7 @@ from core.settings import LinkSettings
 from core.telemetry import counts
 from storage.blobs import Blobs
 from storage.database import LEASE_SECONDS, Database
-from storage.records import Head, OutboxRow, Scope, StorageUnavailable
+from storage.records import TO_CHANNEL, Head, OutboxRow, Scope, StorageUnavailable
 
 log = structlog.get_logger()
 
@@ -148,7 +148,9 @@ class Delivery:
             log.error("A delivery was not recorded, and will be settled when its lease runs out", exc_info=unexpected)
 
     def _forget(self, task: asyncio.Task[None]) -> None:
-        self._leases.sends.discard(self._sending.pop(task).id)
+        self._leases.sends.discard((head := self._sending.pop(task)).id)
+        if head.address.account == TO_CHANNEL:
+            self._signals.work.ring()
         self._signals.delivery.ring_here()
 
 

@@ -7,6 +7,7 @@ import structlog
 
 from core.agent.failures import RunFailed
 from core.agent.journal import Journal, Result
+from core.gateway import receipts
 from core.goals import notices
 from core.messages import Card
 from core.tools.effects import GoalSet, Presented, Warned
@@ -44,7 +45,11 @@ def is_unmet(journal: Journal) -> bool:
 
 
 def verdict(journal: Journal, outcome: Outcome) -> str:
-    """How the work stands against its goal, unless all is well."""
+    """How the work stands against its goal and its data, unless all is well."""
+    return "\n\n".join(filter(None, [_against_goal(journal, outcome), *receipts.doubts(journal)]))
+
+
+def _against_goal(journal: Journal, outcome: Outcome) -> str:
     if not journal.goal:
         return ""
     if journal.checked and journal.checked.final:

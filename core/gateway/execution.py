@@ -19,6 +19,7 @@ from core.gateway.reading import Reader
 from core.gateway.signals import Signals
 from core.gateway.signs import Signs
 from core.messages import Card, Conversation
+from core.policy.access import is_webhook
 from core.policy.budgets import OverBudget
 from core.policy.proposing import Requests
 from core.schedules.asking import Asking
@@ -55,6 +56,8 @@ class Execution:
         adapter = self.adapters[run.address.platform]
         self.signs.heard(run.conversation_id, run.address, run.reply_to)
         streams = isinstance(adapter, Streaming) and adapter.streams(Conversation(*run.address), run.reply_to)
+        # A stream is addressed to the person who asked.
+        streams = streams and not is_webhook(run.principal)
         previews = Previews(self.database, run, self.signals, adapter.limits.preview_every)
         if self.current.settings().moderates("output"):
             progress: Progress = Wordless(self.database, run, adapter.limits, self.signals, None)
@@ -104,13 +107,15 @@ class Execution:
             case Asked():
                 words = "\n- ".join([outcome.question, *outcome.choices])
                 # What the model wrote along with the call is often what the question is about.
-                lead = (journal.reply.get("content") or "").strip()
+                lead = journal.remark
                 question = lead if outcome.question in lead else f"{lead}\n\n{outcome.question}".strip()
                 return _Ending("asked", parts.question(adapter, self.blobs, question, outcome.choices), words)
             case Silent():
                 return _Ending("done", [], "(I called stay_silent, so nothing was sent.)")
             case Proposed():
-                return _Ending("waiting", [], "(I have asked for approval, and am waiting for it.)")
+                # Whoever decides needs the reasons, which the model writes along with the call.
+                reasons = parts.answer(adapter, self.blobs, words) if (words := journal.remark) else []
+                return _Ending("waiting", reasons, "(I have asked for approval, and am waiting for it.)")
             case OverBudget():
                 return _Ending("waiting", parts.warnings(adapter, [f"{outcome}{endings.so_far(card)}"]), str(outcome))
             case RunFailed():

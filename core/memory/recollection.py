@@ -12,6 +12,7 @@ from core.memory import keeping, recall, words
 from core.memory.keeping import NotKept
 from core.memory.recall import Likeness
 from core.policy import rules
+from core.policy.access import UNTRUSTED
 from core.policy.audience import TEAM, Audience, audience_of, of_person, readers_of
 from core.policy.authority import Authority
 from core.tools.effects import Consulted
@@ -67,7 +68,7 @@ class Recollection:
     async def scope(self, work: Work, reach: Reach | None) -> tuple[str, Audience]:
         """By default, where it was said. Raises NotKept."""
         audience = await self.audience(work)
-        if reach == "team" and self.authority.role == "guest":
+        if reach == "team" and self.authority.role in UNTRUSTED:
             raise NotKept("A guest cannot add to what the team knows.")
         if reach == "person" and not audience.person:
             if len(people := {row.principal for row in await self._requests(work)}) > 1:

@@ -10,6 +10,8 @@ from storage.access import Granted
 from storage.records import Person
 
 EVERYONE = "*"
+WEBHOOK = "webhook"
+"""With a colon and its name, a webhook's principal."""
 Standing = Role | Literal["stranger", "revoked"]
 _LEAST_FIRST: tuple[Standing, ...] = ("revoked", "stranger", "guest", "webhook", "member", "admin")
 UNTRUSTED: tuple[Role, ...] = ("guest", "webhook")
@@ -20,6 +22,10 @@ def person(platform: str, sender: Sender, places: Sequence[str]) -> Person:
     """Another bot is known only by its own id."""
     others = () if sender.is_bot else (*places, *[EVERYONE] * (not sender.is_outsider))
     return tuple(f"{sender.platform or platform}:{name}" for name in dict.fromkeys([sender.id, *others]))
+
+
+def is_webhook(principal: str) -> bool:
+    return principal.startswith(f"{WEBHOOK}:")
 
 
 def is_admitted(standing: Standing) -> TypeGuard[Role]:
@@ -42,6 +48,7 @@ class Access:
     operator: str
     """The principal of whoever is at the terminal."""
     granted: Mapping[str, Granted] = field(default_factory=dict)
+    webhooks: frozenset[str] = frozenset()
 
     def standing(self, who: Person) -> Standing:
         """The most specific id decides: the person's, then the channel's, then the server's."""
@@ -60,6 +67,8 @@ class Access:
         platform, _, name = subject.partition(":")
         if subject == self.operator or subject in self.admins:
             return "admin"
+        if platform == WEBHOOK:
+            return "webhook" if name in self.webhooks else None
         if subject in self.granted:
             return self.granted[subject]
         if name in self.guests.get(platform, ()):

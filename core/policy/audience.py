@@ -58,7 +58,7 @@ async def audience_of(
 ) -> Audience:
     """`role` is the least of those who take part. Where the readers are not known, only the channel's own is."""
     platform = place.partition(":")[0]
-    reason = "" if rank(role) >= rank("member") else "It is not for guests."
+    reason = "" if rank(role) > rank("guest") else "It is not for guests."
     if readers and readers.who == "sender":
         return Audience((of_person(principal), *[TEAM] * (not reason)), principal, reason)
     apart = [of_channel(f"{platform}:{readers.apart}")] if readers and readers.apart else []

@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from core.agent.failures import RunFailed
+from core.policy.access import is_webhook
 from core.settings import AgentSettings
 from core.wording import dollars
 from storage.database import Work
@@ -88,9 +89,13 @@ def caps_of(settings: AgentSettings, scope: str, day: date) -> list[Cap]:
     ]
 
 
+def scope_of(principal: str) -> str:
+    return principal if is_webhook(principal) else f"person:{principal}"
+
+
 def caps(settings: AgentSettings, payer: Payer, day: date) -> list[Cap]:
     """The widest first. Those without a limit are counted too, so that one set later starts from the truth."""
-    scopes = ["installation", f"channel:{payer.place}", f"person:{payer.principal}"]
+    scopes = ["installation", f"channel:{payer.place}", scope_of(payer.principal)]
     scopes += [f"schedule:{payer.schedule_id}"] if payer.schedule_id else []
     own = Cap(run_account(payer.run_id), settings.run_budget.tokens, settings.run_budget.dollars)
     return [*(cap for scope in scopes for cap in caps_of(settings, scope, day)), own]

@@ -51,7 +51,7 @@ def _of_role(
         # Anyone can open a direct message, which only a wildcard covers.
         if wide := [name for name, channels in shared.items() if rules.matches(f"{platform}:", channels)]:
             yield "open_tools", f"and their sandboxes could use {wide[0]}. Name its channels one by one."
-    for section in SystemSettings.model_fields:
+    for section in (each for each in SystemSettings.model_fields if each != "webhooks"):
         if wide := list(within(getattr(settings, section), f"{platform}:", role)):
             yield "open_tools", f"and they could use {section}.{wide[0]}. Name its channels one by one."
     if not any(dict(settings.budget("installation")).values()):

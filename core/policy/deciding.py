@@ -159,7 +159,7 @@ async def _show(work: Work, approval: Approval, words: str) -> None:
     for row in await work.outbox.of_approval(approval.id):
         if not row.payload["printed"]:
             markdown = f"{row.payload['markdown']}\n\n**{literal(words)}**"
-            await work.outbox.revise_panel(row, row.payload | {"markdown": markdown, "buttons": ()})
+            await work.outbox.revise_panel(row.id, row.payload | {"markdown": markdown, "buttons": ()})
 
 
 async def _audit(work: Work, approval: Approval, actor: str, action: AuditAction, **detail: object) -> None:

@@ -27,6 +27,8 @@ _ROLES: dict[str, Role] = {
     "write_file": "edit",
     "str_replace": "edit",
     "web_fetch": "fetch",
+    "query_database": "fetch",
+    "runbook": "fetch",
     "browser_download": "fetch",
     "browser_screenshot": "fetch",
 }

@@ -151,7 +151,7 @@ class Counter:
                 return "That button no longer works. Write to me instead."
         except Refusal as refusal:
             return str(refusal)
-        await work.outbox.revise_panel(row, _payload(panel(adapter, reply, caller)[-1], caller))
+        await work.outbox.revise_panel(row.id, _payload(panel(adapter, reply, caller)[-1], caller))
         return reply.line or "It stays."
 
 

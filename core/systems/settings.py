@@ -2,8 +2,12 @@
 
 from pydantic import BaseModel
 
+from core.systems.databases import NamedDatabase
 from core.systems.runbooks import Runbook
+from core.webhooks.settings import Webhook
 
 
 class SystemSettings(BaseModel):
     runbooks: dict[str, Runbook] = {}
+    databases: dict[str, NamedDatabase] = {}
+    webhooks: dict[str, Webhook] = {}

@@ -111,6 +111,15 @@ class Ran:
 
 
 @dataclass(frozen=True)
+class Queried:
+    database: str
+    sql: str
+    rows: int
+    is_cut: bool
+    kind: Literal["queried"] = "queried"
+
+
+@dataclass(frozen=True)
 class Private:
     """The message holds data from one of the team's own systems."""
 
@@ -260,6 +269,7 @@ Effect = (
     | Commanded
     | Obeyed
     | Ran
+    | Queried
     | Private
     | Consulted
     | Linked

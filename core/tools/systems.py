@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from core.policy.authority import Authority
 from core.policy.settings import Limited
 from core.settings import AgentSettings
+from core.tools.databases import DescribeDatabase, QueryDatabase
 from core.tools.dispatch import Findable
 from core.tools.runbook import RunRunbook
 from core.tools.tool import Tool
@@ -24,7 +25,10 @@ class Kind:
     """More tools, which may ask for approval."""
 
 
-KINDS = (Kind("Runbooks", lambda settings: settings.runbooks, (), [RunRunbook]),)
+KINDS = (
+    Kind("Runbooks", lambda settings: settings.runbooks, (), [RunRunbook]),
+    Kind("Databases", lambda settings: settings.databases, [DescribeDatabase, QueryDatabase]),
+)
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ spec:
       http:
         paths:
           - {path: /platforms, pathType: Prefix, backend: {service: {name: {{ $name }}-ingress, port: {name: http}}}}
+          - {path: /webhooks, pathType: Prefix, backend: {service: {name: {{ $name }}-ingress, port: {name: http}}}}
           - {path: /, pathType: Prefix, backend: {service: {name: {{ $name }}-web, port: {name: http}}}}
     {{- with .sandboxDomain }}
     - host: "*.{{ . }}"

@@ -1,0 +1,130 @@
+"""An incident from end to end: a real Alertmanager, a real PostgreSQL, a real sandbox and the installed command."""
+
+import asyncio
+import json
+import re
+import shutil
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+
+import httpx
+
+from tests.core.systems.shop import open_shop
+from tests.emulators.base import until
+from tests.emulators.model import Reply, call
+from tests.needs import missing
+from tests.outcomes import is_card
+
+SECRET = "alerts-0123456789-secret"
+SQL = "SELECT region, count(*) AS orders FROM orders GROUP BY region ORDER BY region"
+DRAW = (
+    'python -c "from skills.kit import plots; from skills.kit.tables import load; '
+    "plots.bar(load('orders.csv'), x='region', y='orders', title='Orders by region', path='orders.png')\""
+)
+
+
+def triage(request):
+    if "Approved by" in request.texts[-1]:
+        return f"After the restart: {request.results[-1]}"
+    return [
+        call("describe_database", database="shop"),
+        call("query_database", database="shop", sql=SQL, save_as="orders.csv"),
+        call("bash", command=DRAW),
+        call("present_files", filepaths=["/mnt/user-data/outputs/orders.png"]),
+        Reply(
+            "Orders have stalled in the south.", call("runbook", name="restart", arguments={"region": "south"}).calls
+        ),
+    ][len(request.results)]
+
+
+@asynccontextmanager
+async def alertmanager(folder, receivers):
+    """Yields a function that tells it of an alert, as Prometheus does."""
+    program = shutil.which("prometheus-alertmanager") or missing(
+        "Alertmanager: apt-get install prometheus-alertmanager"
+    )
+    hooks = [{"url": url, "http_config": {"authorization": {"credentials": SECRET}}} for url in receivers]
+    route = {"receiver": "hartline", "group_by": ["alertname"], "group_wait": "0s", "group_interval": "1s"}
+    (config := folder / "alertmanager.yml").write_text(
+        json.dumps({"route": route, "receivers": [{"name": "hartline", "webhook_configs": hooks}]})
+    )
+    options = f"--config.file={config}", f"--storage.path={folder}", "--cluster.listen-address="
+    with (log := folder / "alertmanager.log").open("w") as errors:
+        process = await asyncio.create_subprocess_exec(
+            program, *options, "--web.listen-address=127.0.0.1:0", stderr=errors
+        )
+    try:
+        address = await until(
+            lambda: re.search(r"address=(127\.0\.0\.1:[1-9]\d*)", log.read_text()), what=log.read_text
+        )
+        async with httpx.AsyncClient(base_url=f"http://{address[1]}") as client:
+
+            async def tell(**more):
+                labels = {"alertname": "OrdersStalled", "severity": "page", "region": "south"}
+                alert = {"labels": labels, "annotations": {"summary": "No order for 10 minutes"}, **more}
+                (await client.post("/api/v2/alerts", json=[alert])).raise_for_status()
+
+            yield tell
+    finally:
+        process.kill()
+        await process.wait()
+
+
+async def test_an_alert_is_triaged_a_second_person_approves_the_runbook_and_the_resolution_follows(
+    hartline, emulators, model, bubblewrap, tmp_path
+):
+    channels = {name: chat.spare_channel()[0] for name, chat in emulators.items()}
+    limits = {"channels": [f"{name}:{channel}" for name, channel in channels.items()], "roles": ["webhook", "member"]}
+    runbook = {
+        "description": "Restarts a region's checkout.",
+        "command": ["sh", "-c", 'echo "$1" >> ledger; echo "$1 is up"', "sh", "{region}"],
+        "parameters": {"region": {"choices": ["north", "south"]}},
+        "approval": "other",
+        "folder": str(tmp_path),
+    }
+    hartline.home.mkdir()
+    (hartline.home / "config.yaml").write_text(
+        json.dumps(
+            {
+                "webhooks": {name: {"channel": f"{name}:{each}", "secret": SECRET} for name, each in channels.items()},
+                "databases": {"shop": {"url": "$SHOP_URL", **limits}},
+                "runbooks": {"restart": runbook | limits},
+            }
+        )
+    )
+    model.script = triage
+    async with open_shop("postgresql", tmp_path) as shop:
+        hartline.env |= bubblewrap | {"SHOP_URL": shop.url}
+        for chat in emulators.values():
+            hartline.env |= chat.env
+        await (server := await hartline.start("serve")).logs("Ready")
+        port = re.search(r"Listening for HTTP.*port=(\d+)", server.log)[1]
+        async with alertmanager(tmp_path, [f"http://127.0.0.1:{port}/webhooks/{name}" for name in channels]) as tell:
+            await tell()
+            for chat in emulators.values():
+                card = await shown(chat, "may I call runbook?")
+                assert "allow-list" in await chat.click(card, "Approve", user=chat.stranger)
+                assert await chat.click(card, "Approve", user=chat.colleague) == "Approved."
+                assert "already been approved" in await chat.click(card, "Approve")
+                await shown(chat, "✓ The runbook restart succeeded")
+            await tell(endsAt=datetime.now(UTC).isoformat())
+            for chat in emulators.values():
+                await shown(chat, "Resolved")
+    assert (tmp_path / "ledger").read_text() == "south\n" * len(emulators)
+    for chat in emulators.values():
+        headline, *rest = (post for post in chat.posts if not is_card(post))
+        assert headline.text.startswith("🔥 OrdersStalled (page)\nNo order for 10 minutes (region=south)")
+        assert rest == [post for post in chat.posts_under(headline) if not is_card(post)]
+        finding, chart, sql, _, after, _, resolution = rest
+        assert (finding.text, SQL in sql.text, "south is up" in after.text) == (
+            "Orders have stalled in the south.",
+            True,
+            True,
+        )
+        assert chart.files["orders.png"].startswith(b"\x89PNG")
+        assert resolution.text.startswith("✅ Resolved: OrdersStalled")
+
+
+async def shown(chat, words):
+    found = lambda: [post for post in chat.posts if words in post.text]  # noqa: E731
+    return (await until(found, 120, lambda: f"{words!r} in {chat.posts}"))[0]
