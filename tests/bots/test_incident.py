@@ -8,13 +8,16 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 import httpx
+import yaml
 
+from tests.core.systems.recipes import recipe
 from tests.core.systems.shop import open_shop
 from tests.emulators.base import until
 from tests.emulators.model import Reply, call
 from tests.needs import missing
 from tests.outcomes import is_card
 
+TITLE = "Triage an alert"
 SECRET = "alerts-0123456789-secret"
 SQL = "SELECT region, count(*) AS orders FROM orders GROUP BY region ORDER BY region"
 DRAW = (
@@ -43,11 +46,13 @@ async def alertmanager(folder, receivers):
     program = shutil.which("prometheus-alertmanager") or missing(
         "Alertmanager: apt-get install prometheus-alertmanager"
     )
-    hooks = [{"url": url, "http_config": {"authorization": {"credentials": SECRET}}} for url in receivers]
-    route = {"receiver": "hartline", "group_by": ["alertname"], "group_wait": "0s", "group_interval": "1s"}
-    (config := folder / "alertmanager.yml").write_text(
-        json.dumps({"route": route, "receivers": [{"name": "hartline", "webhook_configs": hooks}]})
-    )
+    settings = yaml.safe_load(recipe(TITLE)[1])
+    settings["route"] |= {"group_wait": "0s", "group_interval": "1s"}
+    (hook,) = (hooks := settings["receivers"][0]["webhook_configs"])
+    (secret := folder / "secret").write_text(SECRET)
+    hook["http_config"]["authorization"]["credentials_file"] = str(secret)
+    hooks[:] = [hook | {"url": url} for url in receivers]
+    (config := folder / "alertmanager.yml").write_text(json.dumps(settings))
     options = f"--config.file={config}", f"--storage.path={folder}", "--cluster.listen-address="
     with (log := folder / "alertmanager.log").open("w") as errors:
         process = await asyncio.create_subprocess_exec(
@@ -73,28 +78,19 @@ async def alertmanager(folder, receivers):
 async def test_an_alert_is_triaged_a_second_person_approves_the_runbook_and_the_resolution_follows(
     hartline, emulators, model, bubblewrap, tmp_path
 ):
-    channels = {name: chat.spare_channel()[0] for name, chat in emulators.items()}
-    limits = {"channels": [f"{name}:{channel}" for name, channel in channels.items()], "roles": ["webhook", "member"]}
-    runbook = {
-        "description": "Restarts a region's checkout.",
-        "command": ["sh", "-c", 'echo "$1" >> ledger; echo "$1 is up"', "sh", "{region}"],
-        "parameters": {"region": {"choices": ["north", "south"]}},
-        "approval": "other",
-        "folder": str(tmp_path),
-    }
+    channels = {name: f"{name}:{chat.spare_channel()[0]}" for name, chat in emulators.items()}
+    # The recipe, on every platform at once.
+    config = yaml.safe_load(recipe(TITLE)[0])
+    config["webhooks"] = {name: config["webhooks"]["alerts"] | {"channel": each} for name, each in channels.items()}
+    config["databases"]["shop"]["channels"] = config["runbooks"]["restart"]["channels"] = list(channels.values())
     hartline.home.mkdir()
-    (hartline.home / "config.yaml").write_text(
-        json.dumps(
-            {
-                "webhooks": {name: {"channel": f"{name}:{each}", "secret": SECRET} for name, each in channels.items()},
-                "databases": {"shop": {"url": "$SHOP_URL", **limits}},
-                "runbooks": {"restart": runbook | limits},
-            }
-        )
-    )
+    (hartline.home / "config.yaml").write_text(json.dumps(config))
+    (kubectl := tmp_path / "kubectl").write_text(f'#!/bin/sh\necho "$3 restarted" | tee -a {tmp_path}/ledger\n')
+    kubectl.chmod(0o755)
     model.script = triage
     async with open_shop("postgresql", tmp_path) as shop:
-        hartline.env |= bubblewrap | {"SHOP_URL": shop.url}
+        hartline.env |= bubblewrap | {"SHOP_URL": shop.url, "ALERTS_SECRET": SECRET}
+        hartline.env["PATH"] = f"{tmp_path}:{hartline.env['PATH']}"
         for chat in emulators.values():
             hartline.env |= chat.env
         await (server := await hartline.start("serve")).logs("Ready")
@@ -110,13 +106,13 @@ async def test_an_alert_is_triaged_a_second_person_approves_the_runbook_and_the_
             await tell(endsAt=datetime.now(UTC).isoformat())
             for chat in emulators.values():
                 await shown(chat, "Resolved")
-    assert (tmp_path / "ledger").read_text() == "south\n" * len(emulators)
+    assert (tmp_path / "ledger").read_text() == "deployment/checkout-south restarted\n" * len(emulators)
     for chat in emulators.values():
         headline, *rest = (post for post in chat.posts if not is_card(post))
         assert headline.text.startswith("🔥 OrdersStalled (page)\nNo order for 10 minutes (region=south)")
         assert rest == [post for post in chat.posts_under(headline) if not is_card(post)]
         finding, chart, sql, _, after, _, resolution = rest
-        assert (finding.text, SQL in sql.text, "south is up" in after.text) == (
+        assert (finding.text, SQL in sql.text, "south restarted" in after.text) == (
             "Orders have stalled in the south.",
             True,
             True,

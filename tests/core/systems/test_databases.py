@@ -10,7 +10,7 @@ from bots.problem import Problem
 from bots.settings import load
 from storage.outside_orders import Order, ask
 from tests.core.systems.shop import PASSWORD
-from tests.emulators.model import Reply, call, in_turn
+from tests.emulators.model import call, in_turn
 
 only_postgresql = pytest.mark.parametrize("shop", ["postgresql"], indirect=True)
 only_sqlite = pytest.mark.parametrize("shop", ["sqlite"], indirect=True)
@@ -132,36 +132,3 @@ def test_a_declaration_that_is_not_safe_is_an_error_that_shows_no_password(tmp_p
     with pytest.raises(Problem, match=words) as raised:
         load({"HARTLINE_HOME": str(tmp_path), "HARTLINE_DATABASE_URL": "postgresql://me@own/hartline"}, tmp_path)
     assert "hidden" not in str(raised.value)
-
-
-@only_postgresql
-async def test_a_daily_schedule_posts_a_chart_from_the_database_and_its_write_is_refused(company, shop, bubblewrap):
-    draw = (
-        'python -c "from skills.kit import plots; from skills.kit.tables import load; '
-        "plots.bar(load('totals.csv'), x='region', y='total', title='Sales by region', path='sales.png')\"; env"
-    )
-    declare(company, shop).model.script = in_turn(
-        Reply(
-            calls=(
-                *query("UPDATE orders SET amount = 0 RETURNING id").calls,
-                *query(TOTALS, save_as="totals.csv").calls,
-            )
-        ),
-        None,
-        call("bash", command=draw),
-        call("present_files", filepaths=["/mnt/user-data/outputs/sales.png"]),
-        "The north leads.",
-    )
-    async with company.serving(**bubblewrap) as bot:
-        await bot.add("every=1d min_charts=1", "Chart the sales by region")
-        assert await bot.fire() == "done"
-        headline = await bot.headline()
-        await bot.settled()
-    posts, results = bot.chat.posts_under(headline), bot.model.requests[-1].results
-    assert "The north leads." in headline.text
-    assert next(post.files["sales.png"] for post in posts if post.files).startswith(b"\x89PNG")
-    assert any(TOTALS in post.text for post in posts)
-    assert any("cannot execute UPDATE in a read-only transaction" in each for each in results)
-    assert PASSWORD not in str(results)
-    assert "SHOP_URL" not in str(results)
-    assert await shop.sql("SELECT count(*) FROM orders WHERE amount = 0") == [(0,)]

@@ -9,14 +9,15 @@ import httpx
 from core.webhooks import receiving
 from tests.core.policy.words import unpaced
 from tests.core.systems.test_payloads import alert, group
-from tests.emulators.base import until
+from tests.emulators.base import Chat, until
 from tests.emulators.model import Failure, Reply, call, in_turn
 from tests.outcomes import is_card
+from tests.platforms import only
 
 
-async def posted(bot, words):
+async def posted(bot, words, seconds=30):
     found = lambda: [post for post in bot.chat.posts if words in post.text]  # noqa: E731
-    return (await until(found, what=lambda: f"{words!r} in {bot.chat.posts}"))[0]
+    return (await until(found, seconds, what=lambda: f"{words!r} in {bot.chat.posts}"))[0]
 
 
 def under(bot, headline):
@@ -176,13 +177,20 @@ async def test_a_storm_says_when_it_is_over_and_a_flapping_alert_gets_only_a_few
         assert await bot.post(group(alert("Flapping"))) == ["opened"]
 
 
-async def test_an_alert_for_a_direct_message_leaves_that_conversation_its_history(office):
-    office.set_up(f"webhooks:\n  alerts: {{channel: 'telegram:{office.chat.user}', secret: {office.SECRET}}}")
-    async with office.serving() as bot:
-        chat = await bot.chat.direct("hello")
-        await bot.answers(chat)
+@only("slack")
+async def test_a_reply_that_comes_before_the_headline_is_known_to_have_arrived_shares_its_thread(any_office):
+    bot, people = any_office.with_webhook(), any_office.chat
+    async with bot.serving():
+        people.inject("post", "drop")
+        outage = people.inject("history", "unavailable", times=10**6)
+        await bot.post(group(alert()))
+        headline = await posted(bot, "🔥 HighLatency")
+        await people.follow_up(Chat(bot.channel, headline.id), "what is this?", mention=True)
+        await bot.accepted(2)
+        outage.times = 0
+        await until(lambda: any("Triage this alert" in str(each.texts) for each in bot.model.requests))
+        await bot.post(group(alert(status="resolved")))
         await bot.settled()
-        await bot.post({"title": "Deployed"})
-        await bot.answers(chat, 3)
-    assert bot.model.requests[-1].said[0] == "hello"
-    assert "Deployed" in bot.model.requests[-1].said[1]
+    assert [post for post in people.posts if post.chat.thread != headline.id] == [headline]
+    assert "✅ Resolved: HighLatency" in under(bot, headline)
+    assert await bot.sql("SELECT count(DISTINCT thread_id) FROM runs") == [(1,)]
