@@ -125,7 +125,7 @@ def _carry_out(connection: Connection, order: Order, folder: Path) -> Report:
 def _query(connection: Connection, order: Order, folder: Path) -> Report:
     result = connection.exec_driver_sql(order.sql, execution_options={"yield_per": 100, "no_parameters": True})
     if not result.returns_rows:
-        return Report(error="That is no query, and nothing was changed: the database is open only for reading.")
+        return Report(error="That is no query. The database is open only for reading.")
     rows, is_cut = 0, False
     with (folder / ROWS).open("wb") as file:
         file.write(_line(result.keys()))
@@ -163,7 +163,7 @@ def _schema(connection: Connection, order: Order) -> Iterator[str]:
             names += inspector.get_materialized_view_names(schema)
         prefix = "" if schema == inspector.default_schema_name else f"{schema}."
         tables |= {prefix + name: (name, schema) for name in sorted(names)}
-    yield f"Its SQL is that of {connection.dialect.name}. It has {len(tables):,} tables and views."
+    yield f"Its SQL is that of {connection.dialect.name}. Tables and views: {len(tables):,}."
     if not order.tables and len(tables) > DETAILED_TABLES:
         yield f"For their columns, name some of them in `tables`: {', '.join(list(tables)[:LISTED_TABLES])}"
         return

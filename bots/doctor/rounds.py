@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import asdict
 
 from bots import logs, settings
-from bots.doctor import machine, models, replicas, risks
+from bots.doctor import machine, models, replicas, risks, systems
 from bots.doctor.chats import examine
 from bots.doctor.limits import limited
 from bots.doctor.records import Records, open_records
@@ -57,11 +57,13 @@ async def check_all(config: Configuration) -> list[Finding]:
             limited("disk", asyncio.to_thread(machine.check_disk, config)),
             limited("port", asyncio.to_thread(machine.check_port, config)),
             *(check_server(name, server) for name, server in config.extensions.servers.items()),
+            *(systems.check_database(name, each) for name, each in config.settings.databases.items()),
         )
         granted, servers = await records.granted(), await records.servers()
     return [
         *risks.check_settings(config, granted),
         *(finding for each in found for finding in each),
+        *systems.check_declared(config.settings, list(config.allowed)),
         *replicas.check_roles(servers),
         *[NO_PLATFORM] * (not config.has_token),
         *risks.check_risks(config, granted),

@@ -31,8 +31,8 @@ async def receive(call: Call, name: str) -> Taken:
     # One answer for both, so that it does not show which names exist.
     if not (webhook and _is_genuine(request, body, webhook.secret.get_secret_value())):
         raise Refused(401, "This needs a webhook's name, and its secret as a bearer token, a password or a signature.")
-    if (platform := webhook.channel.partition(":")[0]) not in call.setup.access().allowed:
-        raise Refused(503, f"This webhook posts on {platform.title()}, which is off.")
+    if webhook.platform not in call.setup.access().allowed:
+        raise Refused(503, f"This webhook posts on {webhook.platform.title()}, which is off.")
     try:
         events = await asyncio.to_thread(events_in, body, request.headers, webhook.key)
     except Unreadable as error:

@@ -14,6 +14,10 @@ class Webhook(BaseModel):
     key: str = Field("", description="In other JSON, the dotted path of what the events of one thread have in common.")
     max_threads: int = Field(5, ge=1, le=100, description="In ten minutes. What comes after that shares one thread.")
 
+    @property
+    def platform(self) -> str:
+        return self.channel.partition(":")[0]
+
     @field_validator("secret")
     @classmethod
     def _cannot_be_guessed(cls, given: SecretStr) -> SecretStr:

@@ -199,6 +199,18 @@ async def test_settings_that_do_not_load_and_the_starter_model_are_findings(doct
     assert (status, "risks.http" in found) == (1, False)
 
 
+async def test_the_teams_own_systems_are_checked(doctor, home):
+    (home / "config.yaml").write_text(
+        "runbooks: {disk: {description: Shows., command: [df]}, typo: {description: Shows., command: [dff]}}\n"
+        "databases: {gone: {url: 'sqlite:////no/such/shop.db', channels: '*'}}\n"
+        "webhooks: {alerts: {channel: 'slack:C012345678', secret: 0123456789abcdef}}"
+    )
+    _, found = await doctor()
+    assert ("program dff" in found["runbooks"], "disk" in found["runbooks"]) == (True, False)
+    assert "gone: unable to open database file" in found["databases"]
+    assert "alerts posts on Slack, which is off" in found["webhooks"]
+
+
 async def test_a_check_that_hangs_or_breaks_is_a_finding():
     async def broken():
         raise KeyError("id")

@@ -22,6 +22,8 @@ OPEN = {
     # Each of these checks the platform's signature.
     "POST /platforms/slack",
     "POST /platforms/telegram",
+    # This checks the secret that the operator has given it.
+    "POST /webhooks/{name}",
 }
 
 
@@ -48,6 +50,7 @@ async def test_no_route_but_the_listed_ones_is_open_without_the_token(site):
             assert {route for route, each in answers.items() if each.status_code != 401} == OPEN - {
                 "GET /sign-in/{secret}",
                 "POST /sign-in/{secret}",
+                "POST /webhooks/{name}",
             }
             assert all(answers[route].json().keys() == {"code", "detail", "fields"} for route in routes - OPEN)
         described = (await site.ok("GET /api/openapi.json"))["paths"]
