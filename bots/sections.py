@@ -26,6 +26,7 @@ SUBAGENT_TOOLS = (
     *("bash", "read_file", "write_file", "str_replace", "view_image", "web_search", "web_fetch", "note_findings"),
     *("process", "ls", "glob", "grep", "search_knowledge", "knowledge_graph"),
     *("browser_open", "browser_read", "browser_click", "browser_type", "browser_download", "browser_screenshot"),
+    "clone_repository",
     *("present_files", "tool_search", "use_tool"),
 )
 """Named here because importing the tools takes seconds."""
@@ -34,6 +35,7 @@ TOOLS = (
     *("task", "schedule", "set_goal", "write_todos", "ask_clarification", "stay_silent"),
     *("remember", "forget", "add_knowledge", "remove_knowledge"),
     "runbook",
+    "propose_change",
 )
 
 OVERRIDDEN = ("base_url", "api_key", "context_tokens", "vision")

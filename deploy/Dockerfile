@@ -6,7 +6,7 @@
 ARG PYTHON_IMAGE=python:3.12-slim-bookworm
 FROM ${PYTHON_IMAGE} AS system
 
-# git fetches skills, curl asks for health, and socat hands Docker's socket to a user who is not root.
+# git fetches skills and pushes changes, curl asks for health, and socat hands Docker's socket to a user who is not root.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends curl git socat \
     && rm -rf /var/lib/apt/lists/* \

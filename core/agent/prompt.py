@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from core.policy.settings import Role
+from core.policy.settings import Role, within
 from core.settings import AgentSettings, SubagentKind
 from core.wording import one_line
-from core.workstation.reach import hosts_in, mounts_in, services_in
+from core.workstation.reach import hosts_in, mounts_in
 from sandbox.egress.services import DOMAIN
 from sandbox.folders import OUTPUTS, UPLOADS, WORKSPACE
 
@@ -84,7 +84,7 @@ def reach(settings: AgentSettings, place: str, role: Role) -> str:
         ]
     else:
         lines = ["It has no network, but for hosts that an admin allows once it has been refused them."]
-    for name, service in services_in(settings, place, role).items():
+    for name, service in within(settings.services, place, role).items():
         about = f"stands for {service.url}/, and signs in for you ({', '.join(service.methods)})"
         lines.append(f"- http://{name}{DOMAIN}/ {about}. {one_line(service.description, 300)}".strip())
     for path, mount in mounts_in(settings, place).items():

@@ -65,7 +65,8 @@ class Gate:
     async def ended(self, work: Work, result: ToolResult) -> None:
         run = self.authority.run
         for ran in (each for each in result.effects if isinstance(each, Ran)):
-            await work.audit.add(run.principal, "ended", f"runbook {ran.name}", run.address.place, run.id, how=ran.how)
+            subject = f"{ran.noun} {ran.name}"
+            await work.audit.add(run.principal, "ended", subject, run.address.place, run.id, how=ran.how)
 
     async def objection_to(self, work: Work, command: str) -> str:
         """For a goal's or a schedule's command, which is a use of bash that nobody can be asked about."""

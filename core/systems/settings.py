@@ -2,8 +2,10 @@
 
 from pydantic import BaseModel
 
+from core.systems.repositories import Repository
 from core.systems.runbooks import Runbook
 
 
 class SystemSettings(BaseModel):
     runbooks: dict[str, Runbook] = {}
+    repositories: dict[str, Repository] = {}

@@ -95,7 +95,7 @@ class Obeyed:
 
 @dataclass(frozen=True)
 class Ran:
-    """A runbook was started."""
+    """A runbook was started, or a change was proposed to a repository."""
 
     name: str
     how: str
@@ -103,11 +103,12 @@ class Ran:
     has_worked: bool
     output: str = ""
     """Unless that is sent as a file."""
+    noun: str = "runbook"
     kind: Literal["ran"] = "ran"
 
     @property
     def line(self) -> str:
-        return f"{'✓' if self.has_worked else '⚠️'} The runbook {self.name} {self.how}."
+        return f"{'✓' if self.has_worked else '⚠️'} The {self.noun} {self.name} {self.how}."
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from core.policy.authority import Authority
 from core.policy.settings import Limited
 from core.settings import AgentSettings
 from core.tools.dispatch import Findable
+from core.tools.repository import CloneRepository, ProposeChange
 from core.tools.runbook import RunRunbook
 from core.tools.tool import Tool
 from core.wording import one_line
@@ -24,7 +25,10 @@ class Kind:
     """More tools, which may ask for approval."""
 
 
-KINDS = (Kind("Runbooks", lambda settings: settings.runbooks, (), [RunRunbook]),)
+KINDS = (
+    Kind("Runbooks", lambda settings: settings.runbooks, (), [RunRunbook]),
+    Kind("Git repositories", lambda settings: settings.repositories, [CloneRepository], [ProposeChange]),
+)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from core.policy.access import Standing, is_admitted
 from core.policy.rules import matches
 from core.policy.settings import Role, within
 from core.settings import AgentSettings
+from core.systems.repositories import SUFFIX
 from core.workstation.settings import Mount, NamedService
 from sandbox.addresses import Policy
 from sandbox.backend import Bind
@@ -28,7 +29,9 @@ def hosts_in(settings: AgentSettings, place: str) -> tuple[str, ...]:
 
 
 def services_in(settings: AgentSettings, place: str, role: Role) -> dict[str, NamedService]:
-    return within(settings.services, place, role)
+    """With the repositories, which are fetched in the same way."""
+    repositories = {name + SUFFIX: each for name, each in settings.repositories.items()}
+    return within({**settings.services, **repositories}, place, role)
 
 
 def mounts_in(settings: AgentSettings, place: str) -> dict[str, Mount]:

@@ -32,12 +32,12 @@ def add_package(site, name, source):
 class GitHost(Site):
     """Git's own smart HTTP server under /acme, which demands the token. It would take a push."""
 
-    def __init__(self, folder, token):
+    def __init__(self, folder, token, data_bytes=2 << 20):
         super().__init__()
         self._folder, self._expected = folder, "Basic " + base64.b64encode(f"bot:{token}".encode()).decode()
         (work := folder / "api").mkdir(parents=True)
         (work / "README").write_text("Our API.\n")
-        (work / "data").write_bytes(os.urandom(2 << 20))
+        (work / "data").write_bytes(os.urandom(data_bytes))
         for command in ("init -q -b main", "add .", "commit -qm First", "clone -q --bare . ../api.git"):
             subprocess.run(
                 ["git", "-c", "user.name=T", "-c", "user.email=t@test", *command.split()], cwd=work, check=True
