@@ -11,6 +11,7 @@ PersonsRole = Literal["guest", "member", "admin"]
 Role = Literal["guest", "webhook", "member", "admin"]
 Approver = Literal["requester", "other", "admin", "other_admin"]
 Risk = Literal["open_tools", "open_network", "open_budget"]
+_FOR_ADMINS: dict[Approver, Approver] = {"requester": "admin", "other": "other_admin"}
 
 
 def _listed(given: object) -> object:
@@ -73,6 +74,10 @@ class Limited(BaseModel):
     description: str = Field("", max_length=300)
     channels: Names = Field(min_length=1)
     roles: Roles = Field(("member", "admin"), min_length=1)
+
+    def raised(self, approver: Approver) -> Approver:
+        """Members do not approve what they may not use."""
+        return approver if "member" in self.roles else _FOR_ADMINS.get(approver, approver)
 
 
 Entry = TypeVar("Entry", bound=Limited)

@@ -6,7 +6,7 @@ import re
 import shutil
 import signal
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,7 +65,7 @@ class _Git:
     repository: Repository
     folder: Path
 
-    async def run(self, *arguments: str, given: bytes = b"", most: int = MOST_BYTES, **variables: str) -> bytes:
+    async def run(self, *arguments: str, given: bytes = b"", most: int = MOST_BYTES) -> bytes:
         with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as errors:
             await asyncio.to_thread(source.write, given)
             source.seek(0)
@@ -75,7 +75,7 @@ class _Git:
                 stdout=asyncio.subprocess.PIPE,
                 stderr=errors,
                 cwd=self.folder,
-                env=self._environment(is_remote=self.repository.url in arguments) | variables,
+                env=self._environment(is_remote=self.repository.url in arguments),
                 start_new_session=True,
             )
             assert process.stdout
@@ -99,8 +99,8 @@ class _Git:
                 raise GitError(explained(errors.read(2**16).decode(errors="replace") or f"git {arguments[0]} failed"))
             return bytes(output)
 
-    async def text(self, *arguments: str, given: bytes = b"", most: int = MOST_BYTES, **variables: str) -> str:
-        output = await self.run(*arguments, given=given, most=most, **variables)
+    async def text(self, *arguments: str, given: bytes = b"", most: int = MOST_BYTES) -> str:
+        output = await self.run(*arguments, given=given, most=most)
         return output.decode(errors="backslashreplace").removesuffix("\n")
 
     def _environment(self, *, is_remote: bool) -> dict[str, str]:
@@ -113,7 +113,7 @@ class _Git:
             except ValueError as error:
                 raise GitError(str(error)) from None
             if trusted := self.repository.ca_file or os.environ.get("SSL_CERT_FILE"):
-                options.append(("http.sslCAInfo", os.path.abspath(trusted)))
+                options.append(("http.sslCAInfo", str(Path(trusted).absolute())))
         variables = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C", "GIT_DIR": str(self.folder)}
         variables |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1", "GIT_CONFIG_COUNT": str(len(options))}
         for index, (key, value) in enumerate(options):
@@ -177,9 +177,9 @@ async def squashed(repository: Repository, bundle: bytes, message: str) -> Async
             raise GitError(f"The commits change nothing in {base}.")
         # Or its .gitattributes might have a say in the diff.
         (folder / "index").unlink(missing_ok=True)
-        date = f"@{await git.text('log', '-1', '--format=%ct', head)} +0000"
-        signed = dict(_signed(*repository.signature, date))
-        commit = await git.text("commit-tree", "-p", parent, tree, given=message.encode(errors="replace"), **signed)
+        signed = f"{repository.author} {await git.text('log', '-1', '--format=%ct', head)} +0000"
+        written = f"tree {tree}\nparent {parent}\nauthor {signed}\ncommitter {signed}\n\n{message}"
+        commit = await git.text("hash-object", "-w", "-t", "commit", "--stdin", given=written.encode(errors="replace"))
         objects = await git.run("rev-list", "--objects", "--no-object-names", commit, f"^{parent}")
         new = await git.text("cat-file", "--batch", given=objects)
         if await asyncio.to_thread(secrets.scrubbed, new) != new:
@@ -187,11 +187,6 @@ async def squashed(repository: Repository, bundle: bytes, message: str) -> Async
         yield Change(git, base, parent, commit)
     finally:
         await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
-
-
-def _signed(name: str, address: str, date: str) -> Iterator[tuple[str, str]]:
-    for who in ("AUTHOR", "COMMITTER"):
-        yield from ((f"GIT_{who}_NAME", name), (f"GIT_{who}_EMAIL", address), (f"GIT_{who}_DATE", date))
 
 
 async def _default_branch(git: _Git) -> str:

@@ -80,11 +80,5 @@ class Repository(NamedService):
             return f"https://api.{url.host}"
         return f"{url.origin()}/api/{'v3' if self.kind == 'github' else 'v4'}"
 
-    @property
-    def signature(self) -> tuple[str, str]:
-        """The author's name and address."""
-        name, _, address = self.author.removesuffix(">").partition(" <")
-        return name, address
-
     def objection(self, method: str, path: str, content_type: str) -> str:
         return "" if (method, path) in _FETCH else "a sandbox can only fetch it. Commits leave by propose_change"

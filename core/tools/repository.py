@@ -54,7 +54,7 @@ class _OnRepository(Tool):
         return repository
 
     def _script(self, repository: Repository, steps: str) -> str:
-        base, (author, email) = repository.base or "", repository.signature
+        base, (author, email) = repository.base or "", repository.author.removesuffix(">").split(" <")
         values = {"name": self.repository, "url": f"http://{self.repository}{SUFFIX}{DOMAIN}/", "base": base}
         values |= {"upstream": f"origin/{base or 'HEAD'}", "author": author, "email": email}
         return "".join([*(f"{name}={quote(value)}\n" for name, value in values.items()), _START, steps])
@@ -85,8 +85,8 @@ class ProposeChange(_OnRepository):
     name = "propose_change"
 
     branch: Branch = Field(description="A short new name, such as fix-login.")
-    title: str = Field(pattern=r"^\S[^\r\n]*$", max_length=200, description="Of the commit and the request.")
-    body: str = Field("", max_length=10_000, description="Why, and how it was tested.")
+    title: str = Field(pattern=r"^[^\s\x00][^\r\n\x00]*$", max_length=200, description="Of the commit and the request.")
+    body: str = Field("", pattern=r"^[^\x00]*$", max_length=10_000, description="Why, and how it was tested.")
     as_patch: bool = Field(False, description="Push nothing, and send a patch file instead.")
     _judged: Exhibit | None = PrivateAttr(None)
 
@@ -112,7 +112,7 @@ class ProposeChange(_OnRepository):
             raise ToolError(f"Nothing was pushed. {error}") from None
         reason = ". It changes ".join([f"it would push the new branch {branch} to {self.repository}", *notes])
         about = self.repository + " with CI files" * ("CI files" in notes)
-        return [Concern(about, reason, repository.approver, self._judged)]
+        return [Concern(about, reason, repository.raised(repository.approver), self._judged)]
 
     async def run(self, bench: Workbench) -> ToolResult:
         repository = self._declared(bench)

@@ -7,7 +7,6 @@ from typing import Any
 
 from pydantic import Field, Json
 
-from core.policy.settings import Approver
 from core.systems.executing import execute
 from core.systems.runbooks import BadArguments, Runbook
 from core.tools.effects import Exhibit, Private, Ran
@@ -20,7 +19,6 @@ from storage.records import Deliverable
 SHOWN_CHARACTERS = 1500
 SHOWN_LINES = 30
 """An output with more of either is also sent as a file."""
-_FOR_ADMINS: dict[Approver, Approver] = {"requester": "admin", "other": "other_admin"}
 
 
 class RunRunbook(Tool):
@@ -43,8 +41,7 @@ class RunRunbook(Tool):
         # What a payload says must not be able to run anything by itself.
         if runbook.approval == "none" and bench.asking.role != "webhook":
             return []
-        approver = "requester" if runbook.approval == "none" else runbook.approval
-        approver = approver if "member" in runbook.roles else _FOR_ADMINS.get(approver, approver)
+        approver = runbook.raised("requester" if runbook.approval == "none" else runbook.approval)
         exhibit = Exhibit("command.txt", shlex.join(argv))
         return [Concern(self.runbook, "this command would run outside the sandbox", approver, exhibit)]
 

@@ -53,6 +53,7 @@ async def test_all_that_is_pushed_is_shown_and_what_no_diff_would_show_is_left_b
         assert words in diff
     assert list(notes.values()) == [["blob"], ["link"], ["module"]]
     assert forge.branches["new"] == made.commit
+    assert forge.git("fsck", "--strict") == ""
     assert "smuggled" not in forge.git("log", "-p", "--text", "main..new") + forge.git("ls-tree", "-rt", "new")
 
 
