@@ -11,7 +11,7 @@ run: export RUN_GOAL := $(call given,GOAL)
 run: export RUN_FILE := $(call given,FILE)
 
 .PHONY: run setup install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
-.PHONY: test-api bench-relevance bench-search bench-database
+.PHONY: test-api test-repositories bench-relevance bench-search bench-database
 .PHONY: dev docker-start test-image test-kubernetes test-cluster test-upgrade
 
 run: install
@@ -54,6 +54,9 @@ test-kubernetes: install
 
 test-api: install
 	HARTLINE_TEST_EXAMPLES=40 $(BIN)/pytest -s tests/bots/web/test_fuzz.py $(ARGS)
+
+test-repositories: install
+	HARTLINE_TEST_NO_SKIPS=1 $(BIN)/pytest tests/core/systems/check_repository_faults.py $(ARGS)
 
 test-cluster: install
 	HARTLINE_TEST_NO_SKIPS=1 $(BIN)/pytest -s tests/cluster/check_*.py $(ARGS)

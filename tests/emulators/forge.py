@@ -7,11 +7,13 @@ from aiohttp import web
 
 from tests.emulators.hosting import GitHost
 
+TOKEN = "ghp_0123456789abcdefghij"
+
 
 class Forge(GitHost):
-    def __init__(self, folder, token):
-        super().__init__(folder, token, data_bytes=100)
-        self._token = token
+    def __init__(self, folder):
+        super().__init__(folder, TOKEN, data_bytes=100)
+        self.clone = folder / "api"
         self.opened = []
         """The fields of each pull request or merge request."""
         self.takes_pushes = self.takes_requests = True
@@ -63,7 +65,7 @@ class Forge(GitHost):
         return await self._answer(request, ("source_branch", "target_branch"), wanted, states, shown, 409)
 
     async def _answer(self, request, keys, wanted, states, shown, duplicate):
-        if request.headers.get("Authorization") != f"Bearer {self._token}":
+        if request.headers.get("Authorization") != f"Bearer {TOKEN}":
             return web.json_response({"message": "Bad credentials"}, status=401)
         if request.method == "GET":
             assert request.query["state"] in states

@@ -9,28 +9,21 @@ from core.policy import secrets
 from core.systems import changes
 from core.systems.changes import GitError, squashed
 from core.systems.repositories import Repository
-from tests.emulators.forge import Forge
+from tests.emulators.forge import TOKEN
 
-TOKEN = "glpat-0123456789abcdefghij"
 AUTHOR = {f"GIT_{who}_{what}": "t@test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 COMMIT = "git add -A; git commit -qm wip"
 
 
 @pytest.fixture
-async def forge(tmp_path):
-    async with Forge(tmp_path, TOKEN) as forge:
-        yield forge
-
-
-@pytest.fixture
-def change(forge, tmp_path):
+def change(forge):
     """Of the bundle that a script leaves behind in a clone."""
 
     def made(script, damage=bytes, **options):
         whole = (
             f"set -e; git tag -f start main >&2; git checkout -q --detach; {script}; git bundle create -q - start..HEAD"
         )
-        run = {"cwd": tmp_path / "api", "env": AUTHOR | {"PATH": "/usr/bin:/bin"}, "stdout": subprocess.PIPE}
+        run = {"cwd": forge.clone, "env": AUTHOR | {"PATH": "/usr/bin:/bin"}, "stdout": subprocess.PIPE}
         bundle = subprocess.run(["bash", "-c", whole], check=True, **run).stdout
         entry = {"url": f"{forge.url}/acme/api.git", "token": TOKEN, "username": "bot", "channels": "*"} | options
         return squashed(Repository(**entry), damage(bundle), "Fix it\n")
