@@ -27,6 +27,7 @@ SUBAGENT_TOOLS = (
     *("process", "ls", "glob", "grep", "search_knowledge", "knowledge_graph"),
     *("describe_database", "query_database"),
     *("browser_open", "browser_read", "browser_click", "browser_type", "browser_download", "browser_screenshot"),
+    "clone_repository",
     *("present_files", "tool_search", "use_tool"),
 )
 """Named here because importing the tools takes seconds."""
@@ -35,6 +36,7 @@ TOOLS = (
     *("task", "schedule", "set_goal", "write_todos", "ask_clarification", "stay_silent"),
     *("remember", "forget", "add_knowledge", "remove_knowledge"),
     "runbook",
+    "propose_change",
 )
 
 OVERRIDDEN = ("base_url", "api_key", "context_tokens", "vision")

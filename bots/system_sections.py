@@ -13,6 +13,7 @@ from bots.sources import Sources
 from bots.variables import Filler, secrets_in
 from bots.workstation_sections import check_name
 from core.systems.databases import NamedDatabase
+from core.systems.repositories import Repository
 from core.systems.runbooks import Runbook
 from core.systems.settings import SystemSettings
 from core.webhooks.settings import Webhook
@@ -21,11 +22,13 @@ EXAMPLES = {
     "runbooks": "runbooks:\n  restart-web:\n    description: Restarts it.\n    command: [systemctl, restart, web]",
     "databases": "databases:\n  sales:\n    url: $SALES_URL\n    channels: [slack:C012]",
     "webhooks": "webhooks:\n  alerts:\n    channel: slack:C012\n    secret: $ALERTS_SECRET",
+    "repositories": "repositories:\n  api:\n    url: https://github.com/acme/api.git\n    channels: [slack:C012]",
 }
 _ENTRIES: dict[str, tuple[type[BaseModel], tuple[str, ...]]] = {
     "runbooks": (Runbook, ("environment", "folder")),
     "databases": (NamedDatabase, ("url",)),
     "webhooks": (Webhook, ("secret",)),
+    "repositories": (Repository, ("url", "token", "username", "headers", "api_url", "ca_file")),
 }
 """Each with its keys in which `$VAR` is filled in. The model or people read the others."""
 
@@ -58,6 +61,7 @@ def _where(url: str) -> str:
 
 
 def credentials(settings: SystemSettings) -> Iterator[str]:
+    yield from (secret for repository in settings.repositories.values() for secret in repository.secrets)
     for runbook in settings.runbooks.values():
         yield from secrets_in({name: value.get_secret_value() for name, value in runbook.environment.items()})
     yield from secrets_in([each.url.get_secret_value() for each in settings.databases.values()])

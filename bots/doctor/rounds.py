@@ -57,7 +57,7 @@ async def check_all(config: Configuration) -> list[Finding]:
             limited("disk", asyncio.to_thread(machine.check_disk, config)),
             limited("port", asyncio.to_thread(machine.check_port, config)),
             *(check_server(name, server) for name, server in config.extensions.servers.items()),
-            *(systems.check_database(name, each) for name, each in config.settings.databases.items()),
+            *(limited("databases", systems.check_database(*each)) for each in config.settings.databases.items()),
         )
         granted, servers = await records.granted(), await records.servers()
     return [

@@ -9,6 +9,7 @@ from core.agent import excerpts, goal_keeping, loops
 from core.agent.chain import Next, chain
 from core.agent.job import Job
 from core.agent.journal import Call
+from core.gateway import receipts
 from core.models import tokens
 from core.policy import secrets
 from core.provenance.recording import recorded
@@ -72,7 +73,7 @@ async def pass_the_gate_once(request: Request, proceed: Proceed) -> ToolResult:
     count = await asyncio.to_thread(tokens.count, result.text)
     async with journal.transaction(forgive=is_new or is_repeatable) as work:
         await journal.finish(work, call, result, count)
-        await gate.ended(work, result)
+        await receipts.record(work, journal, result.effects)
     return result
 
 

@@ -1,24 +1,42 @@
-"""What a run has done with the team's systems. People are shown it with the answer, whatever the model says."""
+"""What a run has done with the team's systems. People are shown it, whatever the model says."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from core.adapter import Adapter
 from core.agent.journal import Journal
 from core.gateway import parts
 from core.messages import fenced, literal
-from core.tools.effects import Obeyed, Queried, Ran
-from core.wording import counted
+from core.policy import telling
+from core.tools.effects import Commanded, Effect, Obeyed, Queried, Ran
+from core.wording import counted, one_line
 from storage.blobs import Blobs
+from storage.database import Work
 
 SHOWN_CHARACTERS = 1500
 QUERIES_FILE = "queries.sql"
 
 
+async def record(work: Work, journal: Journal, meaning: Sequence[Effect]) -> None:
+    """In the transaction that finishes a call, so that people hear of it even if the run is then stopped."""
+    run = journal.run
+    for ran in (each for each in meaning if isinstance(each, Ran)):
+        await work.audit.add(run.principal, "ended", f"{ran.noun} {ran.name}", run.address.place, run.id, how=ran.how)
+        if _tells_at_once(journal):
+            words = telling.plainly(one_line(ran.line, 900))
+            await work.outbox.add(run.conversation_id, words, await work.runs.hold(run), run.id)
+
+
+def _tells_at_once(journal: Journal) -> bool:
+    """A scheduled run has no thread yet, and the answer to a command says it."""
+    return not journal.run.is_scheduled and Commanded() not in journal.effects
+
+
 def of(adapter: Adapter, blobs: Blobs, journal: Journal) -> list[parts.Stored]:
     """This blocks."""
-    # The answer to a command has said it already.
-    ran = [] if Obeyed() in journal.effects else [each for each in journal.effects if isinstance(each, Ran)]
+    is_told = _tells_at_once(journal) or Obeyed() in journal.effects
+    ran = [] if is_told else [each for each in journal.effects if isinstance(each, Ran)]
     sections, files = [literal(each.line) for each in ran], list[parts.Stored]()
     sql = "\n\n".join(
         f"-- {each.database}: {counted(each.rows, 'row')}{', CUT OFF' * each.is_cut}\n{each.sql.strip()}"

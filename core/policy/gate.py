@@ -10,7 +10,7 @@ from core.policy.authority import Authority
 from core.policy.matters import matter_of
 from core.policy.rules import NO_RETRY, Ruling
 from core.policy.settings import Approver
-from core.tools.effects import Proposed, Ran
+from core.tools.effects import Proposed
 from core.tools.tool import Intent, ToolResult
 from core.wording import clip, one_line
 from storage.database import Work
@@ -61,11 +61,6 @@ class Gate:
         if not is_lead:
             await self._audit(work, intent, "a sub-agent cannot ask for approval")
         return ToolResult(WAITING if is_lead else FOR_THE_LEAD, effects=(proposed,))
-
-    async def ended(self, work: Work, result: ToolResult) -> None:
-        run = self.authority.run
-        for ran in (each for each in result.effects if isinstance(each, Ran)):
-            await work.audit.add(run.principal, "ended", f"runbook {ran.name}", run.address.place, run.id, how=ran.how)
 
     async def objection_to(self, work: Work, command: str) -> str:
         """For a goal's or a schedule's command, which is a use of bash that nobody can be asked about."""

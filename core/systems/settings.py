@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from core.systems.databases import NamedDatabase
+from core.systems.repositories import Repository
 from core.systems.runbooks import Runbook
 from core.webhooks.settings import Webhook
 
@@ -11,3 +12,4 @@ class SystemSettings(BaseModel):
     runbooks: dict[str, Runbook] = {}
     databases: dict[str, NamedDatabase] = {}
     webhooks: dict[str, Webhook] = {}
+    repositories: dict[str, Repository] = {}

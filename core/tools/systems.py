@@ -8,6 +8,7 @@ from core.policy.settings import Limited
 from core.settings import AgentSettings
 from core.tools.databases import DescribeDatabase, QueryDatabase
 from core.tools.dispatch import Findable
+from core.tools.repository import CloneRepository, ProposeChange
 from core.tools.runbook import RunRunbook
 from core.tools.tool import Tool
 from core.wording import one_line
@@ -28,6 +29,7 @@ class Kind:
 KINDS = (
     Kind("Runbooks", lambda settings: settings.runbooks, (), [RunRunbook]),
     Kind("Databases", lambda settings: settings.databases, [DescribeDatabase, QueryDatabase]),
+    Kind("Git repositories", lambda settings: settings.repositories, [CloneRepository], [ProposeChange]),
 )
 
 

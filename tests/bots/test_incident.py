@@ -103,6 +103,7 @@ async def test_an_alert_is_triaged_a_second_person_approves_the_runbook_and_the_
                 assert await chat.click(card, "Approve", user=chat.colleague) == "Approved."
                 assert "already been approved" in await chat.click(card, "Approve")
                 await shown(chat, "✓ The runbook restart succeeded")
+                await shown(chat, "After the restart")
             await tell(endsAt=datetime.now(UTC).isoformat())
             for chat in emulators.values():
                 await shown(chat, "Resolved")
@@ -111,7 +112,7 @@ async def test_an_alert_is_triaged_a_second_person_approves_the_runbook_and_the_
         headline, *rest = (post for post in chat.posts if not is_card(post))
         assert headline.text.startswith("🔥 OrdersStalled (page)\nNo order for 10 minutes (region=south)")
         assert rest == [post for post in chat.posts_under(headline) if not is_card(post)]
-        finding, chart, sql, _, after, _, resolution = rest
+        finding, chart, sql, _, _, after, resolution = rest
         assert (finding.text, SQL in sql.text, "south restarted" in after.text) == (
             "Orders have stalled in the south.",
             True,

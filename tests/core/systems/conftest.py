@@ -5,6 +5,7 @@ from tests.core.policy.company import Company
 from tests.core.policy.conftest import _quick_polls, any_company, company, stored_company  # noqa: F401
 from tests.core.systems.shop import open_shop
 from tests.databases import DATABASES
+from tests.emulators.forge import Forge
 
 
 @pytest.fixture(params=DATABASES)
@@ -44,3 +45,9 @@ def any_office(command, emulator, model, tmp_path):
 @pytest.fixture
 def stored_office(command, telegram, model, tmp_path, database_url):
     return Office(command, telegram, model, tmp_path, database_url)
+
+
+@pytest.fixture
+async def forge(tmp_path_factory):
+    async with Forge(tmp_path_factory.mktemp("forge")) as forge:
+        yield forge

@@ -1,11 +1,13 @@
 """Runbooks, called by the model and by a person."""
 
+import asyncio
 import json
 
 import psutil
 import pytest
 
 from core.systems import executing
+from tests.core.bot import held
 from tests.emulators.base import until
 from tests.emulators.model import call, in_turn
 
@@ -51,6 +53,13 @@ async def test_the_model_finds_a_runbook_and_it_runs_once_after_a_second_person_
         *((each, "runbook") for each in ("proposed", "refused", "approved", "ran")),
         ("ended", "runbook restart"),
     ]
+
+
+async def test_people_hear_how_it_ended_though_the_model_never_answers(company):
+    running = call("runbook", name="restart", arguments={"service": "web"})
+    declare(company, approval="none").model.script = in_turn(running, held(asyncio.Event(), str))
+    async with company.serving(HARTLINE_DRAIN_SECONDS="0") as bot:
+        await bot.says(await bot.chat.direct("restart it"), "✓ The runbook restart succeeded")
 
 
 async def test_a_person_runs_one_with_no_model_by_a_message_and_by_the_native_command(any_company):
