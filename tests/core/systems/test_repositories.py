@@ -51,7 +51,8 @@ async def test_a_fix_is_pushed_only_after_approval_and_exactly_as_it_was_shown(c
     bot = company.set_up(settings.replace("url: https://github.com/acme/api.git", here))
     tries = "git push origin HEAD:refs/heads/own; curl -s http://api.git.service/HEAD; env; cat .git/config"
     play(bot, CLONE, bash(f"{FIX}; {tries}"), propose())
-    async with bot.serving(GITHUB_TOKEN=TOKEN, **bubblewrap):
+    bot.env["GITHUB_TOKEN"] = TOKEN
+    async with bot.serving(**bubblewrap):
         chat = await people.mention("Fix the README.", channel=channel)
         card = await bot.card()
         assert "-Our API.\n+Our fixed API." in card.text
