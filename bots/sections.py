@@ -24,7 +24,7 @@ from core.wording import one_line
 
 SUBAGENT_TOOLS = (
     *("bash", "read_file", "write_file", "str_replace", "view_image", "web_search", "web_fetch", "note_findings"),
-    *("process", "ls", "glob", "grep", "search_knowledge", "knowledge_graph"),
+    *("process", "ls", "glob", "grep", "search_knowledge", "knowledge_graph", "read_channel"),
     *("browser_open", "browser_read", "browser_click", "browser_type", "browser_download", "browser_screenshot"),
     *("present_files", "tool_search", "use_tool"),
 )

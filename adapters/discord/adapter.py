@@ -9,6 +9,7 @@ import discord
 import structlog
 from discord.http import Route
 
+from adapters.discord.archive import Archive
 from adapters.discord.attachments import Downloads
 from adapters.discord.connection import Connection
 from adapters.discord.history import ThreadHistory
@@ -24,7 +25,19 @@ from adapters.discord.servers import Servers
 from adapters.discord.settings import Settings
 from adapters.discord.signs import Signs
 from adapters.discord.threads import Threads
-from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, Place, Rate, RetryAfter
+from core.adapter import (
+    Action,
+    Inbox,
+    Limits,
+    Misconfigured,
+    Opened,
+    OutcomeUnknown,
+    Patience,
+    Place,
+    Rate,
+    RetryAfter,
+    Wanted,
+)
 from core.messages import Attachment, Conversation, Document, Incoming, Outgoing, Text
 
 log = structlog.get_logger()
@@ -48,6 +61,7 @@ class Online:
     signs: Signs
     history: ThreadHistory
     places: Places
+    archive: Archive
 
 
 class DiscordAdapter:
@@ -112,7 +126,8 @@ class DiscordAdapter:
             downloads = Downloads(session, rest, self._settings.api_url)
             history = ThreadHistory(connection, rest, threads, reception)
             places = Places(Servers(connection), rest, threads, notes.account)
-            self._online = Online(poster, threads, downloads, replies, Signs(rest, threads), history, places)
+            archive = Archive(connection, rest, threads)
+            self._online = Online(poster, threads, downloads, replies, Signs(rest, threads), history, places, archive)
             try:
                 await inbox.alone(notes.account, partial(connection.listen, notes, threads, reception, replies))
             finally:
@@ -147,6 +162,12 @@ class DiscordAdapter:
 
     async def earlier(self, conversation: Conversation, message_id: str, limit: int) -> Sequence[Incoming]:
         return await self._connected().history.earlier(conversation, message_id, limit)
+
+    async def zone_of(self, person: str) -> str:
+        return ""
+
+    async def open(self, wanted: Wanted, patiently: Patience) -> Opened:
+        return await self._connected().archive.open(wanted, patiently)
 
     async def place(self, near: Conversation, person: str, named: str = "") -> Place | None:
         return await self._connected().places.place(near, person, named)

@@ -7,7 +7,7 @@ from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from adapters.slack import socket_mode, webhook
+from adapters.slack import archive, socket_mode, webhook
 from adapters.slack.api import Api, signed_in
 from adapters.slack.content import content, has_links, metadata, without_links
 from adapters.slack.downloads import download
@@ -25,7 +25,21 @@ from adapters.slack.signs import Signs, sign_rate
 from adapters.slack.socket_mode import APP_TOKEN_HELP
 from adapters.slack.streams import Streams
 from adapters.slack.uploads import Sharing, find_upload, upload
-from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, Place, Rate, Reformat, Repost, RetryAfter
+from core.adapter import (
+    Action,
+    Inbox,
+    Limits,
+    Misconfigured,
+    Opened,
+    OutcomeUnknown,
+    Patience,
+    Place,
+    Rate,
+    Reformat,
+    Repost,
+    RetryAfter,
+    Wanted,
+)
 from core.messages import Attachment, Card, Conversation, Document, File, Incoming, Outgoing, Preview, Text
 
 LIMITS = Limits(upload_bytes=10**9, download_bytes=10**9, per_method=True)
@@ -124,6 +138,12 @@ class SlackAdapter:
 
     async def earlier(self, conversation: Conversation, message_id: str, limit: int) -> Sequence[Incoming]:
         return await self._link.reader.earlier(conversation, message_id, limit)
+
+    async def zone_of(self, person: str) -> str:
+        return await archive.zone_of(self._link.api, person)
+
+    async def open(self, wanted: Wanted, patiently: Patience) -> Opened:
+        return await archive.Reading(self._link.api, wanted, patiently).open()
 
     async def place(self, near: Conversation, person: str, named: str = "") -> Place | None:
         return await place(self._link.api, near, person, named)

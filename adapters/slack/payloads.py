@@ -14,6 +14,8 @@ class Identity(BaseModel):
 
     team_id: str
     team: str = ""
+    url: str = "https://slack.com/"
+    """The workspace's own address, with which its permalinks start."""
     user_id: str
     user: str = ""
     bot_id: str | None = None

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from core.agent.journal import Journal, Result
 from core.attachments.receiving import Receiver
+from core.history.reading import ChatHistory
 from core.messages import Check, Subtask, Todo
 from core.policy.gate import Gate
 from core.tools.tool import Scheduling, Workbench
@@ -71,5 +72,10 @@ class Lead(Protocol):
 
 class Agent(Protocol):
     async def lead(
-        self, journal: Journal, blobs: Blobs, upload_bytes: int, schedules: Scheduling | None = None
+        self,
+        journal: Journal,
+        blobs: Blobs,
+        upload_bytes: int,
+        history: ChatHistory,
+        schedules: Scheduling | None = None,
     ) -> Lead: ...

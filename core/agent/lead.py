@@ -18,6 +18,7 @@ from core.attachments.preparing import Preparer
 from core.attachments.receiving import Receiver
 from core.attachments.speech import Transcriber
 from core.current import Current
+from core.history.reading import ChatHistory
 from core.inspection.covers import covers
 from core.knowledge.bank import Bank
 from core.knowledge.consulting import Consulting
@@ -70,7 +71,12 @@ class Harness:
         self._prompts: set[str] = set()
 
     async def lead(
-        self, journal: Journal, blobs: Blobs, upload_bytes: int, schedules: Scheduling | None = None
+        self,
+        journal: Journal,
+        blobs: Blobs,
+        upload_bytes: int,
+        history: ChatHistory,
+        schedules: Scheduling | None = None,
     ) -> Lead:
         run, settings = journal.run, self._current.settings()
         authority = Authority(self._current, run)
@@ -85,7 +91,7 @@ class Harness:
         )
         paying = self._bank.paying(payer)
         memory = Recollection(journal, authority, partial(self._meanings.likeness, paying))
-        bench = replace(bench, knowledge=Consulting(self._bank, memory, paying), authority=authority)
+        bench = replace(bench, knowledge=Consulting(self._bank, memory, paying), authority=authority, history=history)
         bench = _with_reach(bench, authority, journal.database)
         skills = (await self._current.skills()).only(rights.skills)
         outfitter = Outfitter(shared, bench, skills, self._remote, run.address)

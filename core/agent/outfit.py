@@ -10,6 +10,7 @@ from core.agent.skill_index import skill_index
 from core.settings import SubagentKind
 from core.tools import systems
 from core.tools.browser import BROWSER_TOOLS
+from core.tools.channel import ReadChannel
 from core.tools.dispatch import Dispatcher
 from core.tools.files import PresentFiles, ReadFile, StrReplace, WriteFile
 from core.tools.finding import Glob, Grep, Ls
@@ -41,9 +42,10 @@ _WORK: tuple[type[Form], ...] = (
     NoteFindings,
     SearchKnowledge,
     KnowledgeGraph,
+    ReadChannel,
 )
 _OCCASIONAL: tuple[type[Form], ...] = (Process, Ls, Glob, Grep)
-_RARE: tuple[type[Form], ...] = (Forget, AddKnowledge, RemoveKnowledge, KnowledgeGraph)
+_RARE: tuple[type[Form], ...] = (Forget, AddKnowledge, RemoveKnowledge, KnowledgeGraph, ReadChannel)
 """These are never listed."""
 ROOMY_TOKENS = 32_000
 """With a smaller window, the occasional tools are not listed. A call by name still works."""
@@ -135,6 +137,9 @@ class Outfitter:
             prompt.workplace(has_sandbox=has_sandbox, has_shell=has_shell),
             prompt.reach(settings, self.address.place, self.shared.authority.role) if has_shell else "",
             prompt.BROWSER if any(offers(tool.name) for tool in browser) else "",
+            prompt.history(self.bench.history)
+            if not is_cramped and ReadChannel in work and offers(ReadChannel.name)
+            else "",
             index.text,
             theirs.overview,
             prompt.servers(remote.overview if remote else {}),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from core.history.reading import ChatHistory
 from core.policy.settings import Role
 from core.settings import AgentSettings, SubagentKind
 from core.wording import one_line
@@ -91,6 +92,12 @@ def reach(settings: AgentSettings, place: str, role: Role) -> str:
         about = "a shared folder that you may change" if mount.writable else "a read-only folder"
         lines.append(f"- {path} is {about}. {one_line(mount.description, 300)}".strip())
     return "\n".join(lines)
+
+
+def history(chat: ChatHistory | None) -> str:
+    if chat and chat.exists:
+        return "To read a channel, this whole thread or a message's link, find read_channel with tool_search."
+    return "You cannot read a channel's history from here."
 
 
 def servers(overview: Mapping[str, str]) -> str:

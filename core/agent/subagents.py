@@ -115,7 +115,7 @@ class _Delegation:
         if held := [{"tool": each.tool, "arguments": each.arguments} for each in journal.proposed]:
             result |= {"not_run": held, "advice": "These need approval. To ask for it, make the call yourself."}
         warning = Warned(f"The sub-task “{self.title}” did not finish. {problem}")
-        effects: list[Effect] = [each for each in journal.effects if isinstance(each, Blocked)]
+        effects: list[Effect] = [each for each in journal.effects if isinstance(each, Blocked | Warned)]
         return ToolResult(json.dumps(result, ensure_ascii=False), effects=(*effects, *[warning] * bool(problem)))
 
     def _turns(self, kind: SubagentKind | None) -> int:

@@ -18,6 +18,7 @@ from core.gateway.progress import Ended, Progress, Wordless
 from core.gateway.reading import Reader
 from core.gateway.signals import Signals
 from core.gateway.signs import Signs
+from core.history.reading import ChatHistory
 from core.messages import Card, Conversation
 from core.policy.budgets import OverBudget
 from core.policy.proposing import Requests
@@ -90,7 +91,9 @@ class Execution:
     async def _answer(self, adapter: Adapter, journal: Journal, progress: Progress) -> Result:
         schedules = Asking(self.desk, adapter, journal, self.signals)
         most_bytes = downloads.most_bytes(adapter.limits, self.current.settings())
-        lead = await (await self.agent()).lead(journal, self.blobs, most_bytes, schedules)
+        lead = await (await self.agent()).lead(
+            journal, self.blobs, most_bytes, ChatHistory(adapter, journal), schedules
+        )
         await journal.load()
         reader = Reader(self.database, adapter, lead, journal, self.signals, progress.step)
         return await lead.answer(journal, reader.read, progress)

@@ -15,6 +15,7 @@ from core.agent.journal import Journal, Result, note
 from core.current import Current
 from core.gateway import downloads, endings, headlines, parts, receipts, said
 from core.gateway.signals import Signals
+from core.history.reading import ChatHistory
 from core.messages import Readers
 from core.policy import audience, leaks
 from core.policy.budgets import OverBudget
@@ -120,7 +121,8 @@ class Unattended:
             await work.runs.hold(journal.run)
             await work.inbox.set_people(await work.inbox.requests_of(journal.id), [where.person(row.owner)])
         most_bytes = downloads.most_bytes(adapter.limits, self.current.settings())
-        lead = await (await self.agent()).lead(journal, self.blobs, most_bytes)
+        history = ChatHistory(adapter, journal, terms.timing.zone)
+        lead = await (await self.agent()).lead(journal, self.blobs, most_bytes, history)
         await journal.load()
         carried = _carried(row)
         if carried.scopes and not set(carried.scopes) <= set((await lead.bench.consulting.audience()).scopes):

@@ -22,6 +22,7 @@ from storage.blobs import Blobs
 from storage.records import Deliverable, Json
 
 if TYPE_CHECKING:
+    from core.history.reading import ChatHistory
     from core.knowledge.consulting import Consulting
     from core.policy.authority import Authority
 
@@ -44,6 +45,7 @@ class Workbench:
     grant: Grant = field(default_factory=Grant)
     is_private: bool = False
     """Its sandbox can read the team's own data, in a mount or from a service."""
+    history: "ChatHistory | None" = None
     knowledge: "Consulting | None" = None
     authority: "Authority | None" = None
     show_output: Callable[[Sequence[str]], None] = lambda _: None

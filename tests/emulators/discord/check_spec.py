@@ -18,11 +18,13 @@ from jsonschema.exceptions import best_match
 
 from adapters.discord import guide
 from adapters.discord.settings import Settings
-from core.adapter import PlatformError
-from core.messages import Button, Card, File, Outgoing, Text
+from core.adapter import PlatformError, Wanted
+from core.history.reading import Patience
+from core.messages import Button, Card, Conversation, File, Outgoing, Text
 from tests.emulators.base import until
 from tests.emulators.discord import DiscordEmulator
 from tests.emulators.discord.http import PREFIX
+from tests.emulators.discord.world import PRIVATE_THREAD
 from tests.platforms import RecordingInbox, receiving, standing_by
 
 
@@ -52,6 +54,7 @@ async def exercise(emulator, file):
         emulator.pass_time(2 * 86_400)
         assert [chunk async for chunk in adapter.download(first.attachments[0])] == [b"1,2"]
         emulator.archive(chat)
+        await read_history(emulator, adapter, chat, private)
         with suppress(PlatformError):
             await adapter.edit(Outgoing("card0", first.conversation, Card("done", 5), 0), emulator.posts_in(chat)[0].id)
         emulator.inject("post", "bad_markup")
@@ -82,6 +85,17 @@ async def converse(emulator, adapter, inbox, file):
     await emulator.follow_up(chat, "why?", mention=True)
     message = (await inbox.received(8))[-1]
     assert len(await adapter.earlier(message.conversation, message.message_id, 10)) == 3
+
+
+async def read_history(emulator, adapter, chat, private):
+    """A channel with an archived thread, and a private thread, both from a direct message."""
+    parent = emulator.world.channels[chat.channel]
+    apart = emulator.world.add_channel(PRIVATE_THREAD, "apart", parent=parent, owner=emulator.user)
+    emulator.world.add_message(apart, emulator.user, "between us")
+    for channel in (parent, apart):
+        wanted = Wanted(Conversation("discord", "", private.channel), "", (emulator.user,), channel.id)
+        opened = await adapter.open(wanted, Patience())
+        assert [each async for each in opened.messages]
 
 
 def mismatches(spec, schema, value):

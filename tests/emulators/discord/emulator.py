@@ -14,6 +14,7 @@ from tests.emulators.discord.gateway import GUILDS, Gateway
 from tests.emulators.discord.http import Http, Refusal
 from tests.emulators.discord.interactions import Interactions
 from tests.emulators.discord.signs import Signs
+from tests.emulators.discord.threads import ThreadLists
 from tests.emulators.discord.world import DIRECT, FORUM, REPLY, TEXT, VOICE, Permission, World, timestamp
 from tests.emulators.markup.discord import show
 
@@ -62,6 +63,7 @@ class DiscordEmulator(Emulator):
             route("GET", "/oauth2/applications/@me", lambda _: world.application_json(), rate=(1000, 1)),
             route("GET", "/gateway/bot", self._gateway_json, fault=lambda _: "gateway"),
             *self.channels.routes(self.http),
+            *ThreadLists(self).routes(self.http),
             *self.interactions.routes(self.http),
             *self.reactions.routes(self.http),
             web.get(cdn.PATH, self._download),

@@ -85,6 +85,10 @@ class Channel:
     denied: Permission = field(default_factory=lambda: Permission(0))
     barred: set[str] = field(default_factory=set)
     """The people from whom it is hidden."""
+    overwrites: list[tuple[str, int, Permission, Permission]] = field(default_factory=list)
+    """More of them, which do not bind the bot: (id, 0 for a role or 1 for a member, allowed, denied)."""
+    members: set[str] = field(default_factory=set)
+    """Of a thread, besides its owner."""
     archived: bool = False
     locked: bool = False
     last_message_id: str | None = None
@@ -112,6 +116,8 @@ class World:
         self.bots = {self.bot}
         self.webhooks = set()
         self.team_role = str(10**18 + 4)
+        self.on_call = set()
+        """Who has that role."""
         self.channels = {}
         self.uploads = {}
         self.message_content = True
@@ -168,7 +174,7 @@ class World:
         return user | {"global_name": None, "primary_guild": None} | ({"bot": True} if id in self.bots else {})
 
     def member_json(self, id):
-        roles = [self.role] if id == self.bot else []
+        roles = [self.role] if id == self.bot else [self.team_role] * (id in self.on_call)
         return {"roles": roles, "joined_at": timestamp(self.guild), "deaf": False, "mute": False, "flags": 0}
 
     def upload_json(self, upload, channel, voice=False):
@@ -234,6 +240,10 @@ class World:
         if channel.type not in (THREAD, PRIVATE_THREAD):
             denials = [(self.role, 0, channel.denied), *((id, 1, Permission.VIEW_CHANNEL) for id in channel.barred)]
             overwrites = [{"id": id, "type": kind, "allow": "0", "deny": str(int(deny))} for id, kind, deny in denials]
+            overwrites += [
+                {"id": id, "type": kind, "allow": str(int(allow)), "deny": str(int(deny))}
+                for id, kind, allow, deny in channel.overwrites
+            ]
             voice = {"bitrate": 64000, "user_limit": 0} if channel.type == VOICE else {}
             return data | voice | {"position": 0, "parent_id": None, "permission_overwrites": overwrites}
         return data | {
@@ -245,7 +255,7 @@ class World:
             "thread_metadata": {
                 "archived": channel.archived,
                 "locked": channel.locked,
-                "archive_timestamp": timestamp(channel.id),
+                "archive_timestamp": timestamp(channel.last_message_id or channel.id),
                 "auto_archive_duration": 4320,
             },
         }

@@ -5,7 +5,7 @@ import re
 
 from tests.emulators.slack.display import look_of
 from tests.emulators.slack.methods import FAMILIES, Refusal, decoded, flag, unfurls
-from tests.emulators.slack.workspace import BOT
+from tests.emulators.slack.workspace import BOT, TEAM
 
 POST_CHARACTERS, UPDATE_CHARACTERS = 40_000, 4_000
 BURST, BURST_SECONDS = 5, 4
@@ -120,10 +120,19 @@ class ChatMethods:
         page, cursor = self._page(channels, lambda channel: channel.id, args, default_limit=100)
         return {"channels": [channel.json() for channel in page], "response_metadata": {"next_cursor": cursor}}
 
+    def people(self, args):
+        """Those of other organisations are not listed."""
+        ours = [id for id, user in self._slack.users.items() if user.team == TEAM and not user.is_webhook]
+        page, cursor = self._page(ours, str, args, default_limit=1000)
+        described = [self._slack.api.handlers["users.info"]({"user": id})["user"] for id in page]
+        return {"members": described, "cache_ts": 0, "response_metadata": {"next_cursor": cursor}}
+
     def _after(self, messages, args):
         if not re.fullmatch(r"\d+(\.\d{1,6})?", oldest := str(args.get("oldest", 0))):
             raise Refusal("invalid_ts_oldest")
-        return [message for message in messages if float(message.ts) > float(oldest)]
+        if not re.fullmatch(r"\d+(\.\d{1,6})?", latest := str(args.get("latest", 2**32))):
+            raise Refusal("invalid_ts_latest")
+        return [message for message in messages if float(oldest) < float(message.ts) < float(latest)]
 
     def _messages(self, messages, args, default_limit):
         page, cursor = self._page(messages, lambda message: message.ts, args, default_limit)

@@ -56,6 +56,7 @@ class WebApi:
             "conversations.replies": slack.chat.replies,
             "users.conversations": slack.chat.conversations,
             "users.info": self._user,
+            "users.list": slack.chat.people,
             "files.getUploadURLExternal": slack.files.begin,
             "files.completeUploadExternal": slack.files.complete,
             "files.info": slack.files.info,
@@ -153,6 +154,7 @@ class WebApi:
 
     def _identity(self, args):
         bot = {"team": "Home", "team_id": TEAM, "user": "hartline", "user_id": BOT, "bot_id": BOT_ID, "app_id": APP}
+        bot["url"] = "https://home.slack.com/"
         return bot | ({"enterprise_id": grid} if (grid := self._slack.users[BOT].grid) else {})
 
     def _groups(self, args):

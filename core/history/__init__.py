@@ -1,0 +1,1 @@
+"""Reading a chat's channels and threads for the agent."""
