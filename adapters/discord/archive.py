@@ -192,7 +192,8 @@ class _Reading:
             if not has_start and (any(found) or is_alone):
                 has_start = True
                 holder = thread.id if isinstance(self._channel, discord.ForumChannel) else self._channel.id
-                found.insert(0, await self._message(holder, thread.id))
+                if all(each.is_reply for each in filter(None, found)):
+                    found.insert(0, await self._message(holder, thread.id))
             for each in filter(None, found):
                 yield replace(each, text=title + each.text) if title else each
                 title = ""

@@ -125,8 +125,8 @@ class Reading:
         names = await self._names.of(each for each in ids if not is_person(each))
         # An id is better than no message.
         with suppress(PlatformError):
-            people = await self._directory.people(dict.fromkeys(filter(is_person, ids)))
-            names |= {each: person.shown_name for each, person in people.items() if person.shown_name}
+            await self._directory.look_up(list(filter(is_person, ids)))
+        names |= {each: person.shown_name for each, person in self._directory.known(ids).items() if person.shown_name}
         return [
             Written(
                 self._permalink(post),

@@ -82,8 +82,8 @@ class Directory:
                 raise
         raise NotForHere
 
-    async def people(self, ids: Collection[str]) -> dict[str, Person]:
-        """Those whom Slack describes, within bounds."""
+    async def look_up(self, ids: Collection[str]) -> None:
+        """As many as the bounds allow."""
         if not self._is_listed and self._lookups + len(set(ids) - self._people.keys()) > FEW_PEOPLE:
             self._is_listed = True
             listed, _ = await self._list("the list of people", self._api.client.users_list, "members")
@@ -92,6 +92,8 @@ class Directory:
             if each not in self._people and self._lookups < 2 * FEW_PEOPLE:
                 self._lookups += 1
                 self._people[each] = await self._person(each)
+
+    def known(self, ids: Collection[str]) -> dict[str, Person]:
         return {each: person for each in ids if (person := self._people.get(each))}
 
     async def _person(self, user: str) -> Person | None:
@@ -117,7 +119,8 @@ class Directory:
         doubtful = {*map(str, members), *askers} - {self._api.bot.user_id}
         doubtful -= set((await self._members(there))[0])
         if doubtful and self._is_open(there):
-            found = await self.people(doubtful)
+            await self.look_up(doubtful)
+            found = self.known(doubtful)
             doubtful -= {each for each, person in found.items() if person.deleted or self._is_colleague(here, person)}
         return not doubtful
 

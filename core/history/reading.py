@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from core.adapter import Adapter, Archive, Gap, NotForHere, Opened, PlatformError, RetryAfter, Wanted, Written
 from core.messages import Conversation
+from storage.records import Address
 
 if TYPE_CHECKING:
     from core.agent.journal import Journal
@@ -45,7 +46,7 @@ class Excerpt:
     """Why it ended early, as a sentence."""
 
 
-class Patience:
+class Bounds:
     """The calls and the time that one reading has left."""
 
     def __init__(self) -> None:
@@ -72,6 +73,8 @@ class ChatHistory:
     journal: "Journal"
     zone: str = ""
     """A schedule's, which goes before its owner's."""
+    destination: Address | None = None
+    """A schedule's. It may have moved since the run was queued."""
     kept: dict[object, "Transcript"] = field(default_factory=dict)
     """What the run has read, so that a further page takes no calls, and follows on from the one before."""
 
@@ -105,15 +108,14 @@ class ChatHistory:
             principals = {run.principal, *(each[0] for each in await work.inbox.people_of(run.id))}
         ours = f"{self.adapter.platform}:"
         askers = tuple(sorted(each.removeprefix(ours) for each in principals if each.startswith(ours)))
-        address = run.address._replace(thread="") if run.is_scheduled else run.address
-        return Wanted(Conversation(*address), run.reply_to, askers)
+        return Wanted(Conversation(*(self.destination or run.address)), run.reply_to, askers)
 
     async def read(self, wanted: Wanted) -> Excerpt:
         """Raises Unread."""
         excerpt = None
         try:
             async with asyncio.timeout(MOST_SECONDS):
-                excerpt = Excerpt(await self._archive.open(wanted, Patience()))
+                excerpt = Excerpt(await self._archive.open(wanted, Bounds()))
                 reason = await _fill(excerpt)
         except NotForHere:
             await self._audit_refusal()

@@ -62,7 +62,7 @@ def transcript_of(excerpt: Excerpt, since: float, until: float | None, now: date
     ]
     if excerpt.cut:
         oldest = min((each.at for each in messages if not each.is_reply and each.at >= since), default=None)
-        reached = f" The top level was read back to {_time(oldest, zone)}." if oldest else ""
+        reached = f" The oldest that was read at the top level is of {_time(oldest, zone)}." if oldest else ""
         lines.append(
             f"CUT SHORT: messages or replies are missing. {excerpt.cut}{reached} "
             "Read shorter periods with since and until, or say that your answer is partial."

@@ -121,7 +121,7 @@ class Unattended:
             await work.runs.hold(journal.run)
             await work.inbox.set_people(await work.inbox.requests_of(journal.id), [where.person(row.owner)])
         most_bytes = downloads.most_bytes(adapter.limits, self.current.settings())
-        history = ChatHistory(adapter, journal, terms.timing.zone)
+        history = ChatHistory(adapter, journal, terms.timing.zone, where.address)
         lead = await (await self.agent()).lead(journal, self.blobs, most_bytes, history)
         await journal.load()
         carried = _carried(row)

@@ -42,7 +42,8 @@ class ReadChannel(Tool):
         return "Reading the chat's history"
 
     async def run(self, bench: Workbench) -> ToolResult:
-        assert (history := bench.history), "Only a run is offered the chat's history."
+        history = bench.history
+        assert history, "Only a run is offered the chat's history."
         if self.thread and (self.channel or self.link):
             raise ToolError("thread reads this very thread, so leave out channel and link. A link brings its thread.")
         # A schedule that is moved, or a thread that gains readers, must not take this along.

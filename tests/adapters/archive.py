@@ -1,7 +1,7 @@
 """Reading history through a real adapter, as the agent's tool does."""
 
 from core.adapter import NotForHere, Wanted, Written
-from core.history.reading import Patience
+from core.history.reading import Bounds
 from core.messages import Conversation
 
 
@@ -9,7 +9,7 @@ async def read(adapter, here, *askers, inside="", **options):
     """The messages, oldest first, or None if they are not for `here`."""
     wanted = Wanted(Conversation(adapter.platform, "", here, inside), "", askers, **options)
     try:
-        opened = await adapter.open(wanted, Patience())
+        opened = await adapter.open(wanted, Bounds())
     except NotForHere:
         return None
     found = {each.link: each async for each in opened.messages if isinstance(each, Written)}

@@ -59,7 +59,9 @@ async def test_a_forum_is_read_as_its_posts(emulator, adapter):
 
 
 @pytest.mark.parametrize("replica", [receiving, standing_by])
-async def test_another_channel_is_read_only_if_all_who_see_the_answer_may_read_it(emulator, inbox, replica, monkeypatch):
+async def test_another_channel_is_read_only_if_all_who_see_the_answer_may_read_it(
+    emulator, inbox, replica, monkeypatch
+):
     monkeypatch.setattr(emulator, "over_rate", lambda *_: 0)
     monkeypatch.setattr(emulator.http, "_count", lambda *_: None)
     world, me, colleague = emulator.world, emulator.user, emulator.colleague
@@ -80,7 +82,9 @@ async def test_another_channel_is_read_only_if_all_who_see_the_answer_may_read_i
         for name, place in places.items():
             asker, inside = colleague if name == "their direct" else me, place.id if place.parent else ""
             here = (place.parent or place).id
-            found = {each: await read(adapter, here, asker, inside=inside, channel=it.id) for each, it in places.items()}
+            found = {
+                each: await read(adapter, here, asker, inside=inside, channel=it.id) for each, it in places.items()
+            }
             allowed[name] = [each for each in found if found[each] is not None]
         assert await read(adapter, public.id, me, channel="#mine") is None
         assert await read(adapter, public.id, me, link=link(emulator, *places["my thread"].messages.values())) is None
@@ -126,7 +130,10 @@ async def test_the_verdict_on_roles_is_that_of_trying_every_set_of_them():
 
 
 async def test_a_missing_permission_or_intent_is_named(emulator, inbox):
-    blind, forgetful = room(emulator, "blind", denied=HISTORY), room(emulator, "live", (emulator.stranger, 1, NONE, HISTORY))
+    blind, forgetful = (
+        room(emulator, "blind", denied=HISTORY),
+        room(emulator, "live", (emulator.stranger, 1, NONE, HISTORY)),
+    )
     async with standing_by(emulator, inbox) as adapter:
         with pytest.raises(GiveUp, match="Give it View Channel and Read Message History"):
             await read(adapter, blind.id, emulator.user)

@@ -77,7 +77,9 @@ async def test_another_channel_is_read_only_if_all_who_see_the_answer_may_read_i
     for name, here in places.items():
         slack.renew_rates()
         asker = askers.get(name, me)
-        allowed[name] = [each for each, id in places.items() if await read(adapter, here, asker, channel=id) is not None]
+        allowed[name] = [
+            each for each, id in places.items() if await read(adapter, here, asker, channel=id) is not None
+        ]
     assert allowed == {
         "public": public,
         "public with a guest": ["public with a guest"],

@@ -19,7 +19,7 @@ from jsonschema.exceptions import best_match
 from adapters.discord import guide
 from adapters.discord.settings import Settings
 from core.adapter import PlatformError, Wanted
-from core.history.reading import Patience
+from core.history.reading import Bounds
 from core.messages import Button, Card, Conversation, File, Outgoing, Text
 from tests.emulators.base import until
 from tests.emulators.discord import DiscordEmulator
@@ -94,7 +94,7 @@ async def read_history(emulator, adapter, chat, private):
     emulator.world.add_message(apart, emulator.user, "between us")
     for channel in (parent, apart):
         wanted = Wanted(Conversation("discord", "", private.channel), "", (emulator.user,), channel.id)
-        opened = await adapter.open(wanted, Patience())
+        opened = await adapter.open(wanted, Bounds())
         assert [each async for each in opened.messages]
 
 
