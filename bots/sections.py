@@ -24,10 +24,9 @@ from core.wording import one_line
 
 SUBAGENT_TOOLS = (
     *("bash", "read_file", "write_file", "str_replace", "view_image", "web_search", "web_fetch", "note_findings"),
-    *("process", "ls", "glob", "grep", "search_knowledge", "knowledge_graph"),
-    *("describe_database", "query_database"),
+    *("process", "ls", "glob", "grep", "search_knowledge", "knowledge_graph", "read_channel"),
+    *("describe_database", "query_database", "clone_repository"),
     *("browser_open", "browser_read", "browser_click", "browser_type", "browser_download", "browser_screenshot"),
-    "clone_repository",
     *("present_files", "tool_search", "use_tool"),
 )
 """Named here because importing the tools takes seconds."""

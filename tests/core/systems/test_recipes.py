@@ -1,4 +1,4 @@
-"""The manual's recipes. The first is followed in tests/bots/test_incident.py."""
+"""The manual's recipes. Those for an alert and a fix are followed in test_incident.py and test_repositories.py."""
 
 import hmac
 import json
@@ -12,6 +12,7 @@ from tests.core.systems.shop import PASSWORD
 from tests.core.systems.test_databases import TOTALS, only_postgresql, query
 from tests.core.systems.test_webhooks import posted, under
 from tests.emulators.model import call, in_turn
+from tests.platforms import only
 
 
 def follow(bot, title):
@@ -52,6 +53,41 @@ async def test_a_daily_schedule_posts_a_chart_from_the_database_and_its_write_is
     assert "cannot execute UPDATE in a read-only transaction" in results[0]
     assert (PASSWORD in str(results), "SHOP_URL" in str(results)) == (False, False)
     assert await shop.sql("SELECT count(*) FROM orders WHERE amount = 0") == [(0,)]
+
+
+def citing(words):
+    """Answers with the link above those words, in what it has read."""
+    return lambda request: "See " + re.findall(r"https://\S+", request.results[0].partition(words)[0])[-1]
+
+
+@only("slack", "discord")
+async def test_a_weekly_digest_reads_its_channel_and_links_to_a_message(any_company):
+    bot, people = follow(any_company, "A weekly digest"), any_company.chat
+    bot.model.script = in_turn(call("read_channel", since="8d"), citing("We ship on Monday"))
+    async with bot.serving():
+        await people.mention("!help We ship on Monday", channel=bot.channel)
+        await posted(bot, "I am Hartline")
+        await bot.settled()
+        bot.go_to((await bot.until_sql("SELECT next_at FROM schedules"))[0][0])
+        assert bot.channel in (await posted(bot, "See https://")).text
+    assert "# Write a digest" in bot.model.requests[0].texts[-1]
+
+
+@only("slack")
+async def test_a_post_mortem_is_written_from_the_whole_thread(any_company):
+    bot, path = any_company, "/mnt/user-data/outputs/post-mortem.md"
+    bot.model.script = in_turn(
+        call("read_channel", thread=True),
+        lambda request: call("write_file", path=path, content=citing("The disk is full")(request)),
+        call("present_files", filepaths=[path]),
+        "Here it is.",
+    )
+    async with bot.serving():
+        chat = await bot.chat.alert("Checkout is down", "The disk is full")
+        await bot.chat.follow_up(chat, "!post-mortem", mention=True)
+        _, sent = await bot.answers(chat, 2)
+    assert chat.thread.replace(".", "") in sent.files["post-mortem.md"].decode()
+    assert "# Write a post-mortem" in bot.model.requests[0].texts[-1]
 
 
 async def test_anyone_on_call_can_look_at_a_disk(company):
