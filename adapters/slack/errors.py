@@ -9,10 +9,14 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from core.adapter import GiveUp, OutcomeUnknown, PlatformError, Reformat, Repost, RetryAfter
 
-NOT_APPLIED = {"ratelimited", "rate_limited", "service_unavailable", "team_added_to_org", "external_channel_migrating"}
+NOT_APPLIED = {"ratelimited", "rate_limited", "message_limit_exceeded", "service_unavailable", "accesslimited"}
+NOT_APPLIED |= {"team_added_to_org", "org_login_required", "external_channel_migrating"}
+"""The last three last as long as a move to Enterprise Grid."""
 POSSIBLY_APPLIED = {"fatal_error", "internal_error", "request_timeout", "update_failed", "file_update_failed"}
 BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
 BAD_MARKUP = {"msg_too_long", "msg_blocks_too_long", "msg_blocks_too_many", "invalid_blocks", "invalid_blocks_format"}
+BAD_MARKUP |= {"invalid_attachments", "attachment_payload_limit_exceeded"}
+"""Slack can refuse a table as an attachment."""
 NOT_EDITABLE = {"message_not_found", "edit_window_closed", "cant_update_message", "block_mismatch"}
 EXPLANATIONS = {
     "not_in_channel": "the app is not in this channel. Invite it",

@@ -12,7 +12,8 @@ from adapters.slack.words import boxed, calls_anyone, mentions, readable, unlabe
 from core.messages import Attachment, Conversation, Incoming, Quote, Sender
 
 PLATFORM = "slack"
-SLACKBOT = "USLACKBOT"
+SLACK_ITSELF = ("USLACKBOT", "USLACK")
+"""Their notices have no bot_id."""
 PIECE_CHARACTERS = 3500
 """Slack's clients cut a paste into messages of up to 4,000 characters, at a line or a word."""
 PIECE_SECONDS = 2.0
@@ -88,7 +89,7 @@ class Reader:
         )
         person = await self._names.get(post.user) if post.user else Named()
         standing = standing_of(bot, channel, person, user_team=post.user_team, team=post.team)
-        is_bot = post.bot_id is not None or author == SLACKBOT
+        is_bot = post.bot_id is not None or author in SLACK_ITSELF
         return Incoming(
             key=key_of(channel, post.ts),
             conversation=Conversation(PLATFORM, bot.team_id, channel.id, "" if channel.is_direct else root),

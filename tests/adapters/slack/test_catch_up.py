@@ -217,6 +217,14 @@ async def test_an_error_page_from_a_firewall_is_not_taken_for_an_empty_history(s
     assert texts(inbox.messages) == ["before", "missed"]
 
 
+async def test_a_workspaces_migration_neither_turns_slack_off_nor_hides_history(slack, inbox, chat, restart):
+    await slack.mention("missed", channel=chat.channel)
+    slack.inject("socket", "error:org_login_required")
+    slack.inject("history", "error:org_login_required", channel=chat.channel)
+    await restart()
+    assert texts(inbox.messages) == ["before", "missed"]
+
+
 @pytest.mark.parametrize(
     ("oddity", "found"),
     [

@@ -5,7 +5,7 @@ import pytest
 
 from adapters.slack import api, uploads
 from adapters.slack.payloads import SharedFile
-from core.adapter import GiveUp, OutcomeUnknown, RetryAfter
+from core.adapter import GiveUp, OutcomeUnknown, Reformat, RetryAfter
 from core.messages import REPEAT_MARK, Attachment, Button, Text
 from tests.adapters.steps import answer, chunks, die_during
 from tests.emulators.markup import Shown
@@ -70,6 +70,14 @@ async def test_a_connection_that_cannot_be_opened_can_be_retried(inbox):
         with pytest.raises(RetryAfter, match="could not be reached"):
             await adapter.send(message)
     await slack.__aexit__()
+
+
+async def test_an_answer_is_not_given_up_over_a_refusal_that_passes_or_that_plain_text_avoids(slack, adapter, asked):
+    remedies = dict.fromkeys(["org_login_required", "message_limit_exceeded", "accesslimited"], RetryAfter)
+    for code, remedy in (remedies | {"invalid_attachments": Reformat}).items():
+        slack.inject("post", f"error:{code}")
+        with pytest.raises(remedy, match=code):
+            await adapter.send(answer(asked, TEXT))
 
 
 async def test_answers_outlast_a_firewall_in_front_of_slack(slack, adapter, asked):

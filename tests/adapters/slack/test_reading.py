@@ -189,3 +189,11 @@ async def test_a_crowd_of_ids_costs_a_bounded_number_of_lookups(slack, adapter, 
     await slack.write(chat.channel, " ".join(f"<@U9{number}>" for number in range(150)))
     _, crowd = await inbox.received(2)
     assert (crowd.sender.name, crowd.text.count("@"), slack.rate_limited) == ("analyst", 150, [])
+
+
+async def test_slacks_own_notices_are_not_a_persons_requests(slack, adapter, inbox):
+    for system in ("USLACKBOT", "USLACK"):
+        slack.users[system] = User(system, "slack")
+        await slack.direct("You have been removed from #sales", user=system)
+    await until(lambda: len(inbox.offered) == 2)
+    assert [message.sender.is_bot for message in inbox.offered] == [True, True]

@@ -26,7 +26,7 @@ FORBIDDEN = {
 class WebApi:
     """Faults may also name the calls "name", "socket", "whisper" (a click's reply) and "respond" (a command's).
 
-    There are also the kinds "fatal", "server_error" and "firewall".
+    There are also the kinds "fatal", "server_error" and "firewall", and "error:CODE" for any of Slack's refusals.
     """
 
     def __init__(self, slack):
@@ -119,6 +119,8 @@ class WebApi:
                 raise Refusal(FORBIDDEN[method.call])
             case "bad_markup":
                 raise Refusal("invalid_blocks")
+            case str() if kind.startswith("error:"):
+                raise Refusal(kind.removeprefix("error:"))
             case "hang_before":
                 await asyncio.Future()
         result = await self._handle(name, args)
