@@ -14,6 +14,7 @@ from adapters.discord.incoming import Reception
 from adapters.discord.intake import Deletion, Edit, Intake, NewSession, ServerChanged
 from adapters.discord.notes import Notes
 from adapters.discord.replies import Replies
+from adapters.discord.sdk_calls import guard
 from adapters.discord.settings import DISCORD_GATEWAY, Settings
 from adapters.discord.threads import Threads
 from core.adapter import Misconfigured
@@ -41,6 +42,7 @@ class Connection(discord.Client):
             heartbeat_timeout=SILENCE_SECONDS,
             proxy=settings.proxy(),
         )
+        guard(self.http)
         self._settings = settings
         self._identified_at = 0.0
         self._listening = False

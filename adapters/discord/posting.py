@@ -33,6 +33,8 @@ PAGE = 100
 MOST_PAGES = 4
 CLOCK_SLACK = 600
 """Seconds by which Discord's time for a post may differ from ours."""
+PICTURES = (".jpg", ".jpeg", ".png", ".webp", ".gif")
+"""Discord may rewrite their metadata, and so their size."""
 
 
 @dataclass(frozen=True)
@@ -107,12 +109,13 @@ class Poster:
 
     async def _begin(self, message: Outgoing) -> Attempt:
         """Note what is about to be posted."""
+        files = [(message.part.name, message.part.size)] if isinstance(message.part, File) else []
         attempt = Attempt(
             key=message.key,
             queued_at=message.queued_at,
             at=time.time(),
             after=max(int(message.conversation.thread or 0), moment_of(message.reply_to)),
-            looks={_look(content(message), [message.part.size] if isinstance(message.part, File) else [])},
+            looks={_look(content(message), files)},
         )
         if last := await self._notes.read(_lane(message), Attempt):
             attempt.after = max(attempt.after, last.after, last.posted)
@@ -138,7 +141,7 @@ class Poster:
             if not page and not await self._rest.call(route, params={"limit": 1}):
                 raise OutcomeUnknown("The bot cannot read this channel's history. Give it Read Message History.")
             for posted in page:
-                look = _look(posted["content"], (file["size"] for file in posted["attachments"]))
+                look = _look(posted["content"], ((file["filename"], file["size"]) for file in posted["attachments"]))
                 if look in attempt.looks and self._could_be_ours(posted, to):
                     if look in attempt.rivals:
                         raise OutcomeUnknown("An earlier, unconfirmed post looked just the same.")
@@ -161,6 +164,7 @@ def _lane(message: Outgoing) -> str:
     return f"{kind}:{message.conversation.channel}:{message.conversation.thread}"
 
 
-def _look(content: str, file_sizes: Iterable[int]) -> str:
+def _look(content: str, files: Iterable[tuple[str, int]]) -> str:
     """A digest of what history will show. Discord trims white space and rewrites file names, so both are left out."""
-    return hashlib.sha256(dumps([content.split(), list(file_sizes)]).encode()).hexdigest()[:16]
+    sizes = [None if name.lower().endswith(PICTURES) else size for name, size in files]
+    return hashlib.sha256(dumps([content.split(), sizes]).encode()).hexdigest()[:16]

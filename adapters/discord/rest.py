@@ -23,7 +23,10 @@ class Code(IntEnum):
     UNKNOWN_CHANNEL = 10003
     UNKNOWN_MESSAGE = 10008
     TOO_MANY_OLD_EDITS = 30046
+    TOO_MANY_DIRECT_CONVERSATIONS = 40003
+    SENDING_PAUSED = 40004
     TOO_LARGE = 40005
+    BLOCKED_BY_CLOUDFLARE = 40333
     MISSING_ACCESS = 50001
     CANNOT_MESSAGE_USER = 50007
     MISSING_PERMISSIONS = 50013
@@ -35,6 +38,7 @@ class Code(IntEnum):
     THREAD_LOCKED = 160005
 
 
+PASSING = (Code.TOO_MANY_DIRECT_CONVERSATIONS, Code.SENDING_PAUSED, Code.BLOCKED_BY_CLOUDFLARE)
 REASONS: dict[int, str] = {
     Code.UNKNOWN_CHANNEL: "The Discord channel or thread no longer exists.",
     Code.TOO_LARGE: "The file is larger than Discord accepts here.",
@@ -101,6 +105,8 @@ class Rest:
             case 401, _:
                 # The work is kept for when the operator has put in a new token.
                 raise RetryAfter("Discord no longer accepts DISCORD_BOT_TOKEN.", 60)
+            case _, {"code": code} if code in PASSING:
+                raise RetryAfter(f"Discord refused for now (error {code}).", 60)
             case 503, _:
                 raise RetryAfter("Discord is unavailable.")
             case status, str() if 400 <= status < 500:

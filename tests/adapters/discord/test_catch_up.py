@@ -138,6 +138,23 @@ async def test_channels_that_refuse_do_not_hold_up_the_rest(emulator, inbox, ran
     assert channels_read(emulator)[0] == refusing
 
 
+async def test_a_refusal_from_in_front_of_discord_does_not_close_a_gap(emulator, inbox, ran_before, quick_retries):
+    for kind in (kinds := ["firewall", "cloudflare", "unrouted"]):
+        emulator.inject("history", kind, channel=(await emulator.mention(kind)).channel)
+    async with receiving(emulator, inbox):
+        assert {*texts(await inbox.received(3))} == {*kinds}
+
+
+async def test_catching_up_goes_on_after_a_global_rate_limit_that_outlasts_a_read(
+    emulator, inbox, ran_before, quick_retries, monkeypatch
+):
+    monkeypatch.setattr("adapters.discord.intake.READ_TIMEOUT", 1)
+    await emulator.mention("missed")
+    emulator.inject("history", "global_limit", seconds=2)
+    async with receiving(emulator, inbox):
+        assert texts(await inbox.received(1)) == ["missed"]
+
+
 async def test_a_servers_outage_is_caught_up_when_it_ends(emulator, adapter, inbox):
     emulator.gateway.set_server(up=False)
     await emulator.mention("missed")

@@ -32,6 +32,14 @@ async def test_a_new_process_tells_a_post_from_an_identical_earlier_one(emulator
         assert await adapter.find(second) == (emulator.posts[1].id if arrived else None)
 
 
+async def test_a_photo_is_found_though_discord_has_changed_its_size(emulator, adapter, message, tmp_path):
+    (path := tmp_path / "blob").write_bytes(b"\xff\xd8\xff\xe1\x00\x08Exif\x00\x00\xff\xd9")
+    photo = answer(message, File("Site.JPG", path, path.stat().st_size))
+    await die_during(adapter.send(photo), emulator.inject("upload", "hang_after"))
+    assert emulator.posts[0].files == {"Site.JPG": b"\xff\xd8\xff\xd9"}
+    assert await adapter.find(photo) == emulator.posts[0].id
+
+
 async def test_a_post_that_was_confirmed_is_found_without_asking(emulator, adapter, message):
     posted = await adapter.send(outgoing := answer(message))
     emulator.inject("history", "unavailable", times=10)
@@ -137,9 +145,15 @@ async def test_a_file_at_the_limit_is_taken_and_a_larger_one_is_named_as_too_lar
     assert "40005" in emulator.violations.pop()
 
 
-@pytest.mark.parametrize("kind", ["banned", "firewall"])
+@pytest.mark.parametrize("kind", ["banned", "firewall", "cloudflare", "paused"])
 async def test_an_answer_outlasts_a_block_in_front_of_discord(emulator, adapter, message, kind):
     emulator.inject("post", kind)
     with pytest.raises(RetryAfter) as raised:
         await adapter.send(answer(message))
     assert raised.value.seconds == 60
+
+
+async def test_opening_direct_conversations_too_fast_is_waited_out(emulator, adapter):
+    emulator.inject("direct", "too_many_dms")
+    with pytest.raises(RetryAfter):
+        await adapter.direct(emulator.user)

@@ -69,7 +69,14 @@ def checked_files(call):
         raise invalid("attachments", "Attachment data not found")
     if any(len(content) > MAX_FILE for _, content in files.values()):
         raise Refusal(413, 40005, "Request entity too large")
-    return {described.get(field, {}).get("filename") or name: data for field, (name, data) in files.items()}
+    return {described.get(field, {}).get("filename") or name: _stored(data) for field, (name, data) in files.items()}
+
+
+def _stored(content):
+    """Discord takes the EXIF data out of a JPEG."""
+    if not content.startswith(b"\xff\xd8\xff\xe1"):
+        return content
+    return content[:2] + content[4 + int.from_bytes(content[4:6]) :]
 
 
 def buttons_of(message):

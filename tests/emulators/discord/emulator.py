@@ -22,9 +22,9 @@ LONGEST = 4000
 
 
 class DiscordEmulator(Emulator):
-    """A Fault may also name the calls "thread", "delete", "user", "register", "acknowledge" and "gateway".
+    """A Fault may also name the calls "thread", "delete", "user", "register", "acknowledge", "direct" and "gateway".
 
-    Its `channel` covers threads too, and its kind may also be "banned" or "firewall".
+    Its `channel` covers threads too. `http.before` has further kinds.
     """
 
     platform = "discord"
@@ -58,7 +58,7 @@ class DiscordEmulator(Emulator):
             route("GET", "/guilds/{guild_id}", lambda _: world.bare_guild_json(), rate=(1000, 1)),
             route("GET", "/guilds/{guild_id}/channels", lambda _: world.guild_json()["channels"], rate=(1000, 1)),
             route("GET", "/guilds/{guild_id}/members/{user_id}", self._member_json, rate=(1000, 1)),
-            route("POST", "/users/@me/channels", self._open_direct),
+            route("POST", "/users/@me/channels", self._open_direct, fault=lambda _: "direct"),
             route("GET", "/oauth2/applications/@me", lambda _: world.application_json(), rate=(1000, 1)),
             route("GET", "/gateway/bot", self._gateway_json, fault=lambda _: "gateway"),
             *self.channels.routes(self.http),

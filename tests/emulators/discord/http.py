@@ -155,6 +155,8 @@ async def before(fault):
     match fault and fault.kind:
         case "rate_limit":
             raise too_fast(fault.seconds, "shared")
+        case "global_limit":
+            raise too_fast(fault.seconds, "global")
         case "unavailable":
             raise Refusal(503, 0, "503: Service Unavailable")
         case "forbidden":
@@ -166,6 +168,14 @@ async def before(fault):
             raise Refusal(429, 0, "You are being blocked from accessing our API temporarily.")
         case "firewall":
             raise web.HTTPForbidden(text="<html>Access denied</html>", content_type="text/html")
+        case "cloudflare":
+            raise Refusal(403, 40333, "internal network error")
+        case "paused":
+            raise Refusal(403, 40004, "Send messages has been temporarily disabled")
+        case "too_many_dms":
+            raise Refusal(400, 40003, "You are opening direct messages too fast")
+        case "unrouted":
+            raise web.HTTPNotFound(text="<html>Not found</html>", content_type="text/html")
         case "hang_before":
             await asyncio.Event().wait()
 
