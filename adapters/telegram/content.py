@@ -1,7 +1,6 @@
 """What one message holds, as a person would read it: its words, its file, and what it quotes."""
 
 import re
-from collections.abc import Iterator, Mapping
 
 from telegram import (
     ExternalReplyInfo,
@@ -15,9 +14,9 @@ from telegram import (
     User,
 )
 
+from adapters.telegram import rich
 from core.messages import Attachment, Sender
 
-_RICH_FIELDS = ("summary", "blocks", "items", "cells", "text", "expression", "caption")
 _COMMAND = re.compile(r"/(\w+(?:-\w+)*)(?:@(\w+))?")
 """Telegram's own entity ends at a hyphen, which the name of a skill may hold."""
 
@@ -57,23 +56,32 @@ def command_of(message: Message) -> tuple[str, str]:
 
 
 def _command(message: Message) -> re.Match[str] | None:
+    if message.forward_origin:
+        return None
+    if tree := rich.tree_of(message):
+        return _COMMAND.match(rich.words(tree)) if rich.starts_with_command(tree) else None
     starts = any(entity.type == MessageEntity.BOT_COMMAND and entity.offset == 0 for entity in entities_of(message))
-    return _COMMAND.match(message.text or message.caption or "") if starts and not message.forward_origin else None
+    return _COMMAND.match(message.text or message.caption or "") if starts else None
 
 
 def mentions(message: Message, bot: User) -> list[bool]:
     """For each mention in the message, whether it is of the bot."""
-    return [
+    if message.forward_origin:
+        return []
+    return rich.mentions(rich.tree_of(message), bot) + [
         _is_bot(entity, text, bot)
         for entity, text in entities_of(message).items()
-        if entity.type in (MessageEntity.MENTION, MessageEntity.TEXT_MENTION) and not message.forward_origin
+        if entity.type in (MessageEntity.MENTION, MessageEntity.TEXT_MENTION)
     ]
 
 
 def words_of(message: Message, *, without: User | None = None) -> str:
     """The text with hidden links shown. What is said to a bot is read `without` its name."""
-    if rich := message.api_kwargs.get("rich_message"):
-        return "".join(_rich_words(rich)).strip()
+    if tree := rich.tree_of(message):
+        text = rich.words(tree, without=without)
+        if without and (command := _command(message)):
+            return (_spelled(command) + text.removeprefix(command[0])).strip()
+        return text
     # Entities count UTF-16 units, which are two bytes here. Replacing from the end keeps earlier offsets true.
     units = bytearray((message.text or message.caption or described(message)).encode("utf-16-le"))
     untouched = len(units)
@@ -82,7 +90,7 @@ def words_of(message: Message, *, without: User | None = None) -> str:
         if end > untouched:
             continue
         if without and entity.type == MessageEntity.BOT_COMMAND and start == 0 and (command := _command(message)):
-            replacement = "" if command[1].lower() == "ask" else f"/{command[1].lower()}"
+            replacement = _spelled(command)
             end = min(len(command[0].encode("utf-16-le")), untouched)
         elif without and _is_bot(entity, text, without):
             replacement = ""
@@ -99,26 +107,14 @@ def words_of(message: Message, *, without: User | None = None) -> str:
     return units.decode("utf-16-le").strip()
 
 
+def _spelled(command: re.Match[str]) -> str:
+    return "" if command[1].lower() == "ask" else f"/{command[1].lower()}"
+
+
 def _is_bot(entity: MessageEntity, text: str, bot: User) -> bool:
     if entity.type == MessageEntity.MENTION:
         return text.lower() == bot.name.lower()
     return entity.type == MessageEntity.TEXT_MENTION and entity.user == bot
-
-
-def _rich_words(node: object, between: str = "") -> Iterator[str]:
-    """The SDK does not know rich messages yet, so they come as JSON."""
-    if isinstance(node, str):
-        yield node
-    elif isinstance(node, list):
-        for index, item in enumerate(node):
-            yield between if index else ""
-            yield from _rich_words(item, " | " if between else "")
-    elif isinstance(node, Mapping):
-        for index, name in enumerate(name for name in _RICH_FIELDS if name in node):
-            yield "\n" if index else ""
-            yield from _rich_words(node[name], "\n" if name in ("blocks", "items", "cells") else "")
-        if url := node.get("url"):
-            yield f" ({url})"
 
 
 def described(message: Message | ExternalReplyInfo) -> str:
@@ -144,7 +140,8 @@ def described(message: Message | ExternalReplyInfo) -> str:
 
 
 def files_of(message: Message | ExternalReplyInfo) -> tuple[Attachment, ...]:
-    """A message has at most one."""
+    """Only a rich message has more than one."""
+    number = f"-{message.message_id}" if message.message_id else ""
     sizes = message.photo or (message.live_photo and message.live_photo.photo) or ()
     for media, kind, suffix in (
         (message.document, "file", ""),
@@ -155,7 +152,6 @@ def files_of(message: Message | ExternalReplyInfo) -> tuple[Attachment, ...]:
         (message.video or message.animation, "video", ".mp4"),
     ):
         if media:
-            number = f"-{message.message_id}" if message.message_id else ""
             name = getattr(media, "file_name", None) or f"{kind}{number}{suffix}"
             return (Attachment(name, media.file_id, media.file_size, voice=kind == "voice"),)
-    return ()
+    return tuple(rich.files(rich.tree_of(message), number))

@@ -1,5 +1,6 @@
 """What the gateway should do about each of Telegram's errors."""
 
+import re
 from datetime import timedelta
 
 from telegram import error as sdk
@@ -11,6 +12,9 @@ from core.adapter import GiveUp, OutcomeUnknown, PlatformError, Reformat, Repost
 BAD_MARKUP = ("entities", "entity", "message is too long", "text is empty", "must be non-empty")
 GONE = ("message to edit not found", "message can't be edited", "message_id_invalid")
 UNCHANGED = ("message is not modified",)
+# What goes wrong between the Bot API server and Telegram's file storage comes back as a 400.
+PASSING = ("too many requests", "temporarily unavailable")
+FAULT = ("internal server error",)
 
 
 def says(error: sdk.TelegramError, phrases: tuple[str, ...]) -> bool:
@@ -18,7 +22,9 @@ def says(error: sdk.TelegramError, phrases: tuple[str, ...]) -> bool:
 
 
 def asked_wait(error: sdk.TelegramError) -> float | None:
-    """The seconds that a 429 named."""
+    """The seconds that a rate limit named."""
+    if isinstance(error, sdk.BadRequest) and (named := re.search(r"retry after ([0-9]+)", error.message)):
+        return int(named[1])
     if not isinstance(error, sdk.RetryAfter):
         return None
     wait = error.retry_after
@@ -29,6 +35,10 @@ def translate(error: sdk.TelegramError, *, formatted: bool = False) -> PlatformE
     match error:
         case sdk.RetryAfter() | NotSent():
             return RetryAfter(error.message, asked_wait(error))
+        case _ if says(error, PASSING):
+            return RetryAfter(error.message, asked_wait(error))
+        case _ if says(error, FAULT):
+            return OutcomeUnknown(error.message)
         case sdk.InvalidToken():
             # The message can still be delivered once the operator has set the new token.
             return RetryAfter("Telegram refused TELEGRAM_BOT_TOKEN")

@@ -21,6 +21,7 @@ CONNECT_SECONDS = 10
 REPLY_SECONDS = 30
 TRANSFER_SECONDS = 900  # 50 MB at 0.5 Mbit/s
 CHUNK_BYTES = 2**16
+JSON = "application/json"
 OPTIONAL = ("/sendRichMessage", "/sendMessageDraft", "/setMessageReaction")
 
 
@@ -86,11 +87,11 @@ class Transport(BaseRequest):
             raise NotSent("Telegram is unavailable (503)")
         if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
             raise NetworkError(f"Telegram had a fault ({status})")
-        if status == HTTPStatus.FORBIDDEN and response.content_type != "application/json":
-            raise NotSent("A server in front of Telegram refused the call (403)")
+        if status in (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS) and response.content_type != JSON:
+            raise NotSent(f"A server in front of Telegram refused the call ({status})")
         # The SDK takes this for a wrong token, which has a 401 once its shape is right. A proxy's page is taken at its
         # word only where the bot can do without the method.
-        if status == HTTPStatus.NOT_FOUND and (response.content_type == "application/json" or url in OPTIONAL):
+        if status == HTTPStatus.NOT_FOUND and (response.content_type == JSON or url in OPTIONAL):
             raise EndPointNotFound(f"The Bot API server has no method {url.lstrip('/')}")
         if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
             raise BadRequest("The file is too large")

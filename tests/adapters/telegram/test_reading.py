@@ -3,13 +3,14 @@
 import pytest
 
 from core.messages import Quote, Sender
-from tests.adapters.steps import download
+from tests.adapters.steps import chunks, download
 from tests.adapters.telegram.steps import accepted
 from tests.emulators.telegram.chats import BOT, COLLEAGUE, origin_of
 
 pytestmark = pytest.mark.usefixtures("adapter")
 
 AS_BOT = str(BOT["id"])
+FORWARDED = origin_of({"from": COLLEAGUE, "date": 1})
 
 
 @pytest.mark.parametrize(
@@ -211,6 +212,33 @@ async def test_a_rich_message_is_read_as_lines(telegram, inbox):
     telegram.say(telegram.private(), rich_message={"blocks": [intro, {"type": "table", "cells": cells}]})
     [message] = await inbox.received(1)
     assert message.text == "See this (https://example.com/)\nCity | Sum\nOslo | 12"
+
+
+def paragraph(*text):
+    return {"type": "paragraph", "text": list(text)}
+
+
+async def test_a_rich_message_addresses_the_bot_as_a_plain_one_does(telegram, inbox):
+    steps = [{"label": f"{number}.", "blocks": [paragraph(step)]} for number, step in enumerate(["sum", "plot"], 1)]
+    mention = {"type": "mention", "text": telegram.handle, "username": BOT["username"]}
+    command = {"type": "bot_command", "text": f"/ask{telegram.handle}", "bot_command": f"ask{telegram.handle}"}
+    picked = {"type": "text_mention", "text": "Hartline", "user": BOT}
+    colleague = {"type": "text_mention", "text": "Colleague", "user": COLLEAGUE}
+    for call in (colleague, {"type": "bold", "text": mention}, picked, command):
+        blocks = [paragraph(call, " do this:"), {"type": "list", "items": steps}]
+        telegram.say(telegram.group(), rich_message={"blocks": blocks})
+    telegram.say(telegram.group(), rich_message={"blocks": [paragraph(mention)]}, forward_origin=FORWARDED)
+    messages = await accepted(telegram, inbox)
+    assert [(message.text, message.to_others) for message in messages] == [("do this:\n1. sum\n2. plot", False)] * 3
+    assert inbox.offered[0].to_others
+
+
+async def test_the_pictures_in_a_rich_message_are_its_files(telegram, adapter, inbox):
+    photos = [{"type": "photo", "photo": telegram._sizes(content)} for content in (b"one", b"two")]
+    telegram.say(telegram.private(), rich_message={"blocks": [{"type": "collage", "blocks": photos}]})
+    [message] = await inbox.received(1)
+    files = {file.name: b"".join(await chunks(adapter, file)) for file in message.attachments}
+    assert files == {"photo-1.jpg": b"one", "photo-1-2.jpg": b"two"}
 
 
 async def test_a_forward_is_anothers_words_and_neither_commands_nor_addresses_the_bot(telegram, inbox):

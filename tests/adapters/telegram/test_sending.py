@@ -166,6 +166,23 @@ async def test_a_login_page_is_not_taken_for_the_file_but_a_web_page_that_was_se
     assert b"".join(await chunks(adapter, page)) == b"<html>mine</html>"
 
 
+async def test_a_file_that_telegram_could_not_fetch_just_now_is_asked_for_again(telegram, adapter):
+    telegram.unreachable.add(file_id := telegram.store(b"1")["file_id"])
+    with pytest.raises(RetryAfter):
+        await chunks(adapter, Attachment("a", file_id))
+
+
+async def test_a_file_is_not_given_up_over_a_rate_limit_or_a_fault_that_comes_as_a_400(telegram, adapter, tmp_path):
+    message = to_room(telegram.private(), file(tmp_path, b"1"))
+    telegram.inject("upload", "upload_flood", seconds=8)
+    with pytest.raises(RetryAfter) as raised:
+        await adapter.send(message)
+    assert raised.value.seconds == 8
+    telegram.inject("upload", "upload_fault")
+    with pytest.raises(OutcomeUnknown):
+        await adapter.send(message)
+
+
 async def test_a_download_cut_short_is_tried_again(telegram, adapter):
     telegram.inject("download", "drop")
     with pytest.raises(RetryAfter):
@@ -228,7 +245,7 @@ async def test_the_rates_allow_a_burst_that_telegram_takes_and_hold_groups_to_tw
         assert min(60 * rate.calls / rate.seconds for rate in adapter.rates(message.conversation, "edit")) == per_minute
 
 
-@pytest.mark.parametrize(("kind", "remedy"), [("bad_link", Reformat), ("403", RetryAfter)])
+@pytest.mark.parametrize(("kind", "remedy"), [("bad_link", Reformat), ("403", RetryAfter), ("429", RetryAfter)])
 async def test_an_answer_is_not_given_up_over_a_link_or_a_firewalls_page(telegram, adapter, kind, remedy):
     telegram.inject("post", kind)
     with pytest.raises(remedy):

@@ -75,6 +75,8 @@ class BotApi(Posting, Gestures, Emulator):
         self.webhook = Webhook(self)
         self.rooms = {}
         self.files = {}
+        self.unreachable = set()
+        """The ids of files that the server cannot get from Telegram's storage just now."""
         self.updates = Updates()
         self.exchanges = []
         """(method, arguments, result) for each call that succeeded."""
@@ -133,6 +135,11 @@ class BotApi(Posting, Gestures, Emulator):
                 raise refused("can't parse entities: Unexpected end tag at byte offset 0")
             case "bad_link":
                 raise refused("wrong message entity: wrong URL host")
+            case "upload_flood":
+                # What goes wrong while the server passes a file on comes back as a 400, with no parameters.
+                raise refused(f"too Many Requests: retry after {fault.seconds}")
+            case "upload_fault":
+                raise refused("internal Server Error during file upload")
             case "slow":
                 await asyncio.sleep(fault.seconds)
             case "login_page":
@@ -187,6 +194,8 @@ class BotApi(Posting, Gestures, Emulator):
     def _get_file(self, file_id=""):
         if file_id not in self.files:
             raise refused("invalid file_id")
+        if file_id in self.unreachable:
+            raise refused("wrong file_id or the file is temporarily unavailable")
         if len(self.files[file_id]) > MAX_DOWNLOAD_BYTES:
             raise refused("file is too big")
         self._paths[path := f"documents/file_{len(self._paths)}"] = content = self.files[file_id]
