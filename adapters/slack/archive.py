@@ -10,7 +10,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from adapters.slack.api import Api
 from adapters.slack.directory import Directory, Person, next_cursor
 from adapters.slack.errors import Refused, attempting
-from adapters.slack.incoming import SLACKBOT, is_person, thread_of
+from adapters.slack.incoming import SLACK_ITSELF, is_person, thread_of
 from adapters.slack.names import Names
 from adapters.slack.payloads import WRITTEN, Post, read_post
 from adapters.slack.words import boxed, readable, unlabelled_ids, written
@@ -167,4 +167,4 @@ def _app(post: Post) -> str | None:
 
 
 def _is_bots(post: Post) -> bool:
-    return post.bot_id is not None or post.author == SLACKBOT
+    return post.bot_id is not None or post.author in SLACK_ITSELF
