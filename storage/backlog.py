@@ -24,7 +24,7 @@ _PILES: dict[Pile, str] = {
     "unsent": (
         f"SELECT {_PLATFORM} AS platform, coalesce(sent_at, created_at) AS since FROM outbox"
         " WHERE state IN ('pending', 'sending')"
-        " AND (kind = 'text' OR message_id IS NULL AND kind NOT IN ('card', 'preview', 'discarded'))"
+        " AND (kind = 'text' OR message_id IS NULL AND kind NOT IN ('card', 'preview', 'discarded', 'queued'))"
     ),
     "undelivered": (
         f"SELECT {_PLATFORM} AS platform, created_at AS since FROM outbox"

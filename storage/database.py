@@ -19,6 +19,7 @@ from storage.anonymising import Identity
 from storage.approvals import Allowances, Approvals
 from storage.audit import Audit
 from storage.backlog import Backlog
+from storage.waitlist import Waitlist
 from storage.children import Children
 from storage.clock import ServerClock
 from storage.condition import Condition, condition_of
@@ -101,6 +102,7 @@ class Work:
         self.thread_list = ThreadList(connection, now)
         self.traces = Traces(connection, now)
         self.transcript = Transcript(connection, now)
+        self.waitlist = Waitlist(connection, now)
         self.web_runs = WebRuns(connection, now)
         self.undelivered = Undelivered(connection, now)
         self.web_threads = WebThreads(connection, now)

@@ -104,6 +104,7 @@ class Outbox(Queries):
             "posted": c.message_id.is_not(None),
             "in_line": in_line,
             "interim": and_(c.kind.in_(["card", "preview"]), going),
+            "principal": select(runs.c.principal).where(runs.c.id == c.run_id).scalar_subquery(),
         }
         columns = (c.id, c.conversation_id, c.kind, c.not_before, c.streaming, c.sent_at)
         query = (

@@ -6,10 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 Json = dict[str, Any]
 Ending = Literal["done", "failed", "stopped"]
-PartKind = Literal["text", "file", "card", "question", "answered", "preview", "discarded", "fetch", "panel", "headline"]
+PartKind = Literal["text", "file", "card", "question", "answered", "preview", "discarded", "fetch", "panel", "headline", "queued"]
 """A question becomes answered. A preview becomes the answer's first text, or is discarded. A fetch adds files.
 
 A panel is a text whose buttons keep working. A headline holds the parts that will follow in its thread.
+The notice that a request is queued keeps no place in line, and is dropped once it is untrue.
 """
 InboxState = Literal["pending", "taken", "read", "overheard", "noted", "obeyed", "refused", "withdrawn"]
 ScheduleState = Literal["active", "paused", "ended", "deleted"]
@@ -279,6 +280,8 @@ class Head:
     """It is part of an answer, which keeps its order."""
     interim: bool
     """It shows a run that is still going, so a later state will replace it."""
+    principal: str | None
+    """Whose run it is of."""
     not_before: float
     sent_at: float | None
 

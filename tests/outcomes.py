@@ -1,5 +1,6 @@
 """Reading an emulator's posts as a person would."""
 
+from core.gateway.waitlist import QUEUED
 from core.messages import REPEAT_MARK
 
 
@@ -9,7 +10,7 @@ def is_card(post):
 
 
 def answers(emulator, chat):
-    return [post for post in emulator.posts_in(chat) if not (is_card(post) or post.streaming)]
+    return [post for post in emulator.posts_in(chat) if not (is_card(post) or post.streaming or post.text == QUEUED)]
 
 
 def assert_once(posts):

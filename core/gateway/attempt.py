@@ -97,6 +97,11 @@ class Attempt:
 
     async def _call(self) -> bool:
         """Bring the platform in line with the row, noting in it what is learned. False if nothing is left to show."""
+        if self.row.kind == "queued":
+            async with self.database.read() as work:
+                # A second copy would be worse than none.
+                if self.row.unsure or not await work.waitlist.holds(self.row.conversation_id):
+                    return False
         if self.conversation.account == TO_PERSON and isinstance(self.adapter, Channels):
             self.conversation = await self.adapter.direct(self.conversation.channel)
         if self.row.kind == "file" and await asyncio.to_thread(self._holds_a_secret):
@@ -168,6 +173,9 @@ class Attempt:
         match error:
             case RetryAfter():
                 row, wait = replace(row, failures=row.failures + 1), error.seconds or backoff(row.failures, longest=15)
+            case _ if row.kind == "queued":
+                await work.outbox.close(row, "dropped", reason)
+                return
             case OutcomeUnknown() if row.doubts < MAX_DOUBTS.get(row.kind, OTHER_DOUBTS):
                 wait = backoff(2 * row.doubts, longest=240)
                 row = replace(row, doubts=row.doubts + 1, unsure=row.message_id is None)

@@ -13,6 +13,7 @@ from core.gateway import pacing
 from core.gateway.attempt import Attempt
 from core.gateway.leases import Leases
 from core.gateway.pacing import Pacer
+from core.gateway.rota import Rota
 from core.gateway.signals import Signals
 from core.gateway.thread_files import Fetcher
 from core.messages import Conversation
@@ -54,6 +55,7 @@ class Delivery:
         self._leases = leases
         self._signals = signals
         self._sending: dict[asyncio.Task[None], Head] = {}
+        self._rota = Rota()
         for adapter in adapters:
             counts.expect_platform(adapter.platform)
 
@@ -94,7 +96,9 @@ class Delivery:
         busy = {head.conversation_id for head in in_flight if self._holds_the_line(head)}
         started = {head.id for head in in_flight}
         due, waits = [], [math.inf]
-        for head, rates in sorted(((head, self._rates(head)) for head in heads), key=lambda pair: _rank(*pair)):
+        places = self._rota.places(_whose(head) for head in heads if head.in_line)
+        rated = ((head, self._rates(head)) for head in heads)
+        for head, rates in sorted(rated, key=lambda pair: _rank(*pair, places)):
             platform = head.address.platform
             if head.id in started or head.conversation_id in busy or not room[platform]:
                 continue
@@ -111,6 +115,8 @@ class Delivery:
             busy.add(head.conversation_id)
             room[platform] -= 1
             due.append((head, taken))
+            if head.in_line:
+                self._rota.served(_whose(head))
         if due:
             await self._start(due)
         for pacer in self._pacers.values():
@@ -171,9 +177,15 @@ def _actions(head: Head) -> list[Action]:
 
 
 def _share(head: Head) -> float:
-    return 1.0 if head.in_line else pacing.PROGRESS_SHARE if head.interim else pacing.CLOSING_SHARE
+    is_progress = head.interim or head.kind == "queued"
+    return 1.0 if head.in_line else pacing.PROGRESS_SHARE if is_progress else pacing.CLOSING_SHARE
 
 
-def _rank(head: Head, rates: Sequence[Rate]) -> tuple[float, float]:
-    """Where there are rates to compete for: answers, then last states, then the progress that has waited longest."""
-    return (-_share(head), 0 if head.in_line else head.sent_at or 0) if rates else (-1.0, 0)
+def _whose(head: Head) -> str:
+    """The replies to a channel's commands take their turns as one person."""
+    return head.principal or head.address.place
+
+
+def _rank(head: Head, rates: Sequence[Rate], places: Mapping[str, int]) -> tuple[float, float]:
+    """Where there are rates to compete for: answers in turn, then last states, then the progress that waited most."""
+    return (-_share(head), places[_whose(head)] if head.in_line else head.sent_at or 0) if rates else (-1.0, 0)

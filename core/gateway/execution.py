@@ -53,7 +53,7 @@ class Execution:
 
     async def __call__(self, run: Run) -> Ended:
         adapter = self.adapters[run.address.platform]
-        self.signs.heard(run.conversation_id, run.address, run.reply_to)
+        self.signs.begun(run.conversation_id, run.address, run.reply_to)
         streams = isinstance(adapter, Streaming) and adapter.streams(Conversation(*run.address), run.reply_to)
         previews = Previews(self.database, run, self.signals, adapter.limits.preview_every)
         if self.current.settings().moderates("output"):

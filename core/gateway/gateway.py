@@ -22,6 +22,7 @@ from core.gateway.signs import Signs
 from core.gateway.stopping import stop
 from core.gateway.thread_files import Fetcher
 from core.gateway.vitals import Vitals
+from core.gateway.waitlist import Waitlist
 from core.gateway.worker import Worker
 from core.knowledge.bank import Bank
 from core.memory.learning import Learner
@@ -125,7 +126,8 @@ class Gateway:
         async def execute(run: Run) -> None:
             await observing.run(run, unattended if run.is_scheduled else attended)
 
-        worker = Worker(self.database, self._leases, self.signals, execute, capacity)
+        waitlist = Waitlist(self.database, by_platform, self.signals)
+        worker = Worker(self.database, self._leases, self.signals, execute, capacity, waitlist)
         try:
             await worker.work(Scope(tuple(by_platform), account))
         finally:

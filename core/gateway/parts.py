@@ -78,7 +78,7 @@ def load(adapter: Adapter, row: OutboxRow, blobs: Blobs) -> Part:
     match row.kind:
         case "text" | "panel" if "body" not in row.payload:
             return next(part for part in adapter.render(row.payload["markdown"]) if isinstance(part, Text))
-        case "text" | "question" | "answered" | "panel" | "headline":
+        case "text" | "question" | "answered" | "panel" | "headline" | "queued":
             return Text(row.payload["body"], row.payload["plain"], row.payload.get("rich", ""))
         case "file":
             return File(row.payload["name"], blobs.path(row.payload["digest"]), row.payload["size"])

@@ -21,6 +21,8 @@ log = structlog.get_logger()
 POLL_SECONDS = 1.0
 RECHECK_SECONDS = 0.25
 ATTEMPTS = 6
+MOST_SIGNS = 250
+"""Each is a task that renews it. Past this many, a message gets its sign when its run starts."""
 
 
 @dataclass
@@ -44,6 +46,10 @@ class Signs:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def heard(self, conversation_id: int, address: Address, message_id: str, *, part_of_many: bool = False) -> None:
+        if len(self._tasks) < MOST_SIGNS:
+            self.begun(conversation_id, address, message_id, part_of_many=part_of_many)
+
+    def begun(self, conversation_id: int, address: Address, message_id: str, *, part_of_many: bool = False) -> None:
         adapter = self._adapters.get(address.platform)
         if not isinstance(adapter, Signalling) or address.platform in self._elsewhere:
             return
@@ -77,7 +83,7 @@ class Signs:
         """Go on with the signs that another process may have left."""
         with suppress(StorageUnavailable):
             async with self._database.read() as work:
-                for row in await work.inbox.unanswered(Scope(tuple(platforms))):
+                for row in (await work.inbox.unanswered(Scope(tuple(platforms))))[:MOST_SIGNS]:
                     conversation = await work.conversations.get(row.conversation_id)
                     self.heard(conversation.id, conversation.address, row.message_id)
 

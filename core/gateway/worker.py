@@ -2,13 +2,15 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 import structlog
 
 from core.gateway.leases import Leases
+from core.gateway.rota import Rota
 from core.gateway.signals import IDLE_SECONDS, Signals
+from core.gateway.waitlist import Waitlist
 from storage.database import LEASE_SECONDS, Database
 from storage.records import LeaseLost, Run, Scope, StorageUnavailable, Waiting
 
@@ -19,8 +21,10 @@ SUSPECT_AFTER = 5
 """Runs with this many crashes go one at a time until they get further, so that only the one at fault is failed."""
 
 
-def choose(waiting: Sequence[Waiting], running: Iterable[Run], room: int, *, suspect_is_running: bool) -> list[Waiting]:
-    """Fill the room fairly: whoever has the fewest runs goes first, and among equals the oldest."""
+def choose(
+    waiting: Sequence[Waiting], running: Iterable[Run], room: int, places: Mapping[str, int], *, suspect_is_running: bool
+) -> list[Waiting]:
+    """Fill the room fairly: whoever has the fewest runs goes first, then interrupted work, then people in turn."""
     load = Counter(run.principal for run in running)
     ranked = []
     for work in waiting:
@@ -28,7 +32,7 @@ def choose(waiting: Sequence[Waiting], running: Iterable[Run], room: int, *, sus
             if suspect_is_running:
                 continue
             suspect_is_running = True
-        ranked.append((load[work.principal], work))
+        ranked.append(((load[work.principal], work.run_id is None, places[work.principal]), work))
         load[work.principal] += 1
     return [work for _, work in sorted(ranked, key=lambda pair: pair[0])[:room]]
 
@@ -41,12 +45,15 @@ class Worker:
         signals: Signals,
         execute: Callable[[Run], Awaitable[None]],
         capacity: Callable[[], int],
+        waitlist: Waitlist,
     ) -> None:
         self._database = database
         self._leases = leases
         self._signals = signals
         self._execute = execute
         self._capacity = capacity
+        self._waitlist = waitlist
+        self._rota = Rota()
         self._running: dict[asyncio.Task[None], Run] = {}
 
     async def work(self, scope: Scope) -> None:
@@ -54,6 +61,8 @@ class Worker:
             # The heartbeat reports an unavailable database.
             with suppress(StorageUnavailable):
                 await self._claim(scope)
+                if len(self._running) >= self._capacity():
+                    await self._waitlist.tell()
             await self._signals.work.wait(IDLE_SECONDS)
 
     async def drain(self, grace: float) -> None:
@@ -82,11 +91,13 @@ class Worker:
             ]
             suspects = any(each.crashes >= SUSPECT_AFTER for each in waiting)
             suspect_is_running = suspects and await work.runs.most_crashes_running() >= SUSPECT_AFTER
-        if not (chosen := choose(waiting, self._running.values(), room, suspect_is_running=suspect_is_running)):
+        places = self._rota.places(each.principal for each in waiting)
+        if not (chosen := choose(waiting, self._running.values(), room, places, suspect_is_running=suspect_is_running)):
             return
         async with self._database.write() as work:
             claimed = [await work.runs.claim(each, self._leases.owner, LEASE_SECONDS) for each in chosen]
         for run in filter(None, claimed):
+            self._rota.served(run.principal)
             task = asyncio.create_task(self._attend(run), name=f"run-{run.id}")
             self._running[task], self._leases.runs[run.id] = run, task
             task.add_done_callback(self._forget)
