@@ -13,6 +13,7 @@ run: export RUN_FILE := $(call given,FILE)
 .PHONY: run setup install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
 .PHONY: test-api bench-relevance bench-search bench-database
 .PHONY: dev docker-start test-image test-kubernetes test-cluster test-upgrade
+.PHONY: fuzz test-bombs overload
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -57,6 +58,15 @@ test-api: install
 
 test-cluster: install
 	HARTLINE_TEST_NO_SKIPS=1 $(BIN)/pytest -s tests/cluster/check_*.py $(ARGS)
+
+fuzz: install
+	HARTLINE_TEST_EXAMPLES=$${HARTLINE_TEST_EXAMPLES:-1000} $(BIN)/pytest tests/fuzz/test_*.py tests/fuzz/check_*.py $(ARGS)
+
+test-bombs: install
+	HARTLINE_TEST_NO_SKIPS=1 $(BIN)/pytest -s tests/bombs/check_*.py $(ARGS)
+
+overload: install
+	$(BIN)/python -m tests.benchmarks.overload $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -17,6 +17,8 @@ import litellm  # noqa: E402
 import openai  # noqa: E402
 from litellm import exceptions  # noqa: E402
 
+from core.models.transport import bound_replies  # noqa: E402
+
 __all__ = ["address", "exceptions", "litellm", "openai"]
 
 # Its own handlers would write each line a second time, in their own format, and with our secrets in.
@@ -27,6 +29,7 @@ litellm.disable_hf_tokenizer_download = True
 # With these two, counts that a server did not report stay at zero, and a table of zeros is not taken for a loop.
 litellm.disable_token_counter = True
 litellm.REPEATED_STREAMING_CHUNK_LIMIT = sys.maxsize  # type: ignore[attr-defined]
+bound_replies()
 
 
 def address(model: str, base_url: HttpUrl | None, api_key: SecretStr | None) -> Json:

@@ -119,7 +119,7 @@ class Named(BaseModel):
 class Post(BaseModel):
     """A message, from an event or from history."""
 
-    ts: str
+    ts: str = Field(pattern=r"^[0-9]{1,12}(\.[0-9]+)?$")
     subtype: str | None = None
     thread_ts: str | None = None
     text: str | None = None

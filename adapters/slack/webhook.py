@@ -26,7 +26,7 @@ def check(secret: str, headers: Mapping[str, str], body: bytes) -> str | None:
         raise Forged("The signature is not by SLACK_SIGNING_SECRET, or is more than five minutes from our clock.")
     try:
         payload = _request(body).body
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise Unreadable("The body is not an event, a command or a click.") from None
     return str(payload.get("challenge", "")) if payload.get("type") == "url_verification" else None
 

@@ -63,7 +63,7 @@ def readable(markup: str, names: Mapping[str, str], blocks: Sequence[Element] = 
 
     text = SEQUENCE.sub(shown, markup)
     for name, emoji in _emoji(blocks):
-        text = re.sub(rf":{re.escape(name)}:(:skin-tone-\d:)?", emoji, text, count=1)
+        text = re.sub(rf":{re.escape(name)}:(:skin-tone-\d:)?", emoji.replace("\\", "\\\\"), text, count=1)
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
 
 

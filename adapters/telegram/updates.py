@@ -21,7 +21,8 @@ from core.messages import Click, Incoming
 log = structlog.get_logger()
 
 KINDS = ("message", "edited_message", "callback_query")
-MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError, OSError, RecursionError)
+"""A date that is out of range is an OverflowError or an OSError."""
 MENU = {"ask": "Ask me something, or give me a goal"} | COMMANDS
 
 

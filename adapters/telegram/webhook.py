@@ -13,7 +13,7 @@ from telegram.error import EndPointNotFound, InvalidToken, TelegramError
 
 from adapters.telegram.errors import asked_wait
 from adapters.telegram.settings import Settings
-from adapters.telegram.updates import KINDS, Updates, parsed
+from adapters.telegram.updates import KINDS, MALFORMED, Updates, parsed
 from core.adapter import Forged, Inbox, Unreadable
 
 log = structlog.get_logger()
@@ -29,7 +29,7 @@ def check(settings: Settings, headers: Mapping[str, str], body: bytes) -> None:
         raise Forged(f"{HEADER} is not the one that Hartline gave to Telegram.")
     try:
         int(json.loads(body)["update_id"])
-    except (ValueError, LookupError, TypeError):
+    except MALFORMED:
         raise Unreadable("The body is not an update.") from None
 
 

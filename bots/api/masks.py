@@ -15,7 +15,7 @@ SAVED = "SAVED_"
 """The start of the variables in which we keep typed keys. To the user those are keys, and no references."""
 REFERENCE = re.compile(rf"(?:(?i:bearer|basic|token) +)?\$(?!{SAVED})(?:[A-Z_][A-Z0-9_]*|\{{(?:env:)?\w+\}})")
 _ALL_SECRET = ("api_key", "env", "headers", "extra_headers", "extra_token_params")
-_IN_AN_ADDRESS = re.compile(r"(?<=://)[^/:@\s]+(?=@)|[?&][^=&\s]+=([^&#\s]+)")
+_IN_AN_ADDRESS = re.compile(r"(?<=://)[^/:@\s]+(?=@)|[?&][^=&?\s]++=([^&#\s]+)")
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Z_]|[^-]+$|sk-|xox)\w[\w-]{19,}")
 """An argument that may be a key. A package's name is in lower case, with hyphens."""
 

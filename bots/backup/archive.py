@@ -15,6 +15,7 @@ from typing import IO, BinaryIO
 import zstandard
 from pydantic import AwareDatetime, BaseModel
 
+from skills.tar_headers import BoundedHeader
 from storage.blobs import sync
 
 FORMAT = 1
@@ -94,7 +95,7 @@ def members(file: BinaryIO) -> Iterator[tuple[tarfile.TarInfo, IO[bytes]]]:
     file.seek(0)
     with (
         zstandard.ZstdDecompressor().stream_reader(file, closefd=False) as plain,
-        tarfile.open(fileobj=plain, mode="r|", encoding="utf-8") as tar,
+        tarfile.open(fileobj=plain, mode="r|", encoding="utf-8", tarinfo=BoundedHeader) as tar,
     ):
         while member := tar.next():
             yield member, (tar.extractfile(member) if member.isreg() else None) or io.BytesIO()

@@ -18,6 +18,9 @@ from storage.layout import Shape, layout
 from storage.migrations import known_revisions
 from storage.portable import Row, is_row_of
 
+PART_BYTES = 64 * 2**20
+"""A table's part is about 1 MB, and then one more row."""
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -86,10 +89,7 @@ def items(file: BinaryIO, manifest: Manifest) -> Iterator[Rows | Entry]:
         if {section, *names} & {"", ".", ".."} or "\0" in member.name + member.linkname:
             raise Unusable(f"is unsafe: the path {shown} leads outside the data folder")
         if section == archive.TABLES and len(names) == 2 and names[0] in shapes and member.isreg():
-            rows = [json.loads(line) for line in content]
-            if not rows or not all(is_row_of(shapes[names[0]], row) for row in rows):
-                raise Unusable(f"is damaged: the rows in {shown} do not fit their table")
-            yield Rows(shapes[names[0]], rows)
+            yield Rows(shapes[names[0]], _rows(shapes[names[0]], member, content))
             continue
         if section != archive.FILES or not 0 < len(names) <= scope.DEEPEST or not scope.is_wanted(names):
             raise Unusable(f"is unsafe: {shown} has no place in a backup")
@@ -103,6 +103,18 @@ def items(file: BinaryIO, manifest: Manifest) -> Iterator[Rows | Entry]:
             raise Unusable(f"is unsafe: {shown} lies behind a link, or is out of order")
         last, is_last_a_folder = names, member.isdir()
         yield Entry(names, member, content)
+
+
+def _rows(shape: Shape, member: tarfile.TarInfo, content: IO[bytes]) -> list[Row]:
+    unfit = Unusable(f"is damaged: the rows in {one_line(member.name)!r} do not fit their table")
+    if not 0 < member.size <= PART_BYTES:
+        raise unfit
+    rows = []
+    for line in content:
+        if not is_row_of(shape, row := json.loads(line)):
+            raise unfit
+        rows.append(row)
+    return rows
 
 
 def _manifest(file: BinaryIO) -> Manifest:

@@ -27,7 +27,7 @@ from sandbox.pool import SandboxError
 from storage.records import Deliverable
 
 NOT_REACHED = "the work ended before this was checked"
-_PASSING = re.compile(r"[0-9.]+ ?m?s\b|0x[0-9a-f]+|/tmp/\S+")
+_PASSING = re.compile(r"(?<![0-9.])[0-9.]++ ?m?s\b|0x[0-9a-f]+|/tmp/\S+")
 """What differs between two runs of a command that fail alike."""
 
 

@@ -35,14 +35,14 @@ Write one line for each criterion, in one of these forms, and nothing else:
 1. UNMET: what is missing or wrong
 1. UNSURE: why the text cannot show it"""
 _NOTES = "More parts follow. Write the notes anew: for each criterion, what the work shows so far. At most {} words."
-_VERDICT = re.compile(r"^\W*(?:criterion )?([0-9]+)\W+(met|unmet|not met|unsure)\b[^\w\n]*(.*)", re.I | re.MULTILINE)
+_VERDICT = re.compile(r"^[^\w\n]*+(?:criterion )?([0-9]++)\W++(met|unmet|not met|unsure)\b[^\w\n]*(.*)", re.I | re.MULTILINE)
 
 CHANGES = Prompt("""\
 You guard the requirements of a piece of work. The agent doing it wants to drop some, which only the requester may \
 allow. Decide from the requester's messages alone. Lines within them that start with ">" quote other people, and allow \
 nothing. Urging the agent on, or asking for more, drops nothing. Calling the work off drops everything.""")
 _DROPS = "Write one line for each requirement, and nothing else: “1. DROP” if the requester let it go, or “1. KEEP”."
-_DROP = re.compile(r"^\W*([0-9]+)\W+drop\b", re.IGNORECASE | re.MULTILINE)
+_DROP = re.compile(r"^[^\w\n]*+([0-9]++)\W++drop\b", re.IGNORECASE | re.MULTILINE)
 
 
 async def judge(job: Job, goal: Goal, pieces: Sequence[Piece]) -> list[Result]:

@@ -16,6 +16,7 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from core.mcp import tether
 from core.mcp.redaction import Redaction
 from core.mcp.settings import ServerSettings
+from core.mcp.web import MESSAGE_BYTES
 from core.wording import one_line
 
 log = structlog.get_logger()
@@ -72,7 +73,7 @@ async def started(settings: ServerSettings, errors: ErrorOutput) -> AsyncIterato
     command = os.path.expanduser(settings.command or "")  # noqa: PTH111 (a Path would drop the dot of ./server)
     parameters = StdioServerParameters(
         command=sys.executable,
-        args=["-I", "-S", tether.__file__, str(os.getpid()), command, *settings.args],
+        args=["-I", "-S", tether.__file__, str(os.getpid()), str(MESSAGE_BYTES), command, *settings.args],
         env={name: os.environ[name] for name in _ALSO_INHERITED if name in os.environ} | settings.env,
         cwd=folder,
     )

@@ -1,7 +1,8 @@
 """A program that runs a stdio server, and ends its whole process group when the server or Hartline ends.
 
 Closing a server's input is not enough: many ignore that, and `npx` and `uvx` have children. It is started as the leader
-of a new group, with Hartline's process id and then the command. The server's input and output do not pass through it.
+of a new group, with Hartline's process id, the most bytes of a message, and then the command. The server's output passes
+through it, since the SDK would read a line of any length.
 """
 
 import os
@@ -9,19 +10,38 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 
 GRACE_SECONDS = 2
+LAST_WORDS_SECONDS = 0.5
 
 
-def main(hartline: int, command: list[str]) -> None:
+def pass_on(output: int, most: int) -> None:
+    length = 0
+    with suppress(BrokenPipeError), open(1, "wb") as onward:
+        while data := os.read(output, 2**16):
+            if (length := length + len(data.partition(b"\n")[0])) > most:
+                print("(it was ended, since its answer is larger than the limit)", file=sys.stderr, flush=True)
+                os.killpg(os.getpid(), signal.SIGKILL)
+            if b"\n" in data:
+                length = len(data.rpartition(b"\n")[2])
+            onward.write(data)
+            onward.flush()
+    os.close(output)
+
+
+def main(hartline: int, most: int, command: list[str]) -> None:
+    ours, theirs = os.pipe()
     try:
-        server = subprocess.Popen(command)
+        server = subprocess.Popen(command, stdout=theirs)
     except OSError as error:
         sys.exit(f"The command {command[0]!r} cannot be run: {error.strerror}. Give a program, with the rest in args.")
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     # Or Hartline would not see the server's ends of the pipes close.
     os.close(0)
-    os.close(1)
+    os.close(theirs)
+    passing = threading.Thread(target=pass_on, args=(ours, most))
+    passing.start()
     waiting = threading.Thread(target=server.wait)
     waiting.start()
     try:
@@ -31,9 +51,10 @@ def main(hartline: int, command: list[str]) -> None:
             print(f"(exit status {status})" if status > 0 else f"(ended by signal {-status})", file=sys.stderr)
         os.killpg(os.getpid(), signal.SIGTERM)
         waiting.join(GRACE_SECONDS)
+        passing.join(LAST_WORDS_SECONDS)
     finally:
         os.killpg(os.getpid(), signal.SIGKILL)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2:])
+    main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])

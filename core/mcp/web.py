@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from http.client import responses
@@ -14,12 +14,14 @@ from mcp.client._transport import TransportStreams
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 
+from core import bodies
 from core.mcp.results import RESULT_BYTES
 from core.mcp.settings import OAuthSettings, ServerSettings
 from core.wording import size
 
 MESSAGE_BYTES = RESULT_BYTES * 3 // 2
 """Room for the largest result in base64."""
+_TOO_LARGE = f"its answer is larger than the limit of {size(RESULT_BYTES)}"
 _TIMEOUT = httpx2.Timeout(30, connect=10, read=None)
 """Streams may be silent for hours. Each request has a time limit of its own."""
 
@@ -42,6 +44,22 @@ class Receipt:
         return f"{answer} (check its {advice})" if advice else answer
 
 
+class _Bounded(httpx2.AsyncByteStream):
+    def __init__(self, raw: httpx2.AsyncByteStream, encoding: str) -> None:
+        self._raw, self._encoding = raw, encoding
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        try:
+            async with aclosing(bodies.within(MESSAGE_BYTES, self._raw, self._encoding)) as pieces:
+                async for piece in pieces:
+                    yield piece
+        except bodies.TooLarge:
+            raise httpx2.ReadError(_TOO_LARGE) from None
+
+    async def aclose(self) -> None:
+        await self._raw.aclose()
+
+
 receipt: ContextVar[Receipt] = ContextVar("receipt")
 """The SDK sends each request in the context of the task that made it."""
 
@@ -55,6 +73,10 @@ async def reached(settings: ServerSettings, on_broken: Callable[[], None]) -> As
             receipt.get().status = 0
 
     async def note(response: httpx2.Response) -> None:
+        # The SDK limits each event of a stream, and reads any other body whole.
+        if not (response.is_success and response.headers.get("content-type", "").startswith("text/event-stream")):
+            assert isinstance(response.stream, httpx2.AsyncByteStream)
+            response.stream = _Bounded(response.stream, response.headers.pop("content-encoding", ""))
         if response.request.method != "POST":
             return
         noted = receipt.get()
@@ -66,7 +88,7 @@ async def reached(settings: ServerSettings, on_broken: Callable[[], None]) -> As
         if sse and response.is_error and not renews_token:
             on_broken()  # The SDK sends nothing more after this, and tells nobody.
         if int(response.headers.get("content-length", 0)) > MESSAGE_BYTES:
-            raise httpx2.ReadError(f"its answer is larger than the limit of {size(RESULT_BYTES)}")
+            raise httpx2.ReadError(_TOO_LARGE)
 
     # Making a client reads the system's certificates.
     http = await asyncio.to_thread(

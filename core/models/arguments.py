@@ -13,7 +13,7 @@ _BRACKETS = re.compile(rf"""{_STRING}|[][{{}}"]""", re.S)
 _ESCAPE = re.compile(r'\\(u[0-9a-fA-F]{4}|.)|"', re.S)
 _PLAIN_VALUE = r"""(?:"\d+"|-?\d[\d.eE+-]*+|true|false|null|True|False|None)"""
 _UNAMBIGUOUS = re.compile(rf"""(?:\s|[][{{}},]|(?:"\d+"|\w++)\s*:(?!\s*[,}}])|{_PLAIN_VALUE}(?=\s*[],}}]))*+""")
-_FENCED = re.compile(r"\A```\w*\s*(.*?)\s*```\Z", re.S)
+_FENCED = re.compile(r"\A```\w*+(.*)```\Z", re.S)
 
 
 def end_of(text: str, start: int) -> int | None:
@@ -30,7 +30,7 @@ def end_of(text: str, start: int) -> int | None:
 
 def read(text: str) -> Any:
     """The value, or None if there is no being sure of it."""
-    text = _FENCED.sub(r"\1", text.strip())
+    text = _FENCED.sub(r"\1", text.strip()).strip()
     with suppress(ValueError, RecursionError):
         return json.loads(text, strict=False)
     if not text.startswith(("{", "[")) or end_of(text, 0) != len(text):

@@ -7,13 +7,15 @@ from typing import Any
 
 from core.llm import litellm
 from core.models import arguments, repetition
-from core.models.errors import Declined, Empty, Unusable
+from core.models.errors import Declined, Empty, ModelFailed, Unusable
 from core.models.markup import settled
 from core.models.quirks import Quirks
 from core.models.reasoning import without_reasoning
 from core.models.written_calls import CallReader
 from storage.records import Json
 
+MOST_CHARACTERS = 2_000_000
+"""Several times what any model can write at once. The text is read on the event loop."""
 _LOOP_CHECK_CHUNKS = 64
 _SIGNATURES = ("provider_specific_fields", "extra_content")
 _STRUCTURED = ("thinking_blocks", "reasoning_items", "provider_specific_fields")
@@ -48,9 +50,11 @@ class Draft:
             self._add_detail(detail)
         if any(map(fields.get, _STRUCTURED)):
             self._structured.append(chunk)
+        for piece in delta.tool_calls or ():
+            self._add_call(piece)
+        if len(self._text) + len(self._reasoning) + len(self._arguments) > MOST_CHARACTERS:
+            raise ModelFailed(f"The model's reply passed the limit of {MOST_CHARACTERS:,} characters, so I ended it.")
         if delta.tool_calls:
-            for piece in delta.tool_calls:
-                self._add_call(piece)
             self.show("")
         # Each reading takes in the whole text, so a long text is read less often.
         elif delta.content and not self._calls and len(self._text) > self._read_to * 1.01:

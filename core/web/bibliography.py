@@ -15,7 +15,7 @@ _ORGANISATION = re.compile(
     re.I,
 )
 _SUFFIX = re.compile(r",? (?:[JS]r\.?|II|III|IV)$")
-_TAG = re.compile(r"</?([A-Za-z][\w:.-]*)[^<>]*>")
+_TAG = re.compile(r"</?([A-Za-z][\w:.-]*+)[^<>]*+>")
 _DATE = re.compile(r"((?:1[5-9]|20)\d\d)(?:[-/](0?[1-9]|1[0-2])(?!\d)(?:[-/](0?[1-9]|[12]\d|3[01])(?!\d))?)?")
 
 

@@ -35,12 +35,12 @@ def workbench(folder, sandboxes=None, library=None, **settings):
 
 
 @asynccontextmanager
-async def sandboxed_workbench(folder, backend="bubblewrap", **settings):
+async def sandboxed_workbench(folder, backend="bubblewrap", sandbox=None, **settings):
     """With a real sandbox, which has the built-in skills."""
     library = Library(folder)
     assert not library.refresh(()).problems
     options = {"home": folder, "cache": CACHE, "skills": library.mount, "report": print}
-    sandboxes = await open_sandboxes(backend_settings(backend), **options)
+    sandboxes = await open_sandboxes(backend_settings(backend, **sandbox or {}), **options)
     assert sandboxes.backend == backend, sandboxes.advice
     try:
         yield workbench(folder, sandboxes, library, **settings)

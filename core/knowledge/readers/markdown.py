@@ -16,7 +16,7 @@ from .packing import HEADER_CHARACTERS, Block, Mark, pack, urls_in
 
 _PARSER = MarkdownIt("commonmark").enable("table")
 _STARTS = ("heading_open", "paragraph_open", "fence", "code_block", "html_block", "tr_open")
-_WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]*)[^\[\]\n]*\]\]")
+_WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]*+)[^\[\]\n]*+\]\]")
 _ANCHOR = re.compile(r"""<!--.*?(?:-->|\Z)|<a\s(?:[^<>]*?\s)?href\s*=\s*("[^"<]*"|'[^'<]*'|[^\s<>]+)""", re.I | re.S)
 _TAG = re.compile(r"(?<![^\s(,])#(\w[\w/-]*)")
 _NO_TAG = re.compile(r"[\d/_-]+|(?=.*\d)(?:[0-9a-f]{3}|[0-9a-f]{6}|[0-9a-f]{8})", re.I)
