@@ -13,6 +13,7 @@ from yaml.reader import ReaderError
 
 from bots.problem import Problem
 from core.wording import one_line, size
+from skills.shallow_yaml import TypedLoader
 
 Key = tuple[str | int, ...]
 """The way from the top of a file to one value."""
@@ -108,7 +109,7 @@ def parse_yaml(path: Path, text: str, typed: Callable[[Key], bool]) -> Document:
         return None if kind == "null" else node.value
 
     try:
-        if root := yaml.compose(text, yaml.SafeLoader):
+        if root := yaml.compose(text, TypedLoader):
             document.data = document.section((), plain(root, (), root.start_mark.line + 1))
     except yaml.MarkedYAMLError as error:
         raise Problem(f"{path} is not valid YAML, {_yaml_fault(error)}.{_unseen(text)}") from None

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import yaml
 
+from skills.shallow_yaml import TextLoader
 from skills.errors import SkillError, printable
 
 FILE = "SKILL.md"
@@ -91,7 +92,7 @@ def _quote_prose(front: str, remarks: list[tuple[int, str]]) -> str:
         if value[0] in "\"'|>#" or (value[0] in "[{" and key in ("name", "description")):
             return entry[0]
         try:
-            yaml.compose(entry[0], yaml.BaseLoader)
+            yaml.compose(entry[0], TextLoader)
         except (yaml.YAMLError, RecursionError):
             cause = "is not valid YAML"
         else:
@@ -107,7 +108,7 @@ def _quote_prose(front: str, remarks: list[tuple[int, str]]) -> str:
 def _fields(front: str, remarks: list[tuple[int, str]]) -> Fields:
     # Nodes have lines, keep `name: 2048` as text, and do not expand aliases.
     try:
-        root = yaml.compose(front, yaml.BaseLoader)
+        root = yaml.compose(front, TextLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if error.context_mark and "block" not in str(error.context) else error.problem_mark
         line = mark.line + 1 if mark else 1

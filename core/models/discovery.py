@@ -1,5 +1,6 @@
 """Asking an operator's own server what its model can take."""
 
+import json
 import os
 import re
 from dataclasses import dataclass
@@ -11,11 +12,13 @@ import structlog
 from core.models import ollama
 from core.models.quirks import thinks_unasked
 from core.models.settings import NamedModel
+from core.web.download import read_body
 from storage.records import Json
 
 log = structlog.get_logger()
 
 TIMEOUT_SECONDS = 2
+MOST_BYTES = 8 * 2**20
 _OPENAI_STYLE = ("openai", "hosted_vllm", "llamafile", "openai_like")
 
 
@@ -46,7 +49,7 @@ async def discover(settings: NamedModel) -> Served | None:
     except (aiohttp.ClientError, TimeoutError) as error:
         log.warning("The model's server did not say how large its window is", model=name, error=type(error).__name__)
         return None
-    except (ValueError, TypeError, AttributeError):
+    except (ValueError, TypeError, AttributeError, RecursionError):
         return Served()  # It is some other kind of server, with answers of another shape.
 
 
@@ -54,7 +57,7 @@ async def _ask_ollama(http: aiohttp.ClientSession, root: str, name: str) -> Serv
     # A model that is not found may be pulled in a moment, so that is a reason to ask again too.
     request = http.post(f"{root}/api/show", json={"model": name}, allow_redirects=False, raise_for_status=True)
     async with request as response:
-        shown = await response.json(content_type=None)
+        shown = await _json(response)
     facts = shown.get("model_info") or {}
     trained = _size(facts.get(f"{facts.get('general.architecture')}.context_length"))
     chosen = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.M)
@@ -81,7 +84,12 @@ async def _get(http: aiohttp.ClientSession, url: str, **query: str) -> Json:
     async with http.get(url, params=query, allow_redirects=False) as response:
         if response.status >= 500 or response.status == 429:
             response.raise_for_status()
-        return dict(await response.json(content_type=None)) if response.status == 200 else {}
+        return await _json(response) if response.status == 200 else {}
+
+
+async def _json(response: aiohttp.ClientResponse) -> Json:
+    """One that is too large is as one that cannot be read."""
+    return dict(json.loads(await read_body(response, MOST_BYTES) or b""))
 
 
 def _size(value: Any) -> int | None:

@@ -8,6 +8,8 @@ from email.utils import parsedate_to_datetime
 from core.llm import exceptions
 from core.models.errors import Declined, KeyRefused, ModelFailed, Overflow, TryAgain
 from core.models.settings import NamedModel
+from core.models.transport import REPLY_BYTES, was_too_large
+from core.wording import size
 
 _OVERFLOW = re.compile(
     r"maximum context length|context_length_exceeded|prompt is too long|exceed context limit|maximum model length"
@@ -35,6 +37,8 @@ _OPERATOR = "Whoever runs Hartline should"
 
 def explain(error: Exception, settings: NamedModel) -> ModelFailed:
     words, status = str(error), getattr(error, "status_code", None)
+    if was_too_large(error):
+        return ModelFailed(f"The model's reply is larger than the limit of {size(REPLY_BYTES)}, so I ended it.")
     if isinstance(error, exceptions.ContextWindowExceededError) or status == 413 or _OVERFLOW.search(words):
         overflow = Overflow("This is too long for the model's context window. Try less at once, or send it as a file.")
         if window := _WINDOW.search(words):

@@ -9,7 +9,6 @@ import httpx2
 from litellm.llms.custom_httpx.aiohttp_transport import LiteLLMAiohttpTransport
 
 from core import bodies
-from core.wording import size
 
 REPLY_BYTES = 64 * 2**20
 """A stream takes some 300 bytes for each token, so this is room for 200,000."""
@@ -24,13 +23,22 @@ class _Bounded(httpx.AsyncByteStream):
             async with aclosing(bodies.within(REPLY_BYTES, self._raw, self._encoding)) as pieces:
                 async for piece in pieces:
                     yield piece
-        except bodies.TooLarge:
-            raise httpx.ReadError(f"The reply is larger than the limit of {size(REPLY_BYTES)}") from None
+        except bodies.TooLarge as error:
+            raise httpx.ReadError("The reply is too large") from error
         except httpx2.DecodingError as error:
             raise httpx.DecodingError(str(error)) from None
 
     async def aclose(self) -> None:
         await self._raw.aclose()
+
+
+def was_too_large(error: BaseException | None) -> bool:
+    """The SDKs wrap it several times over, as a fault of the connection."""
+    seen = set()
+    while error and id(error) not in seen and not isinstance(error, bodies.TooLarge):
+        seen.add(id(error))
+        error = getattr(error, "original_exception", None) or error.__cause__ or error.__context__
+    return isinstance(error, bodies.TooLarge)
 
 
 def bound_replies() -> None:

@@ -28,9 +28,9 @@ _END_OF_A_MARKED_CALL = re.compile(r"\}\s*\}|</(?:function|invoke|tool_call)>")
 _BETWEEN_CALLS = re.compile(r"[\s,;]*")
 
 _ELEMENT = re.compile(r'(?:<function=|<invoke name=")([\w.-]+)"?>(.*?)</(?:function|invoke)>', re.S)
-_PARAMETER = re.compile(r'<parameter(?:=| name=")([\w.-]+)"?>\n?(.*?)\n?</parameter>', re.S)
+_PARAMETER = re.compile(r'\s*<parameter(?:=| name=")([\w.-]+)"?>\n?(.*?)\n?</parameter>', re.S)
 _KEYED = re.compile(r"<tool_call>\s*([\w.-]+)\s*((?:<arg_key>.*?)?)</tool_call>", re.S)
-_KEY_AND_VALUE = re.compile(r"<arg_key>(.*?)</arg_key>\s*<arg_value>(.*?)</arg_value>", re.S)
+_KEY_AND_VALUE = re.compile(r"\s*<arg_key>(?>(.*?)</arg_key>\s*<arg_value>)(.*?)</arg_value>", re.S)
 _BEFORE_JSON = re.compile(r"[\s;]*(?:```\w*\s*)?(?=\{|\[\s*\{)")
 _NAME_THEN_JSON = re.compile(
     r"\s*(?:function<｜tool▁sep｜>|functions\.)?([\w.-]+)(?::\d+)?"
@@ -129,8 +129,10 @@ class CallReader:
             if body.lstrip().startswith("{"):
                 return _calls_in({"name": name, "arguments": body}), element.end()
             pair = _PARAMETER if element.re is _ELEMENT else _KEY_AND_VALUE
-            arguments = {key: self._typed(name, key, value) for key, value in pair.findall(body)}
-            whole = not pair.sub("", body).strip()
+            arguments, at = {}, 0
+            while given := pair.match(body, at):
+                arguments[given[1]], at = self._typed(name, given[1], given[2]), given.end()
+            whole = not body[at:].strip()
             return _calls_in({"name": name, "arguments": arguments}) if whole else [], element.end()
         named = _NAME_THEN_JSON.match(text, marker.end())
         calls: list[Json] = []

@@ -10,8 +10,11 @@ import pytest
 
 from bots.backup import archive
 from core.adapter import Limits
+from core.tools.images import ViewImage
+from core.tools.tool import ToolError
+from sandbox.folders import UPLOADS
 from tests.bombs import making
-from tests.core.attachments.desk import Desk
+from tests.core.attachments.desk import Desk, entry
 from tests.core.workbench import sandboxed_workbench
 from tests.fuzz.test_files import manifest
 from tests.installed import COMMAND, Installation
@@ -81,6 +84,8 @@ async def test_an_attachment_is_named_as_unreadable_and_the_sandbox_goes_on(tmp_
     }
     async with sandboxed_workbench(tmp_path, sandbox={"sandbox_memory_mb": MEMORY_MB}) as bench:
         received = await (desk := Desk(bench)).send(files)
-        print(*received.problems, sep="\n")
-        assert all(f"“{name}”" in problem for name, problem in zip(files, received.problems, strict=True))
+        assert "unpacks to more than 200 MB" in entry(received, "stated.docx")
+        with pytest.raises(ToolError, match="my limit is 120 million"):
+            await ViewImage(image_path=f"{UPLOADS}/wide.png").run(bench)
+        assert all("memory" in entry(received, name) for name in ("understated.xlsx", "page.pdf"))
         assert await desk.python("print(1)") == "1"

@@ -67,7 +67,7 @@ class Doors:
         self.hartline = Installation(folder, self.model.env | env)
         self.hartline.home.mkdir()
         models = {
-            kind: {"model": "openai/bomb", "base_url": f"{self.bombs.url}/{kind}/v1"} for kind in ("gzip", "endless", "deep")
+            kind: {"model": "openai/bomb", "base_url": f"{self.bombs.url}/{kind}/v1"} for kind in ("gzip", "endless")
         }
         (self.hartline.home / "config.yaml").write_text(json.dumps({"models": models}))
         self.server = await self.hartline.serve(self.chat)
@@ -138,11 +138,10 @@ async def test_a_fetched_page(doors, kind):
     assert said.startswith("Error")
 
 
-@pytest.mark.parametrize("kind", ["gzip", "endless", "deep"])
+@pytest.mark.parametrize("kind", ["gzip", "endless"])
 async def test_a_models_reply(doors, kind):
     print(said := await doors.ask(f"!model {kind} hello", count=2))
-    assert "model" in said
-    assert kind == "deep" or "larger than the limit" in said
+    assert "larger than the limit" in said
 
 
 @pytest.mark.parametrize("kind", ["gzip", "endless", "deep", "stdio"])

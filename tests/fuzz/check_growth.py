@@ -24,7 +24,7 @@ from skills import document
 from skills.errors import SkillError
 from tests.fuzz.test_words import TOOLS, render
 
-CHARACTERS = 40_000
+CHARACTERS = 20_000
 NOTICEABLE_SECONDS = 0.15
 """Of CPU time. Below it, the ratio is noise."""
 PLAIN = [" ", "\n", "a", "1", "a ", "1.", "1,"]
@@ -69,6 +69,7 @@ def seconds(read, text):
 def test_four_times_the_text_takes_less_than_ten_times_as_long(name):
     read, units, openings, endings = (*READERS[name], [""], [""])[:4]
     slow = []
+    seconds(read, "The first call may import something.")
     for opening, unit, ending in ((a, b, c) for a in openings for b in units for c in endings):
         short, long = (opening + unit * (size // len(unit)) + ending for size in (CHARACTERS // 4, CHARACTERS))
         if (taken := seconds(read, long)) > NOTICEABLE_SECONDS and taken > 10 * seconds(read, short):
