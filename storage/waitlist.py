@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import and_, exists, func, select
+from sqlalchemy import and_, case, exists, func, select
 
 from storage.queries import Queries, within
 from storage.records import UNPOSTED, Scope
@@ -34,10 +34,12 @@ class Waitlist(Queries):
         has_notice = exists().where(
             _IS_NOTICE, outbox.c.conversation_id == near.conversation_id, outbox.c.reply_to == near.message_id
         )
+        # In a flood, a message may come in long after it was written.
+        written_at = case((last.sent_at < last.received_at, last.sent_at), else_=last.received_at)
         was_told = exists().where(
             near.principal == last.principal,
             near.state.in_(["pending", "taken", "read"]),
-            near.received_at > last.received_at - covered,
+            near.received_at > written_at - covered,
             has_notice,
         )
         query = select(last.conversation_id, last.message_id, last.platform).where(last.id.in_(newest), ~was_told)

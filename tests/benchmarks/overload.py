@@ -24,8 +24,8 @@ from tests.installed import Installation
 from tests.outcomes import answers
 from tests.platforms import PLATFORMS, new_emulator
 
-PLACES, RUN_SECONDS, OVERLOAD = 2, 2.0, 10
-COLLEAGUE_EVERY, COMMAND_EVERY = 10, 3
+PLACES, OVERLOAD = 2, 10
+COMMAND_EVERY = 5
 MOST_GROWTH_MB, COMMAND_SECONDS = 100, 10
 MOST_AHEAD = 2 * 2 * len(PLATFORMS)
 """A turn for each person, and as many again while a message is on its way in."""
@@ -44,14 +44,14 @@ class Request:
 
 
 class Trial:
-    def __init__(self, model, emulators):
-        self.model, self.emulators = model, emulators
+    def __init__(self, model, emulators, run_seconds):
+        self.model, self.emulators, self.run_seconds = model, emulators, run_seconds
         self.flood, self.others, self.commands, self.memory = [], [], [], []
         self.is_slow, self._numbers = False, count()
         model.script = self._script
 
     async def _script(self, request):
-        await asyncio.sleep(RUN_SECONDS * self.is_slow)
+        await asyncio.sleep(self.run_seconds * self.is_slow)
         return echo(request)
 
     async def ask(self, emulator, user):
@@ -66,12 +66,14 @@ class Trial:
         self.commands.append(time.monotonic() - start)
 
     async def press(self, seconds, process):
-        a_second, start = round(OVERLOAD * PLACES / RUN_SECONDS), time.monotonic()
+        a_second, start = round(OVERLOAD * PLACES / self.run_seconds), time.monotonic()
+        # A colleague asks for less than their share.
+        every = 5 * self.run_seconds
         self.is_slow, platforms = True, cycle(self.emulators)
         async with asyncio.TaskGroup() as group:
             for second in range(seconds):
                 for emulator in self.emulators:
-                    if second % COLLEAGUE_EVERY == COLLEAGUE_EVERY // 2:
+                    if second % every == every // 2:
                         self.others.append(await self.ask(emulator, emulator.colleague))
                     if second % COMMAND_EVERY == 0:
                         group.create_task(self.command(emulator))
@@ -109,7 +111,7 @@ class Trial:
         }
 
 
-async def main(seconds):
+async def main(seconds, run_seconds):
     async with AsyncExitStack() as stack:
         model = await stack.enter_async_context(ScriptedModel())
         emulators = [await stack.enter_async_context(new_emulator(platform)) for platform in PLATFORMS]
@@ -119,7 +121,7 @@ async def main(seconds):
         hartline = Installation(Path(stack.enter_context(tempfile.TemporaryDirectory())), model.env | env)
         server = await hartline.serve(*emulators)
         stack.push_async_callback(server.kill)
-        trial, process = Trial(model, emulators), psutil.Process(server.process.pid)
+        trial, process = Trial(model, emulators, run_seconds), psutil.Process(server.process.pid)
         await trial.answered([await trial.ask(each, each.user) for each in emulators], process)
         trial.memory.clear()
         await trial.press(seconds, process)
@@ -133,5 +135,8 @@ async def main(seconds):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=30, help="How long the flood lasts: 10 or more.")
-    sys.exit(not asyncio.run(main(parser.parse_args().seconds)))
+    parser.add_argument("--seconds", type=int, default=30, help="How long the flood lasts: three runs or more.")
+    parser.add_argument(
+        "--run-seconds", type=int, default=2, choices=(1, 2, 4, 5, 10), help="The model's time, which sets the load."
+    )
+    sys.exit(not asyncio.run(main(**vars(parser.parse_args()))))

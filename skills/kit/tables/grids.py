@@ -126,6 +126,8 @@ def _records(text: str, remarks: tuple[Remark, ...]) -> list[Grid]:
         content = [json.loads(line) for line in text.split("\n") if line.strip()] if one_per_line else json.loads(text)
     except json.JSONDecodeError as error:
         raise Unreadable(f"its JSON is broken ({error})") from None
+    except (RecursionError, ValueError):
+        raise Unreadable("its JSON is nested too deeply, or holds a number that is too long") from None
     members = content if isinstance(content, dict) else {"": content}
     lists = {key: items for key, items in members.items() if isinstance(items, list) and items}
     grids = []
