@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import yaml
 
-from skills.shallow_yaml import TextLoader
 from skills.errors import SkillError, printable
+from skills.shallow_yaml import TextLoader
 
 FILE = "SKILL.md"
 MAX_BYTES = 256 << 10

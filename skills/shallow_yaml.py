@@ -11,7 +11,7 @@ class Shallow(yaml.scanner.Scanner):
     def fetch_flow_collection_start(self, token: type[yaml.Token]) -> None:
         if self.flow_level >= DEEPEST:
             raise RecursionError
-        super().fetch_flow_collection_start(token)  # type: ignore[no-untyped-call]
+        super().fetch_flow_collection_start(token)
 
 
 class TextLoader(Shallow, yaml.BaseLoader):

@@ -19,7 +19,6 @@ from storage.anonymising import Identity
 from storage.approvals import Allowances, Approvals
 from storage.audit import Audit
 from storage.backlog import Backlog
-from storage.waitlist import Waitlist
 from storage.children import Children
 from storage.clock import ServerClock
 from storage.condition import Condition, condition_of
@@ -51,6 +50,7 @@ from storage.thread_list import ThreadList
 from storage.traces import Traces
 from storage.transcript import Transcript
 from storage.undelivered import Undelivered
+from storage.waitlist import Waitlist
 from storage.web_runs import WebRuns
 from storage.web_threads import WebThreads
 

@@ -6,7 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 Json = dict[str, Any]
 Ending = Literal["done", "failed", "stopped"]
-PartKind = Literal["text", "file", "card", "question", "answered", "preview", "discarded", "fetch", "panel", "headline", "queued"]
+PartKind = Literal[
+    "text", "file", "card", "question", "answered", "preview", "discarded", "fetch", "panel", "headline", "queued"
+]
 """A question becomes answered. A preview becomes the answer's first text, or is discarded. A fetch adds files.
 
 A panel is a text whose buttons keep working. A headline holds the parts that will follow in its thread.

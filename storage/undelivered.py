@@ -55,7 +55,9 @@ class Undelivered(Queries):
         c = outbox.c
         in_trouble = and_(c.state.in_(["failed", "pending", "sending"]), c.error.is_not(None), ~c.dismissed)
         # A preview's row becomes the answer, so it is not for anyone to give up.
-        query = select(outbox, *ADDRESS).join(conversations).where(which, in_trouble, c.kind.not_in(["preview", "queued"]))
+        query = (
+            select(outbox, *ADDRESS).join(conversations).where(which, in_trouble, c.kind.not_in(["preview", "queued"]))
+        )
         rows = await self._db.execute(query.order_by(c.id.desc()).limit(limit).offset(offset))
         return [
             Stuck(record(OutboxRow, row), Address._make(row[-4:]), row.state, row.error, row.not_before) for row in rows

@@ -35,7 +35,9 @@ Write one line for each criterion, in one of these forms, and nothing else:
 1. UNMET: what is missing or wrong
 1. UNSURE: why the text cannot show it"""
 _NOTES = "More parts follow. Write the notes anew: for each criterion, what the work shows so far. At most {} words."
-_VERDICT = re.compile(r"^[^\w\n]*+(?:criterion )?([0-9]++)\W++(met|unmet|not met|unsure)\b[^\w\n]*(.*)", re.I | re.MULTILINE)
+_VERDICT = re.compile(
+    r"^[^\w\n]*+(?:criterion )?([0-9]++)\W++(met|unmet|not met|unsure)\b[^\w\n]*(.*)", re.I | re.MULTILINE
+)
 
 CHANGES = Prompt("""\
 You guard the requirements of a piece of work. The agent doing it wants to drop some, which only the requester may \

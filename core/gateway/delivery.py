@@ -98,7 +98,7 @@ class Delivery:
         due, waits = [], [math.inf]
         places = self._rota.places(_whose(head) for head in heads if head.in_line)
         rated = ((head, self._rates(head)) for head in heads)
-        for head, rates in sorted(rated, key=lambda pair: _rank(*pair, places)):
+        for head, rates in sorted(rated, key=lambda pair: _rank(pair[0], pair[1], places)):
             platform = head.address.platform
             if head.id in started or head.conversation_id in busy or not room[platform]:
                 continue

@@ -22,7 +22,12 @@ SUSPECT_AFTER = 5
 
 
 def choose(
-    waiting: Sequence[Waiting], running: Iterable[Run], room: int, places: Mapping[str, int], *, suspect_is_running: bool
+    waiting: Sequence[Waiting],
+    running: Iterable[Run],
+    room: int,
+    places: Mapping[str, int],
+    *,
+    suspect_is_running: bool,
 ) -> list[Waiting]:
     """Fill the room fairly: whoever has the fewest runs goes first, then interrupted work, then people in turn."""
     load = Counter(run.principal for run in running)

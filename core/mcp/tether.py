@@ -1,8 +1,8 @@
 """A program that runs a stdio server, and ends its whole process group when the server or Hartline ends.
 
 Closing a server's input is not enough: many ignore that, and `npx` and `uvx` have children. It is started as the leader
-of a new group, with Hartline's process id, the most bytes of a message, and then the command. The server's output passes
-through it, since the SDK would read a line of any length.
+of a new group, with Hartline's process id, the most bytes of a message, and then the command. The server's output
+passes through it, since the SDK would read a line of any length.
 """
 
 import os

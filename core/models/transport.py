@@ -52,4 +52,4 @@ def bound_replies() -> None:
         response.stream = _Bounded(response.stream, response.headers.pop("content-encoding", ""))
         return response
 
-    LiteLLMAiohttpTransport.handle_async_request = bounded  # type: ignore[method-assign,assignment]
+    LiteLLMAiohttpTransport.handle_async_request = bounded  # type: ignore[method-assign]

@@ -39,7 +39,11 @@ class Bombs(Server):
     """The first part of a path says which it answers with."""
 
     def __init__(self):
-        self._encoded = {"gzip": making.gzipped(b'data: {"'), "zstd": making.zstd(b'data: {"'), "br": b"\xcf\xff\xff\x7f"}
+        self._encoded = {
+            "gzip": making.gzipped(b'data: {"'),
+            "zstd": making.zstd(b'data: {"'),
+            "br": b"\xcf\xff\xff\x7f",
+        }
 
     def routes(self):
         return [web.route("*", "/{kind}/{rest:.*}", self._answer)]
@@ -84,7 +88,9 @@ class Doors:
     async def post(self, path, body, **headers):
         token = webhook._secret_token(Settings(bot_token=self.chat.token))
         headers |= {"Authorization": f"Bearer {own_token(self.hartline.home)}", webhook.HEADER: token}
-        headers = {"Content-Type": "application/json"} | {name.replace("_", "-"): each for name, each in headers.items()}
+        headers = {"Content-Type": "application/json"} | {
+            name.replace("_", "-"): each for name, each in headers.items()
+        }
         async with self.chat.client.post(self.url + path, data=body, headers=headers) as response:
             return response.status
 

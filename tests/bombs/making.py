@@ -27,7 +27,9 @@ def gzipped(start=b"", filler=b" "):
 
 def zstd(start=b""):
     packer = zstandard.ZstdCompressor(level=1).compressobj()
-    return b"".join([packer.compress(start), *(packer.compress(b" " * 2**20) for _ in range(MEGABYTES)), packer.flush()])
+    return b"".join(
+        [packer.compress(start), *(packer.compress(b" " * 2**20) for _ in range(MEGABYTES)), packer.flush()]
+    )
 
 
 def tar_header(name, kind=tarfile.REGTYPE, size=SIZE):

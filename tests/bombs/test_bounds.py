@@ -22,7 +22,9 @@ async def test_a_models_reply_past_a_limit_is_ended_and_not_asked_for_again(mode
     scripted = Model("scripted", NamedModel(model="openai/scripted", base_url=f"{model.url}/v1", api_key=KEY))
 
     with pytest.raises(ModelFailed, match="the limit of") as failure:
-        await scripted.reply([{"role": "system", "content": "Talk."}, {"role": "user", "content": "Go on."}], [], lambda _: None)
+        await scripted.reply(
+            [{"role": "system", "content": "Talk."}, {"role": "user", "content": "Go on."}], [], lambda _: None
+        )
     assert not isinstance(failure.value, TryAgain)
 
 

@@ -31,7 +31,8 @@ async def test_a_table_has_columns_of_distinct_names_or_is_refused(tmp_path):
     cases = []
 
     @fuzzed(
-        case=st.tuples(st.just("a.csv"), edited(TABLE)) | st.tuples(st.just("a.json"), reshaped(RECORDS).map(json.dumps))
+        case=st.tuples(st.just("a.csv"), edited(TABLE))
+        | st.tuples(st.just("a.json"), reshaped(RECORDS).map(json.dumps))
     )
     def draw(case):
         cases.append(case)

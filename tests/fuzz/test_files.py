@@ -52,11 +52,19 @@ SERVERS = {
     },
     "skills": {"a": {"enabled": False}},
 }
-TABLE = 'Sales\n\nday,region,amount,share\n2024-01-31,"North, east","$1,200.50",5%\n03/04/2024,South,(7),n/a\nTotal,,1193.5,\n'
-RECORDS = [{"day": "2024-01-31", "amount": 1.5, "tags": ["a"], "who": {"name": "A"}}, {"day": "2024-02-01", "amount": 2}]
+TABLE = "Sales\n\nday,region,amount,share\n"
+TABLE += '2024-01-31,"North, east","$1,200.50",5%\n03/04/2024,South,(7),n/a\nTotal,,1193.5,\n'
+RECORDS = [
+    {"day": "2024-01-31", "amount": 1.5, "tags": ["a"], "who": {"name": "A"}},
+    {"day": "2024-02-01", "amount": 2},
+]
 DOCUMENTS = {
-    "markdown": edited("---\ntitle: A\ntags: [a, b]\ndate: 2024-01-31\n---\n# A\n\n[[B|c]] [d](e.md) #f\n\n|a|b|\n|-|-|\n|1|2|\n"),
-    "html": edited('<html><title>A</title><h1>B</h1><ol start="2"><li><a href="/c">D</a></ol><table><tr><td colspan="2">1'),
+    "markdown": edited(
+        "---\ntitle: A\ntags: [a, b]\ndate: 2024-01-31\n---\n# A\n\n[[B|c]] [d](e.md) #f\n\n|a|b|\n|-|-|\n|1|2|\n"
+    ),
+    "html": edited(
+        '<html><title>A</title><h1>B</h1><ol start="2"><li><a href="/c">D</a></ol><table><tr><td colspan="2">1'
+    ),
     "text": edited("A\n====\n\nSee https://a.example.\n"),
     "table": edited(TABLE),
     "json": reshaped(RECORDS).map(json.dumps) | edited(json.dumps(RECORDS)),
@@ -129,7 +137,9 @@ def test_a_backup_with_a_true_checksum_is_verified_or_refused(tmp_path, data, ro
     whole = manifest()
     with archive.writing(path := tmp_path / "backup") as writer:
         writer.add_bytes(archive.MANIFEST, json.dumps(data.draw(st.just(whole) | reshaped(whole))).encode())
-        writer.add_bytes("tables/notes/1.jsonl", json.dumps(data.draw(st.sampled_from([["a", "b", "c"], row]))).encode())
+        writer.add_bytes(
+            "tables/notes/1.jsonl", json.dumps(data.draw(st.sampled_from([["a", "b", "c"], row]))).encode()
+        )
         writer.add_bytes(name, b"max_runs: 5")
     with path.open("rb") as file, suppress(archive.Unusable):
         assert str(verifying.verify(file)).startswith("1 row and 1 file")

@@ -28,13 +28,18 @@ from sandbox.frames import FRAME
 from storage.database import open_database
 from tests.fuzz.inputs import edited, fuzzed, reshaped, soup
 
-SPANS = [{"type": "emoji", "name": "tea", "unicode": "1f375"}, {"type": "link", "url": "https://a.example", "text": "a"}]
+SPANS = [
+    {"type": "emoji", "name": "tea", "unicode": "1f375"},
+    {"type": "link", "url": "https://a.example", "text": "a"},
+]
 POST = {
     "ts": "1700000000.000100",
     "user": "U1",
     "text": "<@U0> see <https://a.example|this> &amp; :tea: <!subteam^S1>",
     "blocks": [{"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": SPANS}]}],
-    "attachments": [{"title": "A", "fields": [{"title": "B", "value": 1}], "blocks": [{"type": "table", "rows": [SPANS]}]}],
+    "attachments": [
+        {"title": "A", "fields": [{"title": "B", "value": 1}], "blocks": [{"type": "table", "rows": [SPANS]}]}
+    ],
 }
 EVENT = {"type": "event_callback", "team_id": "T1", "event": {"type": "message", "channel": "C1", "user": "U1"}}
 CLICK = {"type": "block_actions", "user": {"id": "U1"}, "team": {"id": "T1"}, "actions": [{"value": "a"}]}
@@ -44,7 +49,10 @@ MESSAGE = {
     "chat": {"id": -1, "type": "supergroup"},
     "from": {"id": 1, "is_bot": False, "first_name": "A"},
     "text": "@a_bot 🙂 see",
-    "entities": [{"type": "mention", "offset": 0, "length": 6}, {"type": "text_link", "offset": 7, "length": 2, "url": "u"}],
+    "entities": [
+        {"type": "mention", "offset": 0, "length": 6},
+        {"type": "text_link", "offset": 7, "length": 2, "url": "u"},
+    ],
     "document": {"file_id": "f", "file_unique_id": "f", "file_name": "a.txt", "file_size": 1},
 }
 UPDATE = {"update_id": 1, "message": MESSAGE | {"reply_to_message": MESSAGE}}
@@ -74,7 +82,9 @@ def test_a_signed_request_of_slacks_is_taken_or_refused(body):
     now = str(int(time.time()))
     signature = SignatureVerifier("secret").generate_signature(timestamp=now, body=body.decode(errors="replace"))
     with suppress(Forged, Unreadable):
-        assert not slack_webhook.check("secret", {"x-slack-request-timestamp": now, "x-slack-signature": signature}, body)
+        assert not slack_webhook.check(
+            "secret", {"x-slack-request-timestamp": now, "x-slack-signature": signature}, body
+        )
 
 
 @fuzzed(stamp=soup("1"), signature=soup("v0=", "a"))

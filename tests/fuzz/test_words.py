@@ -84,7 +84,9 @@ def test_a_schedule_that_is_accepted_can_be_described_and_timed(words):
         assert (timing.after(now := time.time()) or now + 1) > now
 
 
-@fuzzed(text=edited(*WRITTEN) | reshaped(CALL, {"tool_calls": [{"function": CALL}]}).map(json.dumps), ended=st.booleans())
+@fuzzed(
+    text=edited(*WRITTEN) | reshaped(CALL, {"tool_calls": [{"function": CALL}]}).map(json.dumps), ended=st.booleans()
+)
 def test_a_written_call_has_a_name_and_an_object_and_other_text_is_kept(text, ended):
     answer = without_reasoning(text, ended=ended).text
     written = CallReader(TOOLS, []).read(answer, ended=ended)
@@ -115,7 +117,9 @@ def test_nothing_is_learned_from_nobody(reply):
         assert borne_out(reply, []) == []
 
 
-@fuzzed(text=edited("https://user@www.a.example:8443/a%20b?c=d#e", "http://[2001:db8::1]:80/", "xn--bcher-kva.example/a"))
+@fuzzed(
+    text=edited("https://user@www.a.example:8443/a%20b?c=d#e", "http://[2001:db8::1]:80/", "xn--bcher-kva.example/a")
+)
 def test_an_address_is_of_the_web_or_refused(text):
     """Parsing makes no connection."""
     with suppress(WebError):
