@@ -126,4 +126,4 @@ def test_an_address_is_of_the_web_or_refused(text):
         url = guard.parse(text)
         assert url.scheme in ("http", "https")
         assert url.raw_host
-        assert guard.parse(str(url)) == url
+        assert str(guard.parse(str(url))) == str(url)
