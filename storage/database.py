@@ -51,6 +51,7 @@ from storage.thread_list import ThreadList
 from storage.traces import Traces
 from storage.transcript import Transcript
 from storage.undelivered import Undelivered
+from storage.waitlist import Waitlist
 from storage.web_runs import WebRuns
 from storage.web_threads import WebThreads
 
@@ -103,6 +104,7 @@ class Work:
         self.thread_list = ThreadList(connection, now)
         self.traces = Traces(connection, now)
         self.transcript = Transcript(connection, now)
+        self.waitlist = Waitlist(connection, now)
         self.web_runs = WebRuns(connection, now)
         self.undelivered = Undelivered(connection, now)
         self.web_threads = WebThreads(connection, now)

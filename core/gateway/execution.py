@@ -55,7 +55,7 @@ class Execution:
 
     async def __call__(self, run: Run) -> Ended:
         adapter = self.adapters[run.address.platform]
-        self.signs.heard(run.conversation_id, run.address, run.reply_to)
+        self.signs.begun(run.conversation_id, run.address, run.reply_to)
         streams = isinstance(adapter, Streaming) and adapter.streams(Conversation(*run.address), run.reply_to)
         # A stream is addressed to the person who asked.
         streams = streams and not is_webhook(run.principal)

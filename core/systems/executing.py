@@ -67,7 +67,7 @@ async def execute(runbook: Runbook, argv: Sequence[str], show: Callable[[Sequenc
     with tempfile.TemporaryDirectory(prefix="hartline-runbook-", ignore_cleanup_errors=True) as empty:
         try:
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-I", "-S", tether.__file__, str(os.getpid()), tether.MERGED, *argv),
+                *(sys.executable, "-I", "-S", tether.__file__, str(os.getpid()), str(tether.RUNBOOK), *argv),
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.PIPE,
