@@ -13,7 +13,7 @@ from bots.http.routing import Routes
 from core.policy import secrets
 from core.wording import cleaned, clip
 from storage.database import Work
-from storage.records import TO_PERSON, OutboxRow
+from storage.records import TO_CHANNEL, TO_PERSON, OutboxRow
 from storage.undelivered import Stuck
 
 routes = Routes("undelivered")
@@ -88,7 +88,7 @@ def _obstacle(stuck: Stuck) -> str | None:
         return "It was passed on to another conversation instead, so sending it again would double it."
     if "if_failed" in row.payload:
         return "It held a private link. Whoever asked for that was told to ask again."
-    if row.kind == "headline" and not row.run_id:
+    if row.kind == "headline" and not row.run_id and stuck.address.account != TO_CHANNEL:
         return "Its run has been removed, so the rest of the post has no thread to go to."
     return None
 

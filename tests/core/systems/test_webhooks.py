@@ -194,3 +194,15 @@ async def test_a_reply_that_comes_before_the_headline_is_known_to_have_arrived_s
     assert [post for post in people.posts if post.chat.thread != headline.id] == [headline]
     assert "✅ Resolved: HighLatency" in under(bot, headline)
     assert await bot.sql("SELECT count(DISTINCT thread_id) FROM runs") == [(1,)]
+
+
+async def test_an_alert_that_could_not_be_posted_can_be_sent_again_and_its_triage_follows(stored_office):
+    bot, stored_office.model.script = stored_office.with_webhook(), lambda _: "Looked."
+    bot.chat.inject("post", "forbidden")
+    async with bot.serving():
+        await bot.post(group(alert()))
+        await bot.settled()
+        (stuck,) = (await bot.ok("GET /api/undelivered"))["items"]
+        await bot.ok(f"POST /api/undelivered/{stuck['id']}/retry")
+        await posted(bot, "Looked.")
+    assert under(bot, await posted(bot, "🔥 HighLatency")) == ["Looked."]
