@@ -37,8 +37,10 @@ async def receive(call: Call, name: str) -> Taken:
         events = await asyncio.to_thread(events_in, body, request.headers, webhook.key)
     except Unreadable as error:
         raise Refused(400, str(error)) from None
-    # GitHub signs the body, and not its own id for a delivery, so a replay could come under any id.
-    delivery = request.headers.get("X-Hub-Signature-256") or request.headers.get("Idempotency-Key", "")
+    # GitHub signs the body, and not its own id for a delivery, so a replay could come under any id. Another sender's
+    # body may well be the same on another day.
+    signature = request.headers.get("X-Hub-Signature-256") if "X-GitHub-Event" in request.headers else None
+    delivery = signature or request.headers.get("Idempotency-Key", "")
     fates = []
     for event in events:
         async with call.database.write() as work:

@@ -206,3 +206,13 @@ async def test_an_alert_that_could_not_be_posted_can_be_sent_again_and_its_triag
         await bot.ok(f"POST /api/undelivered/{stuck['id']}/retry")
         await posted(bot, "Looked.")
     assert under(bot, await posted(bot, "🔥 HighLatency")) == ["Looked."]
+
+
+async def test_a_script_that_signs_its_body_can_tell_of_the_same_thing_on_another_day(office):
+    body = b'{"title": "The backup failed"}'
+    signed = {"X-Hub-Signature-256": f"sha256={hmac.digest(office.SECRET.encode(), body, 'sha256').hex()}"}
+    async with office.with_webhook(goal="none").serving() as bot:
+        for fate, wait in (("opened", 0), ("repeated", 86_400), ("opened", 0)):
+            assert (await bot.api.post("/webhooks/alerts", content=body, headers=signed)).json() == {"events": [fate]}
+            await bot.settled()
+            bot.ahead += wait
