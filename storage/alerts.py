@@ -111,7 +111,11 @@ class Alerts(Queries):
     async def note(self, thread: AlertThread) -> None:
         query = update(alert_threads).filter_by(headline_id=thread.headline_id)
         counts = {"counted_since": thread.counted_since, "posts": thread.posts, "tally_id": thread.tally_id}
-        await self._db.execute(query.values(active_at=self._now, **counts))
+        await self._db.execute(query.values(counts))
+
+    async def prolong(self, storm: AlertThread) -> None:
+        query = update(alert_threads).filter_by(headline_id=storm.headline_id)
+        await self._db.execute(query.values(active_at=self._now))
 
     async def opened_since(self, webhook: str, since: float) -> int:
         c = alert_threads.c

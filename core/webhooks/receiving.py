@@ -19,7 +19,7 @@ from storage.database import Work
 from storage.records import Address, InboxState
 
 WINDOW_SECONDS = 600
-"""Threads and posts are counted over this long. A storm ends after as long without an event."""
+"""Threads and posts are counted over this long. A storm ends after as long without a new subject."""
 MOST_POSTS = 5
 """In one thread and one window. After that, one message is edited."""
 RETRY_SECONDS = 60
@@ -80,6 +80,7 @@ class Arrival:
         work, since = self.work, self.work.now - WINDOW_SECONDS
         is_storm = await work.alerts.opened_since(self.name, since) >= self.webhook.max_threads
         if is_storm and (storm := await work.alerts.storm(self.name, since)):
+            await work.alerts.prolong(storm)
             return storm, "grouped"
         words = telling.storm(self.name) if is_storm else telling.post(self.event)
         title = f"Storm from {self.name}" if is_storm else telling.title(self.event)

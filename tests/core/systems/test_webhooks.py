@@ -216,3 +216,14 @@ async def test_a_script_that_signs_its_body_can_tell_of_the_same_thing_on_anothe
             assert (await bot.api.post("/webhooks/alerts", content=body, headers=signed)).json() == {"events": [fate]}
             await bot.settled()
             bot.ahead += wait
+
+
+async def test_repeats_from_an_old_storm_do_not_hide_a_new_one_in_its_thread(office, monkeypatch):
+    unpaced(monkeypatch)
+    async with office.with_webhook(goal="none", max_threads=1).serving() as bot:
+        assert await bot.post(group(alert("One"), alert("Two"))) == ["opened", "grouped"]
+        await bot.settled()
+        bot.ahead += 86_400
+        assert await bot.post(group(alert("Two"), alert("Three"), alert("Four"))) == ["followed", "opened", "grouped"]
+        await bot.settled()
+    assert len([post for post in bot.chat.posts if "A storm from alerts" in post.text]) == 2
