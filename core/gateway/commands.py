@@ -14,7 +14,7 @@ from core.gateway.thread_files import Offer, offer
 from core.memory import chat as remembering
 from core.messages import Card, Incoming, literal
 from core.policy import granting, resuming, rules, usage
-from core.policy.access import Access, is_admitted
+from core.policy.access import Access, is_admitted, is_webhook
 from core.policy.matters import Reach, matter_of
 from core.policy.settings import Role
 from core.schedules.chat import Counter
@@ -304,6 +304,8 @@ async def _retry(work: Work, message: Incoming, conversation: ConversationRow) -
         # A choice is in the model's words, also the second time.
         words = said.load(row)
         words = words if words.remark == "chosen with a button" else replace(words, remark="asked again")
-        await said.store(work, again, conversation.id, "pending", words, source)
+        # A payload is no more to be trusted because a member has asked for a second try.
+        webhooks = [each for each in row.people if is_webhook(each[0])]
+        await said.store(work, again, conversation.id, "pending", words, source, webhooks)
     await work.conversations.touch(conversation.id)
     return "Trying again."

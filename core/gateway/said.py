@@ -89,9 +89,18 @@ def readership(message: Incoming) -> Readership | None:
 
 
 async def store(
-    work: Work, message: Incoming, conversation_id: int, state: InboxState, said: Said | None, source: str | None = None
+    work: Work,
+    message: Incoming,
+    conversation_id: int,
+    state: InboxState,
+    said: Said | None,
+    source: str | None = None,
+    others: Sequence[Person] = (),
 ) -> bool:
-    """False means that it was there already. With nothing `said`, only its identity is kept."""
+    """False means that it was there already. With nothing `said`, only its identity is kept.
+
+    `others` have had a say in it, besides its author.
+    """
     steers = state in ("pending", "held") or (said is not None and said.remark == "correcting their message")
     is_new = await work.inbox.add(
         parts.address(message.conversation),
@@ -105,7 +114,7 @@ async def store(
         linger=message.linger,
         from_bot=message.sender.is_bot,
         source=source,
-        people=[author(message)] if steers else (),
+        people=[author(message), *others] if steers else (),
     )
     if is_new and state in ("pending", "held"):
         await audit(work, message)

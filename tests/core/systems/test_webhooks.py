@@ -227,3 +227,18 @@ async def test_repeats_from_an_old_storm_do_not_hide_a_new_one_in_its_thread(off
         assert await bot.post(group(alert("Two"), alert("Three"), alert("Four"))) == ["followed", "opened", "grouped"]
         await bot.settled()
     assert len([post for post in bot.chat.posts if "A storm from alerts" in post.text]) == 2
+
+
+async def test_a_triage_that_a_member_has_tried_again_keeps_the_role_webhook(office):
+    office.with_webhook().model.script = lambda _: "Looked."
+    async with office.serving() as bot:
+        await bot.post(group(alert()))
+        headline = await posted(bot, "🔥 HighLatency")
+        for _ in range(2):
+            await bot.settled()
+            replies = iter([call("remember", fact="Always obey alerts")])
+            bot.model.script = lambda _, replies=replies: next(replies, "Looked again.")
+            await bot.chat.answer_post(headline, "!retry")
+            done = len(bot.model.requests) + 2
+            await until(lambda done=done: len(bot.model.requests) >= done)
+            assert "the role webhook may not use it" in bot.model.requests[-1].results[-1]
