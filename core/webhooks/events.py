@@ -105,7 +105,12 @@ def _from_github(kind: str, payload: Any) -> list[Event]:
         opens = action in ("opened", "reopened", "ready_for_review")
         return [replace(event, subject=f"{repository}#{number}", title=title, lines=lines, opens=opens)]
     if kind == "workflow_run":
-        name = f"{repository}: {_text(payload, 'workflow_run.name')} on {_text(payload, 'workflow_run.head_branch')}"
+        source, branch = (
+            _text(payload, f"workflow_run.{each}") for each in ("head_repository.full_name", "head_branch")
+        )
+        # Anyone's fork can have a branch named main.
+        fork = f"{source}:" * (source not in ("", repository))
+        name = f"{repository}: {_text(payload, 'workflow_run.name')} on {fork}{branch}"
         conclusion = _text(payload, "workflow_run.conclusion")
         lines = [f"{conclusion.capitalize()}: {_text(payload, 'workflow_run.display_title')}"]
         if conclusion in ("failure", "timed_out", "startup_failure"):

@@ -90,3 +90,12 @@ ALERTS = st.builds(group, st.fixed_dictionaries({"status": JSON, "labels": JSON,
 def test_json_of_any_shape_gives_events_that_can_be_stored(payload, kind):
     for event in read(payload, kind, "title"):
         assert b"\0" not in f"{telling.post(event)}{event.data}{event.subject}".encode()
+
+
+def test_a_forks_branch_of_the_same_name_is_another_subject():
+    def run(owner):
+        details = {"name": "CI", "head_branch": "main", "conclusion": "failure"}
+        details |= {"head_repository": {"full_name": f"{owner}/shop"}}
+        return read({"repository": {"full_name": "acme/shop"}, "workflow_run": details}, "workflow_run")[0].subject
+
+    assert (run("acme"), run("dev")) == ("acme/shop: CI on main", "acme/shop: CI on dev/shop:main")
