@@ -1,8 +1,8 @@
 """What a payload tells of: Alertmanager's and Grafana's, GitHub's, or any other JSON. All of it is untrusted text."""
 
 import json
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 from urllib.parse import parse_qs
@@ -14,6 +14,7 @@ from core.wording import cleaned, counted
 MOST_EVENTS = 50
 """Of one request. The alerts past that make one more."""
 _TITLES = ("title", "subject", "summary", "alertname", "name", "message", "text", "event")
+_PLACES = ("cluster", "namespace", "deployment", "pod", "host", "rulename")
 _GITHUB_NOISE = ("node_id", "gravatar_id", "_links", "reactions")
 
 State = Literal["firing", "resolved", "news"]
@@ -67,7 +68,7 @@ def _from_alerts(payload: dict[str, Any], alerts: list[Any]) -> list[Event]:
         firing = [each for each in members if _text(each, "status") != "resolved"]
         first, severity = (shown := firing or members)[0], _text(shown[0], "labels.severity")
         tally = f"{len(firing)} firing, {len(members) - len(firing)} resolved" if 0 < len(firing) < len(members) else ""
-        lines = [tally or counted(len(members), "alert") * (len(members) > 1), *dict.fromkeys(map(_line, shown))]
+        lines = [tally or counted(len(members), "alert") * (len(members) > 1), *dict.fromkeys(_lines(shown))]
         events.append(
             Event(
                 f"{_text(payload, 'groupKey')} {name}",
@@ -82,11 +83,16 @@ def _from_alerts(payload: dict[str, Any], alerts: list[Any]) -> list[Event]:
     return events
 
 
-def _line(alert: dict[str, Any]) -> str:
-    words = _text(alert, "annotations.summary", "annotations.description", "annotations.message")
-    labels = alert["labels"] if isinstance(alert["labels"], dict) else {}
-    where = ", ".join(f"{name}={value}" for name, value in labels.items() if name not in ("alertname", "severity"))
-    return f"{words} ({where})" if words and where else words or where
+def _lines(alerts: list[Any]) -> Iterator[str]:
+    """A long line loses its end, so the labels that tell the alerts apart come first, and those that say where."""
+    labels = [each["labels"] if isinstance(each["labels"], dict) else {} for each in alerts]
+    shared = Counter((name, str(value)) for each in labels for name, value in each.items())
+    for alert, own in zip(alerts, labels, strict=True):
+        words = _text(alert, "annotations.summary", "annotations.description", "annotations.message")
+        pairs = [(name, str(value)) for name, value in own.items() if name not in ("alertname", "severity")]
+        pairs.sort(key=lambda pair: (shared[pair] == len(alerts), pair[0] not in _PLACES))
+        where = ", ".join(map("=".join, pairs))
+        yield f"{words} ({where})" if words and where else words or where
 
 
 def _from_github(kind: str, payload: Any) -> list[Event]:

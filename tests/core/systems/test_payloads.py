@@ -99,3 +99,11 @@ def test_a_forks_branch_of_the_same_name_is_another_subject():
         return read({"repository": {"full_name": "acme/shop"}, "workflow_run": details}, "workflow_run")[0].subject
 
     assert (run("acme"), run("dev")) == ("acme/shop: CI on main", "acme/shop: CI on dev/shop:main")
+
+
+def test_among_many_labels_those_that_tell_alerts_apart_and_say_where_are_shown():
+    common = {"container": "checkout", "endpoint": "https-metrics", "instance": "10.42.0.15:8080"}
+    common |= {"job": "kube-state-metrics", "metrics_path": "/metrics/cadvisor", "namespace": "shop"}
+    pods = [alert(**common, node="ip-10-42-0-15.eu-west-1.compute.internal", pod=f"checkout-{each}") for each in "ab"]
+    assert "Checkout is slow (namespace=shop, pod=checkout-a, " in telling.post(read(group(pods[0]))[0])
+    assert "Checkout is slow (pod=checkout-b, namespace=shop, " in telling.post(read(group(*pods))[0])
