@@ -86,6 +86,8 @@ def _obstacle(stuck: Stuck) -> str | None:
         return None
     if row.fallback_id:
         return "It was passed on to another conversation instead, so sending it again would double it."
+    if "if_failed" in row.payload and row.kind == "headline":
+        return "It would start a runbook, and whoever asked for that was told that it has not run."
     if "if_failed" in row.payload:
         return "It held a private link. Whoever asked for that was told to ask again."
     if row.kind == "headline" and not row.run_id and stuck.address.account != TO_CHANNEL:

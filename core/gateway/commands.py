@@ -144,7 +144,7 @@ class Commands:
                     return await _refused(work, adapter, message, own, run_command.BUSY)
             if not (place := await hearing.take_command(work, message, own)):
                 return Receipt.DUPLICATE
-            reply = call if isinstance(call, str) else await run_command.start(work, message, own, call)
+            reply = call if isinstance(call, str) else await run_command.start(work, message, own, call, place.id)
             await work.outbox.add(place.id, parts.notice(adapter, reply), message.message_id)
         return Receipt.OBEYED
 

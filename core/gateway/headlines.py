@@ -13,7 +13,7 @@ from core.messages import Conversation
 from core.policy import audience
 from core.schedules.timing import span
 from storage.database import Work
-from storage.records import TO_CHANNEL, Address, ConversationRow, OutboxRow
+from storage.records import TO_CHANNEL, Address, ConversationRow, Json, OutboxRow
 
 HELD_UP_SECONDS = 300
 
@@ -26,10 +26,10 @@ def stored(
     return "headline", {**text, "title": title, "conversation_id": conversation_id, "rest": [*overflow, *rest]}
 
 
-async def begin(work: Work, channel: Address, markdown: str, title: str) -> tuple[ConversationRow, int]:
+async def begin(work: Work, channel: Address, markdown: str, title: str, **more: Json) -> tuple[ConversationRow, int]:
     """A new conversation at the top of that channel, and its headline's id. The words must fit in one message."""
     conversation = await work.conversations.add(channel._replace(account=TO_CHANNEL, thread=secrets.token_hex(8)))
-    payload = {"markdown": markdown, "title": title, "conversation_id": conversation.id, "rest": []}
+    payload = {"markdown": markdown, "title": title, "conversation_id": conversation.id, "rest": [], **more}
     return conversation, await work.outbox.add_one(conversation.id, "headline", payload, "")
 
 

@@ -9,7 +9,7 @@ from core.agent.journal import Journal
 from core.gateway import headlines, parts, said
 from core.gateway.said import Said
 from core.messages import Incoming, fenced, literal
-from core.policy import rules
+from core.policy import rules, telling
 from core.policy.settings import Role, within
 from core.schedules.draft import Refusal
 from core.settings import AgentSettings
@@ -22,6 +22,7 @@ from storage.records import ConversationRow, Json
 
 TOOL = "runbook"
 BUSY = "I am still working here, so I have not run it. Write !stop first, or run it outside this thread."
+NO_THREAD = "⚠️ I could not start a thread in this channel, so I have not run it. Invite me, or run it elsewhere."
 _QUOTES = str.maketrans("“”„‘’", '"""\'\'')
 """Phones and Slack curl them."""
 
@@ -67,14 +68,16 @@ def _listing(runbooks: dict[str, Runbook]) -> str:
     return "\n".join([*lines, "", how]) if lines else "There is no runbook that you may run here."
 
 
-async def start(work: Work, message: Incoming, own: ConversationRow | None, call: Json) -> str:
-    """Returns the reply to the command."""
+async def start(work: Work, message: Incoming, own: ConversationRow | None, call: Json, place_id: int) -> str:
+    """Returns the reply to the command, which is for the conversation `place_id`."""
     # With a key and no source, editing the command's message changes nothing.
     request = replace(message, key=f"{message.key}#run", sent_at=work.now, linger=0)
     words = Said(message.sender.name, f"!run {call['name']}", is_command=True, call=call)
     if needs_thread := not own and message.origin == message.conversation:
         headline = literal(f"{one_line(message.sender.name, 40)} asked for the runbook {call['name']}.")
-        own, _ = await headlines.begin(work, parts.address(message.conversation), headline, call["name"])
+        instead = {"conversation_id": place_id, "reply_to": message.message_id, "parts": telling.plainly(NO_THREAD)}
+        channel = parts.address(message.conversation)
+        own, _ = await headlines.begin(work, channel, headline, call["name"], if_failed=instead)
     conversation = own or await work.conversations.add(parts.address(message.conversation))
     if message.midway and not own:
         await work.conversations.set_aside(conversation.id)

@@ -8,8 +8,9 @@ import pytest
 
 from core.systems import executing
 from tests.core.bot import held
-from tests.emulators.base import until
+from tests.emulators.base import Chat, until
 from tests.emulators.model import call, in_turn
+from tests.platforms import only
 
 SECRET = "deploy-1234-secret"
 
@@ -177,3 +178,12 @@ async def test_one_that_a_restart_has_interrupted_is_reported_as_unknown_and_not
         await bot.says(chat, "its outcome is unknown. It was not run again")
         await bot.settled()
     assert len(ledger(bot)) == 1
+
+
+@only("slack")
+async def test_a_native_command_in_a_channel_without_the_bot_says_that_nothing_was_run(any_company):
+    bot, people = declare(any_company, approval="none"), any_company.chat
+    async with bot.serving():
+        await people.command(Chat(people.add_channel(member=False)), "run", "restart api")
+        await until(lambda: "so I have not run it" in str(people.posts), what=lambda: str(people.posts))
+    assert not ledger(bot)
