@@ -46,7 +46,7 @@ class _Output:
     @property
     def latest(self) -> list[str]:
         """Without a line whose start is cut off, which may be the rest of a secret."""
-        lines = cleaned(secrets.scrubbed_so_far(self._end[-_LATEST_BYTES:].decode(errors="replace"))).splitlines()
+        lines = secrets.scrubbed_so_far(cleaned(self._end[-_LATEST_BYTES:].decode(errors="replace"))).splitlines()
         return [line for line in lines[self._total > _LATEST_BYTES :] if line.strip()]
 
     @property

@@ -6,7 +6,9 @@ import json
 import psutil
 import pytest
 
+from core.policy import secrets
 from core.systems import executing
+from core.systems.runbooks import Runbook
 from tests.core.bot import held
 from tests.emulators.base import Chat, until
 from tests.emulators.model import call, in_turn
@@ -187,3 +189,10 @@ async def test_a_native_command_in_a_channel_without_the_bot_says_that_nothing_w
         await people.command(Chat(people.add_channel(member=False)), "run", "restart api")
         await until(lambda: "so I have not run it" in str(people.posts), what=lambda: str(people.posts))
     assert not ledger(bot)
+
+
+async def test_a_secret_that_colours_have_parted_does_not_show_on_the_card():
+    secrets.hide([SECRET])
+    shown, argv = [], ["printf", f"{SECRET[:6]}\\033[31m{SECRET[6:]}\\n"]
+    await executing.execute(Runbook(description="Prints.", command=argv), argv, shown.extend)
+    assert shown == ["***"]
