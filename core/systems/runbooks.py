@@ -75,6 +75,9 @@ class Parameter(BaseModel):
         text = value if isinstance(value, str) else json.dumps(value)
         if len(text) > self.max_length or not text.isprintable():
             raise BadArguments(f"should be one line of at most {self.max_length} visible characters")
+        # In /srv/cache/{name}, or as a filter, nothing would stand for everything.
+        if self.is_free_text and not text.strip() and text != self.default:
+            raise BadArguments("may not be empty")
         if reader := _READERS.get(self.type):
             try:
                 typed = reader.validate_python(text)

@@ -43,6 +43,7 @@ def test_values_are_typed_and_other_braces_stay():
         ({"note": "--force"}, "note may not start with -"),
         ({"note": "@/etc/passwd"}, "note may not start with @"),
         ({"note": "two\nlines"}, "note should be one line"),
+        ({"note": " "}, "note may not be empty"),
         ({"note": "x" * 201}, "at most 200"),
         ({"note": ["a", "b"]}, "note should be text"),
         ({"colour": "red"}, "it has no parameter colour"),
