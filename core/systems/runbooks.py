@@ -98,7 +98,7 @@ class Runbook(Limited):
     description: str = Field(min_length=1, max_length=300)
     command: tuple[str, ...] = Field(min_length=1)
     parameters: dict[str, Parameter] = Field({})
-    approval: Approver | Literal["none"] = "requester"
+    approval: Literal[Approver, "none"] = "requester"
     channels: Names = Field(("*",), min_length=1)
     environment: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], SecretStr] = Field({})
     folder: Path | None = Field(None, description="Where it runs. By default, in an empty one.")

@@ -81,6 +81,7 @@ def test_the_short_form_reads_as_it_is_written_and_approval_is_on(tmp_path):
         ("command: systemctl restart web", "write it as a list"),
         ("command: [df]\n    aproval: none", "Did you mean `approval`"),
         ("command: [df]\n    approval:", "is empty"),
+        ("command: [df]\n    approval: Other", "'other_admin' or 'none'"),
         ("command: [df, '{dsk}']\n    parameters: {disk: string}", "has no {disk}"),
         ("command: [df, '{disk}']\n    parameters: {disk: {patern: x}}", "Did you mean `pattern`"),
         ("command: [df, '{disk}']\n    parameters: {disk: {pattern: '('}}", "regular expression"),
