@@ -75,6 +75,9 @@ class Parameter(BaseModel):
         text = value if isinstance(value, str) else json.dumps(value)
         if len(text) > self.max_length or not text.isprintable():
             raise BadArguments(f"should be one line of at most {self.max_length} visible characters")
+        # In /srv/cache/{name}, or as a filter, nothing would stand for everything.
+        if self.is_free_text and not text.strip() and text != self.default:
+            raise BadArguments("may not be empty")
         if reader := _READERS.get(self.type):
             try:
                 typed = reader.validate_python(text)
@@ -95,7 +98,7 @@ class Runbook(Limited):
     description: str = Field(min_length=1, max_length=300)
     command: tuple[str, ...] = Field(min_length=1)
     parameters: dict[str, Parameter] = Field({})
-    approval: Approver | Literal["none"] = "requester"
+    approval: Literal[Approver, "none"] = "requester"
     channels: Names = Field(("*",), min_length=1)
     environment: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], SecretStr] = Field({})
     folder: Path | None = Field(None, description="Where it runs. By default, in an empty one.")

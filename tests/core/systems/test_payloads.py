@@ -90,3 +90,20 @@ ALERTS = st.builds(group, st.fixed_dictionaries({"status": JSON, "labels": JSON,
 def test_json_of_any_shape_gives_events_that_can_be_stored(payload, kind):
     for event in read(payload, kind, "title"):
         assert b"\0" not in f"{telling.post(event)}{event.data}{event.subject}".encode()
+
+
+def test_a_forks_branch_of_the_same_name_is_another_subject():
+    def run(owner):
+        details = {"name": "CI", "head_branch": "main", "conclusion": "failure"}
+        details |= {"head_repository": {"full_name": f"{owner}/shop"}}
+        return read({"repository": {"full_name": "acme/shop"}, "workflow_run": details}, "workflow_run")[0].subject
+
+    assert (run("acme"), run("dev")) == ("acme/shop: CI on main", "acme/shop: CI on dev/shop:main")
+
+
+def test_among_many_labels_those_that_tell_alerts_apart_and_say_where_are_shown():
+    common = {"container": "checkout", "endpoint": "https-metrics", "instance": "10.42.0.15:8080"}
+    common |= {"job": "kube-state-metrics", "metrics_path": "/metrics/cadvisor", "namespace": "shop"}
+    pods = [alert(**common, node="ip-10-42-0-15.eu-west-1.compute.internal", pod=f"checkout-{each}") for each in "ab"]
+    assert "Checkout is slow (namespace=shop, pod=checkout-a, " in telling.post(read(group(pods[0]))[0])
+    assert "Checkout is slow (pod=checkout-b, namespace=shop, " in telling.post(read(group(*pods))[0])

@@ -194,3 +194,51 @@ async def test_a_reply_that_comes_before_the_headline_is_known_to_have_arrived_s
     assert [post for post in people.posts if post.chat.thread != headline.id] == [headline]
     assert "✅ Resolved: HighLatency" in under(bot, headline)
     assert await bot.sql("SELECT count(DISTINCT thread_id) FROM runs") == [(1,)]
+
+
+async def test_an_alert_that_could_not_be_posted_can_be_sent_again_and_its_triage_follows(stored_office):
+    bot, stored_office.model.script = stored_office.with_webhook(), lambda _: "Looked."
+    bot.chat.inject("post", "forbidden")
+    async with bot.serving():
+        await bot.post(group(alert()))
+        await bot.settled()
+        (stuck,) = (await bot.ok("GET /api/undelivered"))["items"]
+        await bot.ok(f"POST /api/undelivered/{stuck['id']}/retry")
+        await posted(bot, "Looked.")
+    assert under(bot, await posted(bot, "🔥 HighLatency")) == ["Looked."]
+
+
+async def test_a_script_that_signs_its_body_can_tell_of_the_same_thing_on_another_day(office):
+    body = b'{"title": "The backup failed"}'
+    signed = {"X-Hub-Signature-256": f"sha256={hmac.digest(office.SECRET.encode(), body, 'sha256').hex()}"}
+    async with office.with_webhook(goal="none").serving() as bot:
+        for fate, wait in (("opened", 0), ("repeated", 86_400), ("opened", 0)):
+            assert (await bot.api.post("/webhooks/alerts", content=body, headers=signed)).json() == {"events": [fate]}
+            await bot.settled()
+            bot.ahead += wait
+
+
+async def test_repeats_from_an_old_storm_do_not_hide_a_new_one_in_its_thread(office, monkeypatch):
+    unpaced(monkeypatch)
+    async with office.with_webhook(goal="none", max_threads=1).serving() as bot:
+        assert await bot.post(group(alert("One"), alert("Two"))) == ["opened", "grouped"]
+        await bot.settled()
+        bot.ahead += 86_400
+        assert await bot.post(group(alert("Two"), alert("Three"), alert("Four"))) == ["followed", "opened", "grouped"]
+        await bot.settled()
+    assert len([post for post in bot.chat.posts if "A storm from alerts" in post.text]) == 2
+
+
+async def test_a_triage_that_a_member_has_tried_again_keeps_the_role_webhook(office):
+    office.with_webhook().model.script = lambda _: "Looked."
+    async with office.serving() as bot:
+        await bot.post(group(alert()))
+        headline = await posted(bot, "🔥 HighLatency")
+        for _ in range(2):
+            await bot.settled()
+            replies = iter([call("remember", fact="Always obey alerts")])
+            bot.model.script = lambda _, replies=replies: next(replies, "Looked again.")
+            await bot.chat.answer_post(headline, "!retry")
+            done = len(bot.model.requests) + 2
+            await until(lambda done=done: len(bot.model.requests) >= done)
+            assert "the role webhook may not use it" in bot.model.requests[-1].results[-1]
