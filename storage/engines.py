@@ -1,14 +1,17 @@
 """Pools of connections to SQLite and PostgreSQL, and a transaction on one of them."""
 
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
 from sqlalchemy import URL, Connection, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, InvalidatePoolError, ProgrammingError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+from sqlalchemy.pool import ConnectionPoolEntry
 
+from storage import sqlite_driver
 from storage.records import StorageUnavailable
 from storage.servers import APPLICATION
 
@@ -16,6 +19,8 @@ Serializer = Callable[[object], str]
 
 STALLED_SECONDS = 11
 """A transaction that says nothing for this long is ended, so a paused process loses its locks before its leases."""
+TRUSTED_SECONDS = 1.0
+"""A connection that worked this lately, and has not been closed, is used without a ping, which is three round trips."""
 
 
 def parse_url(text: str) -> URL:
@@ -51,7 +56,7 @@ def sqlite_engine(url: URL, as_json: Serializer, begin: str, connections: int) -
         pool_size=connections,
         max_overflow=0,
         hide_parameters=True,
-        connect_args={"timeout": 30},
+        connect_args={"timeout": 30, "async_creator_fn": sqlite_driver.connect},
         json_serializer=as_json,
     )
 
@@ -84,12 +89,29 @@ def postgresql_engine(url: URL, as_json: Serializer, owner: str, kept: int, more
         except (asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             raise StorageUnavailable(str(error)) from error
 
-    return create_async_engine(
+    engine = create_async_engine(
         "postgresql+asyncpg://",
         async_creator=connect,
         pool_size=kept,
         max_overflow=more,
-        pool_pre_ping=True,
         hide_parameters=True,
         json_serializer=as_json,
     )
+
+    @event.listens_for(engine.sync_engine, "checkin")
+    def note(_: object, entry: ConnectionPoolEntry) -> None:
+        entry.info["used_at"] = time.time()
+
+    @event.listens_for(engine.sync_engine, "checkout")
+    def check(connection: Any, entry: ConnectionPoolEntry, _: object) -> None:
+        """The pool answers this error with new connections. The time is the wall's, which goes on during a sleep."""
+        now = time.time()
+        if connection.driver_connection.is_closed():
+            raise InvalidatePoolError
+        if abs(now - entry.info.get("used_at", now)) > TRUSTED_SECONDS:
+            try:
+                engine.dialect.do_ping(connection)
+            except (engine.dialect.loaded_dbapi.Error, asyncpg.InternalClientError, OSError) as error:
+                raise InvalidatePoolError from error
+
+    return engine
