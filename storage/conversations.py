@@ -5,10 +5,10 @@ from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, delete, insert, or_, select, update
+from sqlalchemy import ColumnElement, Row, bindparam, delete, insert, or_, select, update
 
 from storage.knowledge.schema import documents
-from storage.queries import ADDRESS, Queries, record
+from storage.queries import ADDRESS, Queries, record, upsert
 from storage.records import Address, ConversationRow, Readership
 from storage.schema import conversations, facts, inbox, links, notes, outbox, runs, schedules, threads
 
@@ -16,16 +16,32 @@ _BUSY = or_(
     conversations.c.id.in_(select(inbox.c.conversation_id).where(inbox.c.state == "pending")),
     conversations.c.id.in_(select(runs.c.conversation_id).where(runs.c.state.in_(["queued", "running"]))),
 )
+_IS_IT = conversations.c.id == bindparam("conversation")
+_FIND = select(conversations).where(*(column == bindparam(column.name) for column in ADDRESS))
+# The update changes nothing, but returns the row that a concurrent transaction added first.
+_ADD = upsert(
+    conversations,
+    lambda new: new.on_conflict_do_update(index_elements=ADDRESS, set_={"thread": new.excluded.thread}).returning(
+        conversations
+    ),
+)
+_SET = update(conversations).where(_IS_IT)
+_LOCK = select(conversations.c.thread_id).where(_IS_IT).with_for_update(key_share=True)
+_BUSY_AMONG = select(conversations.c.id).where(conversations.c.id.in_(bindparam("ids")), _BUSY)
+_LINK = upsert(links, lambda new: new.on_conflict_do_nothing())
 
 
 class Conversations(Queries):
     async def find(self, address: Address) -> ConversationRow | None:
-        return await self._one(*_matching(address))
+        row = (await self._db.execute(_FIND, address._asdict())).first()
+        return _record(row) if row else None
 
     async def find_by_message(self, address: Address, message_id: str) -> ConversationRow | None:
         """The conversation that a message in that address's channel belongs to."""
         linked = conversations.c.id == links.c.conversation_id
-        return await self._one(linked, links.c.message_id == message_id, *_matching(address)[:3])
+        query = select(conversations).where(linked, links.c.message_id == message_id, *_matching(address)[:3])
+        row = (await self._db.execute(query.limit(1))).first()
+        return _record(row) if row else None
 
     async def get(self, conversation_id: int) -> ConversationRow:
         query = select(conversations).where(conversations.c.id == conversation_id)
@@ -40,15 +56,8 @@ class Conversations(Queries):
         row = (await self._db.execute(query.order_by(_BUSY.desc(), c.active_at.desc()).limit(1))).first()
         return _record(row) if row else None
 
-    async def _one(self, *conditions: ColumnElement[bool]) -> ConversationRow | None:
-        row = (await self._db.execute(select(conversations).where(*conditions).limit(1))).first()
-        return _record(row) if row else None
-
     async def add(self, address: Address) -> ConversationRow:
-        # The update changes nothing, but returns the row that a concurrent transaction added first.
-        query = self._insert(conversations).values(address._asdict())
-        query = query.on_conflict_do_update(index_elements=ADDRESS, set_={"thread": address.thread})
-        return _record((await self._db.execute(query.returning(conversations))).one())
+        return _record((await self._db.execute(_ADD[self._dialect], address._asdict())).one())
 
     async def lock(self, conversation_id: int) -> None:
         """Keep other intake, and the start of a run, out until this transaction ends. SQLite has one writer anyway.
@@ -57,8 +66,7 @@ class Conversations(Queries):
         inbox and outbox rows.
         """
         if self._db.dialect.name != "sqlite":
-            query = select(conversations.c.id).where(conversations.c.id == conversation_id)
-            await self._db.execute(query.with_for_update(key_share=True))
+            await self._db.execute(_LOCK, {"conversation": conversation_id})
 
     async def set_aside(self, conversation_id: int) -> None:
         await self._set(conversation_id, aside=True)
@@ -70,7 +78,7 @@ class Conversations(Queries):
         await self._set(conversation_id, model=model)
 
     async def _set(self, conversation_id: int, **values: object) -> None:
-        await self._db.execute(update(conversations).where(conversations.c.id == conversation_id).values(values))
+        await self._db.execute(_SET, {"conversation": conversation_id, **values})
 
     async def start_afresh(self, conversation_id: int) -> None:
         """The next run gets a new agent thread. The old one is kept, with its files."""
@@ -113,8 +121,7 @@ class Conversations(Queries):
 
     async def busy(self, conversation_ids: Collection[int]) -> set[int]:
         """Those with a message to read or a run to finish."""
-        query = select(conversations.c.id).where(conversations.c.id.in_(conversation_ids), _BUSY)
-        return set(await self._db.scalars(query))
+        return set(await self._db.scalars(_BUSY_AMONG, {"ids": list(conversation_ids)}))
 
     async def touch(self, conversation_id: int, readers: Readership | None = None) -> None:
         """A request has come. One that does not tell who can read the conversation leaves that as it was."""
@@ -125,18 +132,15 @@ class Conversations(Queries):
         await self._set(conversation_id, readers=readers and asdict(readers))
 
     async def link(self, conversation_id: int, message_id: str) -> None:
-        query = self._insert(links).values(conversation_id=conversation_id, message_id=message_id)
-        await self._db.execute(query.on_conflict_do_nothing())
+        await self._db.execute(_LINK[self._dialect], {"conversation_id": conversation_id, "message_id": message_id})
 
     async def thread(self, conversation_id: int) -> str:
         """The conversation's agent thread, which is new if it had none or that one was deleted."""
-        mine = conversations.c.id == conversation_id
-        query = select(conversations.c.thread_id).where(mine).with_for_update(key_share=True)
-        thread_id: str | None = await self._db.scalar(query)
+        thread_id: str | None = await self._db.scalar(_LOCK, {"conversation": conversation_id})
         if thread_id is None:
             thread_id = str(uuid.uuid4())
-            await self._db.execute(insert(threads).values(id=thread_id, created_at=self._now))
-            await self._db.execute(update(conversations).where(mine).values(thread_id=thread_id))
+            await self._db.execute(insert(threads), {"id": thread_id, "created_at": self._now})
+            await self._set(conversation_id, thread_id=thread_id)
         return thread_id
 
     async def active_since(self, platform: str, account: str, since: float) -> list[Address]:

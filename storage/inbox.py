@@ -4,19 +4,49 @@ A request is pending, then taken by a run, then read into its transcript. What a
 then noted in a transcript. A command is obeyed, a stranger's message refused, and a deleted one withdrawn.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, case, exists, func, or_, select, union_all, update
+from sqlalchemy import ColumnElement, Select, and_, bindparam, case, exists, func, or_, select, union_all, update
 
-from storage.queries import Queries, record, within
+from storage.queries import Queries, record, upsert, within
 from storage.records import UNPOSTED, Address, InboxRow, InboxState, Json, Person, Run, Scope
 from storage.schema import conversations, inbox, outbox, runs
 
 _ASKED = inbox.c.state.in_(["pending", "taken", "read"])
 MOST_OVERHEARD = 200
 """A run reads only the newest of what was overheard."""
+
+_ADD = upsert(inbox, lambda new: new.on_conflict_do_nothing().returning(inbox.c.id))
+_SENT_AROUND = select(func.count()).where(
+    inbox.c.principal == bindparam("principal"),
+    inbox.c.state.in_(["pending", "taken", "read", "obeyed"]),
+    inbox.c.sent_at > bindparam("after"),
+    inbox.c.sent_at < bindparam("before"),
+    inbox.c.received_at > bindparam("since"),
+)
+_OF_RUN, _HERE = inbox.c.run_id == bindparam("run"), inbox.c.conversation_id == bindparam("conversation")
+_PEOPLE = select(inbox.c.people).order_by(inbox.c.id)
+_PEOPLE_OF = _PEOPLE.where(_OF_RUN, inbox.c.state != "refused")
+_REQUESTS_OF = select(inbox).where(_OF_RUN, _ASKED).order_by(inbox.c.id)
+_OVERHEARD = select(inbox.c.id).where(_HERE, inbox.c.state == "overheard").order_by(inbox.c.id.desc())
+_UNSEEN = union_all(
+    select(_OVERHEARD.limit(bindparam("most")).subquery()),
+    select(inbox.c.id).where(_HERE, inbox.c.state == "pending"),
+    select(inbox.c.id).where(_OF_RUN, inbox.c.state == "taken"),
+)
+# History is added after the request that it precedes, and some platforms count in whole seconds.
+_UNREAD = (
+    select(inbox).where(inbox.c.id.in_(_UNSEEN)).order_by(inbox.c.sent_at, inbox.c.state != "overheard", inbox.c.id)
+)
+_UNREAD_LOCKED = _UNREAD.with_for_update()
+_MARK_READ = (
+    update(inbox)
+    .where(inbox.c.id.in_(bindparam("rows")), inbox.c.state != "withdrawn")
+    .values(state=case((inbox.c.state == "overheard", "noted"), else_="read"))
+)
+_SET_RUN = update(runs).where(runs.c.id == bindparam("run"))
 
 
 class Inbox(Queries):
@@ -37,23 +67,23 @@ class Inbox(Queries):
         people: Sequence[Person] = (),
     ) -> bool:
         """Add a message. False means that it was there already."""
-        query = self._insert(inbox).values(
-            platform=address.platform,
-            account=address.account,
-            key=key,
-            conversation_id=conversation_id,
-            state=state,
-            principal=principal,
-            message_id=message_id,
-            payload=payload,
-            sent_at=sent_at,
-            received_at=self._now,
-            not_before=self._now + linger if linger else 0,
-            from_bot=from_bot,
-            source=source,
-            people=people or None,
-        )
-        return await self._db.scalar(query.on_conflict_do_nothing().returning(inbox.c.id)) is not None
+        values = {
+            "platform": address.platform,
+            "account": address.account,
+            "key": key,
+            "conversation_id": conversation_id,
+            "state": state,
+            "principal": principal,
+            "message_id": message_id,
+            "payload": payload,
+            "sent_at": sent_at,
+            "received_at": self._now,
+            "not_before": self._now + linger if linger else 0,
+            "from_bot": from_bot,
+            "source": source,
+            "people": people or None,
+        }
+        return await self._db.scalar(_ADD[self._dialect], values) is not None
 
     async def refused_within(self, principal: str, seconds: float) -> bool:
         c = inbox.c
@@ -62,11 +92,8 @@ class Inbox(Queries):
 
     async def sent_around(self, principal: str, sent_at: float, seconds: float) -> int:
         """How many of the person's requests and commands were written that near. A backlog comes all at once."""
-        c = inbox.c
-        counted = c.state.in_(["pending", "taken", "read", "obeyed"])
-        query = select(func.count()).where(c.principal == principal, counted, c.sent_at > sent_at - seconds)
-        query = query.where(c.sent_at < sent_at + seconds, c.received_at > min(sent_at, self._now) - seconds)
-        return await self._db.scalar(query) or 0
+        near = {"after": sent_at - seconds, "before": sent_at + seconds, "since": min(sent_at, self._now) - seconds}
+        return await self._db.scalar(_SENT_AROUND, {"principal": principal, **near}) or 0
 
     async def person_in(self, conversation_id: int, principal: str) -> Person | None:
         """The ids by which someone was admitted to that conversation, when they last asked for something there."""
@@ -77,7 +104,7 @@ class Inbox(Queries):
 
     async def people_of(self, run_id: int) -> list[Person]:
         """Everyone who has had a say in the run, even in a message that they have deleted since."""
-        return await self._people(inbox.c.run_id == run_id, inbox.c.state != "refused")
+        return _each_once(await self._db.scalars(_PEOPLE_OF, {"run": run_id}))
 
     async def people_waiting(self, conversation_id: int) -> list[Person]:
         return await self._people(inbox.c.conversation_id == conversation_id, inbox.c.state == "pending")
@@ -93,8 +120,7 @@ class Inbox(Queries):
         return await self._people(inbox.c.run_id.in_([row.id for row in takewhile(lambda row: row[1], rows.all())]))
 
     async def _people(self, *conditions: ColumnElement[bool]) -> list[Person]:
-        query = select(inbox.c.people).where(*conditions).order_by(inbox.c.id)
-        return list(dict.fromkeys(tuple(each) for people in await self._db.scalars(query) for each in people or ()))
+        return _each_once(await self._db.scalars(_PEOPLE.where(*conditions)))
 
     async def set_people(self, rows: Sequence[InboxRow], people: Sequence[Person]) -> None:
         await self._db.execute(update(inbox).where(inbox.c.id.in_([row.id for row in rows])).values(people=people))
@@ -156,7 +182,7 @@ class Inbox(Queries):
         return list(await self._db.scalars(query))
 
     async def requests_of(self, run_id: int) -> list[InboxRow]:
-        return await self._rows(select(inbox).where(inbox.c.run_id == run_id, _ASKED).order_by(inbox.c.id))
+        return await self._rows(_REQUESTS_OF, run=run_id)
 
     async def requests_in(self, run_ids: Collection[int]) -> list[InboxRow]:
         return await self._rows(select(inbox).where(inbox.c.run_id.in_(run_ids), _ASKED).order_by(inbox.c.id))
@@ -186,27 +212,22 @@ class Inbox(Queries):
 
     async def unread(self, run: Run, *, lock: bool = False) -> list[InboxRow]:
         """The messages that started the run and all that it has not seen, in the order they were written."""
-        c = inbox.c
-        here = c.conversation_id == run.conversation_id
-        overheard = select(c.id).where(here, c.state == "overheard").order_by(c.id.desc()).limit(MOST_OVERHEARD)
-        pending = select(c.id).where(here, c.state == "pending")
-        taken = select(c.id).where(c.run_id == run.id, c.state == "taken")
-        query = select(inbox).where(c.id.in_(union_all(select(overheard.subquery()), pending, taken)))
-        # History is added after the request that it precedes, and some platforms count in whole seconds.
-        query = query.order_by(c.sent_at, c.state != "overheard", c.id)
-        return await self._rows(query.with_for_update() if lock else query)
+        query = _UNREAD_LOCKED if lock else _UNREAD
+        return await self._rows(query, run=run.id, conversation=run.conversation_id, most=MOST_OVERHEARD)
 
     async def mark_read(self, run: Run, rows: Sequence[InboxRow]) -> None:
         """The run now answers the requests among these, and replies to the last of them."""
-        query = update(inbox).where(inbox.c.id.in_([row.id for row in rows]), inbox.c.state != "withdrawn")
-        state = case((inbox.c.state == "overheard", "noted"), else_="read")
-        await self._db.execute(query.values(state=state, run_id=run.id))
+        await self._db.execute(_MARK_READ, {"rows": [row.id for row in rows], "run_id": run.id})
         if len(overheard := [row.id for row in rows if row.state == "overheard"]) == MOST_OVERHEARD:
             older = update(inbox).where(inbox.c.conversation_id == run.conversation_id, inbox.c.id < min(overheard))
             await self._db.execute(older.where(inbox.c.state == "overheard").values(state="noted"))
         if requests := [row for row in rows if row.state != "overheard"]:
-            await self._db.execute(update(runs).where(runs.c.id == run.id).values(reply_to=requests[-1].message_id))
+            await self._db.execute(_SET_RUN, {"run": run.id, "reply_to": requests[-1].message_id})
 
-    async def _rows(self, query: Select[*tuple[Any, ...]]) -> list[InboxRow]:
-        rows = await self._db.execute(query)
+    async def _rows(self, query: Select[*tuple[Any, ...]], **values: object) -> list[InboxRow]:
+        rows = await self._db.execute(query, values)
         return [record(InboxRow, row, people=tuple(map(tuple, row.people or ()))) for row in rows]
+
+
+def _each_once(of_rows: Iterable[Sequence[Sequence[str]] | None]) -> list[Person]:
+    return list(dict.fromkeys(tuple(each) for people in of_rows for each in people or ()))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Select, and_, delete, exists, false, func, or_, select, true, update
+from sqlalchemy import ColumnElement, Select, and_, bindparam, delete, exists, false, func, or_, select, true, update
 
 from storage.queries import ADDRESS, Queries, record
 from storage.records import Address, Readership
@@ -14,6 +14,9 @@ Kind = Literal["fact", "preference"]
 Source = Literal["told", "learned", "operator", "imported"]
 
 _ADVISORY_LOCK = 0x48415256
+_OUTLOOK = select(conversations.c.readers, exists(facts.select())).where(
+    conversations.c.id == bindparam("conversation")
+)
 
 
 @dataclass(frozen=True)
@@ -107,8 +110,7 @@ class Facts(Queries):
 
     async def outlook(self, conversation_id: int) -> tuple[Readership | None, bool]:
         """Who reads that conversation, and whether there is any fact at all. Most turns need to know no more."""
-        query = select(conversations.c.readers, exists(facts.select())).where(conversations.c.id == conversation_id)
-        readers, has_facts = (await self._db.execute(query)).one()
+        readers, has_facts = (await self._db.execute(_OUTLOOK, {"conversation": conversation_id})).one()
         return Readership.of(readers), bool(has_facts)
 
 

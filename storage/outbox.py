@@ -2,15 +2,23 @@
 
 import secrets
 from collections.abc import Collection, Sequence
-from typing import Literal
+from functools import lru_cache
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, and_, case, exists, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Select, and_, bindparam, case, exists, func, insert, or_, select, update
 
-from storage.queries import ADDRESS, Queries, record, unlocked, within
+from storage.queries import ADDRESS, NOW, Queries, record, unlocked, within
 from storage.records import Address, Head, Json, OutboxRow, PartKind, Scope
 from storage.schema import conversations, outbox, runs
 
 _DUE = case((outbox.c.state == "sending", "sending"), else_="pending")
+_ADD = insert(outbox)
+_CLAIM = (
+    update(outbox)
+    .where(outbox.c.id == bindparam("row"), outbox.c.state == "pending", outbox.c.not_before <= NOW)
+    .values(state="sending", fence=outbox.c.fence + 1)
+    .returning(outbox)
+)
 
 
 class Outbox(Queries):
@@ -30,7 +38,7 @@ class Outbox(Queries):
             for kind, payload in parts
         ]
         if rows:
-            await self._db.execute(insert(outbox), rows)
+            await self._db.execute(_ADD, rows)
 
     async def card(self, run_id: int) -> Json | None:
         query = select(outbox.c.payload).where(outbox.c.run_id == run_id, outbox.c.kind == "card")
@@ -91,35 +99,12 @@ class Outbox(Queries):
         return bool((await self._db.execute(update(outbox).where(which).values(values))).rowcount)
 
     async def heads(self, scope: Scope) -> list[Head]:
-        c = outbox.c
-        is_open = c.state.in_(["pending", "sending"])
-        in_line = or_(
-            c.kind.in_(["text", "file", "question", "fetch", "headline"]),
-            and_(c.kind.in_(["answered", "panel"]), c.message_id.is_(None)),
-        )
-        first_answers = select(func.min(c.id)).where(is_open, in_line).group_by(c.conversation_id)
-        going = exists().where(runs.c.id == c.run_id, runs.c.finished_at.is_(None))
-        facts = {
-            "sending": c.state == "sending",
-            "posted": c.message_id.is_not(None),
-            "in_line": in_line,
-            "interim": and_(c.kind.in_(["card", "preview"]), going),
-        }
-        columns = (c.id, c.conversation_id, c.kind, c.not_before, c.streaming, c.sent_at)
-        query = (
-            select(*columns, *(fact.label(name) for name, fact in facts.items()), *ADDRESS)
-            .join(conversations)
-            .where(c.id.in_(first_answers.union_all(select(c.id).where(is_open, ~in_line))), within(scope))
-            .order_by(c.id)
-        )
-        return [record(Head, row, address=Address._make(row[-4:])) for row in await self._db.execute(query)]
+        return [record(Head, row, address=Address._make(row[-4:])) for row in await self._db.execute(_heads(scope))]
 
     async def claim(self, row_id: int, owner: str, lease: float) -> OutboxRow | None:
         """Lease a row. Commit this before the call, so that a row found abandoned has an unknown outcome."""
-        c = outbox.c
-        query = update(outbox).where(c.id == row_id, c.state == "pending", c.not_before <= self._now)
-        query = query.values(state="sending", owner=owner, lease_until=self._now + lease, fence=c.fence + 1)
-        row = (await self._db.execute(query.returning(outbox))).first()
+        claim = {"row": row_id, "now": self._now, "owner": owner, "lease_until": self._now + lease}
+        row = (await self._db.execute(_CLAIM, claim)).first()
         return record(OutboxRow, row) if row else None
 
     async def sent(self, row: OutboxRow, message_id: str | None) -> bool:
@@ -178,6 +163,31 @@ class Outbox(Queries):
         repeat = or_(c.repeat, and_(unsure, c.owner.not_in(dead_owners), c.kind.not_in(["preview", "discarded"])))
         query = query.values(state="pending", unsure=unsure, repeat=repeat, owner=None, lease_until=None)
         return (await self._db.execute(query)).rowcount
+
+
+@lru_cache(maxsize=16)
+def _heads(scope: Scope) -> Select[*tuple[Any, ...]]:
+    c = outbox.c
+    is_open = c.state.in_(["pending", "sending"])
+    in_line = or_(
+        c.kind.in_(["text", "file", "question", "fetch", "headline"]),
+        and_(c.kind.in_(["answered", "panel"]), c.message_id.is_(None)),
+    )
+    first_answers = select(func.min(c.id)).where(is_open, in_line).group_by(c.conversation_id)
+    going = exists().where(runs.c.id == c.run_id, runs.c.finished_at.is_(None))
+    facts = {
+        "sending": c.state == "sending",
+        "posted": c.message_id.is_not(None),
+        "in_line": in_line,
+        "interim": and_(c.kind.in_(["card", "preview"]), going),
+    }
+    columns = (c.id, c.conversation_id, c.kind, c.not_before, c.streaming, c.sent_at)
+    return (
+        select(*columns, *(fact.label(name) for name, fact in facts.items()), *ADDRESS)
+        .join(conversations)
+        .where(c.id.in_(first_answers.union_all(select(c.id).where(is_open, ~in_line))), within(scope))
+        .order_by(c.id)
+    )
 
 
 def _of(run_id: int, kind: PartKind) -> ColumnElement[bool]:

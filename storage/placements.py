@@ -59,6 +59,6 @@ class Placements(Queries):
         return record(Holder, row) if row else None
 
 
-def with_another_worker(thread_id: ColumnElement[str], owner: str, now: float) -> ColumnElement[bool]:
+def with_another_worker(thread_id: ColumnElement[str], owner: str, now: ColumnElement[float]) -> ColumnElement[bool]:
     c = placements.c
     return exists().where(c.thread_id == thread_id, c.owner != owner, c.takes_runs, c.lease_until >= now)

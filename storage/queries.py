@@ -1,9 +1,13 @@
-"""What each table's queries share."""
+"""What each table's queries share.
 
+Building a statement takes longer than running it. So those of every turn are constants, given their values by name.
+"""
+
+from collections.abc import Callable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import ColumnElement, Row, Table, and_, select, true
+from sqlalchemy import ColumnElement, Double, Executable, Row, Table, and_, bindparam, select, true
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -16,6 +20,7 @@ if TYPE_CHECKING:
 Record = TypeVar("Record", bound="DataclassInstance")
 
 ADDRESS = (conversations.c.platform, conversations.c.account, conversations.c.channel, conversations.c.thread)
+NOW = bindparam("now", type_=Double)
 
 
 class Queries:
@@ -25,9 +30,18 @@ class Queries:
         self._db = connection
         self._now = now
 
+    @property
+    def _dialect(self) -> str:
+        return self._db.dialect.name
+
     def _insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
         """An INSERT that takes ON CONFLICT, which both databases spell alike."""
-        return sqlite.insert(table) if self._db.dialect.name == "sqlite" else postgresql.insert(table)
+        return sqlite.insert(table) if self._dialect == "sqlite" else postgresql.insert(table)
+
+
+def upsert(table: Table, finish: Callable[[postgresql.Insert | sqlite.Insert], Executable]) -> dict[str, Executable]:
+    """A constant INSERT with ON CONFLICT, by the name of each dialect."""
+    return {"sqlite": finish(sqlite.insert(table)), "postgresql": finish(postgresql.insert(table))}
 
 
 def within(scope: Scope) -> ColumnElement[bool]:
@@ -41,5 +55,5 @@ def unlocked(table: Table, which: ColumnElement[bool]) -> ColumnElement[bool]:
 
 
 def record(kind: type[Record], row: Row[*tuple[Any, ...]], **others: object) -> Record:
-    values = {**row._mapping, **others}
+    values = dict(zip(row._fields, row, strict=True), **others)
     return kind(**{field.name: values[field.name] for field in fields(kind)})

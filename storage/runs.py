@@ -1,12 +1,14 @@
 """Runs, and the leases and fences that give each to one worker at a time."""
 
 from collections.abc import Collection
+from functools import lru_cache
+from typing import Any
 
-from sqlalchemy import ColumnElement, and_, case, exists, func, or_, select, update
+from sqlalchemy import ColumnElement, Select, and_, bindparam, case, exists, func, or_, select, update
 
 from storage.conversations import Conversations
 from storage.placements import with_another_worker
-from storage.queries import ADDRESS, Queries, record, unlocked, within
+from storage.queries import ADDRESS, NOW, Queries, record, unlocked, upsert, within
 from storage.records import Address, Ending, LeaseLost, Run, RunState, Scope, Waiting
 from storage.schema import conversations, inbox, outbox, runs
 from storage.servers import is_live
@@ -17,27 +19,38 @@ _ACTIVE = runs.c.state.in_(["queued", "running"])
 _LEAD = runs.c.parent_id.is_(None)
 _RELEASED = {"owner": None, "lease_until": None, "fence": runs.c.fence + 1}
 
+_RUN, _CONVERSATION = bindparam("run", type_=runs.c.id.type), bindparam("conversation", type_=conversations.c.id.type)
+_PENDING = and_(inbox.c.conversation_id == _CONVERSATION, inbox.c.state == "pending")
+_LOCK_CONVERSATION = (
+    select(conversations.c.id)
+    .where(conversations.c.id == _CONVERSATION)
+    .with_for_update(skip_locked=True, key_share=True)
+)
+_FIRST_PENDING = select(inbox.c.principal, inbox.c.message_id).where(_PENDING).order_by(inbox.c.id).limit(1)
+_ADD = upsert(runs, lambda new: new.on_conflict_do_nothing().returning(runs.c.id))
+_TAKE_PENDING = update(inbox).where(_PENDING).values(state="taken")
+_FREE = select(runs.c.id).where(runs.c.id == _RUN, runs.c.state == "queued").with_for_update(skip_locked=True)
+_CLAIM = update(runs).where(runs.c.id.in_(_FREE)).values(state="running", fence=runs.c.fence + 1).returning(runs)
+_WHERE = select(conversations.c.history_owed, conversations.c.model, *ADDRESS).where(
+    conversations.c.id == _CONVERSATION
+)
+_HOLD = (
+    update(runs)
+    .where(runs.c.id == _RUN, runs.c.fence == bindparam("held_fence"), runs.c.state == "running")
+    .values(reply_to=runs.c.reply_to)  # It changes nothing, and takes the row's lock.
+    .returning(runs.c.reply_to)
+)
+_END = update(runs).where(runs.c.id == _RUN, _ACTIVE).values(_RELEASED)
+_STOP_CHILDREN = (
+    update(runs).where(runs.c.parent_id == _RUN, runs.c.state == "delegated").values(state="stopped", **_RELEASED)
+)
+
 
 class Runs(Queries):
     async def waiting(self, scope: Scope, owner: str = "") -> list[Waiting]:
         """Everything that could start in that process, oldest first, with interrupted runs ahead of new ones."""
-        interrupted = (
-            select(runs.c.conversation_id, runs.c.principal, runs.c.id, runs.c.crashes)
-            .join(conversations, conversations.c.id == runs.c.conversation_id)
-            .where(runs.c.state == "queued", within(scope))
-            .order_by(runs.c.id)
-        )
-        firsts = select(func.min(inbox.c.id)).where(inbox.c.state == "pending").group_by(inbox.c.conversation_id)
-        busy = exists().where(runs.c.thread_id == conversations.c.thread_id, _ACTIVE)
-        elsewhere = with_another_worker(conversations.c.thread_id, owner, self._now)
-        is_spoken_for = and_(elsewhere, inbox.c.received_at > self._now - PATIENCE_SECONDS)
-        new = (
-            select(inbox.c.conversation_id, inbox.c.principal)
-            .join(conversations)
-            .where(inbox.c.id.in_(firsts), within(scope), ~busy, ~is_spoken_for)
-            .order_by(inbox.c.id)
-        )
-        return [Waiting(*row) for query in (interrupted, new) for row in await self._db.execute(query)]
+        times = {"now": self._now, "patient_since": self._now - PATIENCE_SECONDS}
+        return [Waiting(*row) for query in _waiting(scope, owner) for row in await self._db.execute(query, times)]
 
     async def most_crashes_running(self) -> int:
         return await self._db.scalar(select(func.max(runs.c.crashes)).where(runs.c.state == "running")) or 0
@@ -47,36 +60,30 @@ class Runs(Queries):
         run_id = work.run_id or await self._create(work.conversation_id)
         if run_id is None:
             return None
-        free = select(runs.c.id).where(runs.c.id == run_id, runs.c.state == "queued").with_for_update(skip_locked=True)
-        query = update(runs).where(runs.c.id.in_(free)).returning(runs)
-        query = query.values(state="running", owner=owner, lease_until=self._now + lease, fence=runs.c.fence + 1)
-        if (row := (await self._db.execute(query)).first()) is None:
+        claim = {"run": run_id, "owner": owner, "lease_until": self._now + lease}
+        if (row := (await self._db.execute(_CLAIM, claim)).first()) is None:
             return None
-        c = conversations.c
-        where = select(c.history_owed, c.model, *ADDRESS).where(c.id == row.conversation_id)
-        history_owed, model, *address = (await self._db.execute(where)).one()
+        history_owed, model, *address = (await self._db.execute(_WHERE, {"conversation": row.conversation_id})).one()
         return record(Run, row, address=Address(*address), history_owed=history_owed, model=model)
 
     async def _create(self, conversation_id: int) -> int | None:
         """Make a run of the pending messages. Taking them now means that a run which fails cannot start again."""
-        mine = select(conversations.c.id).where(conversations.c.id == conversation_id)
-        if not await self._db.scalar(mine.with_for_update(skip_locked=True, key_share=True)):
+        mine = {"conversation": conversation_id}
+        if not await self._db.scalar(_LOCK_CONVERSATION, mine):
             return None
-        pending = and_(inbox.c.conversation_id == conversation_id, inbox.c.state == "pending")
-        query = select(inbox.c.principal, inbox.c.message_id).where(pending).order_by(inbox.c.id).limit(1)
-        if (first := (await self._db.execute(query)).first()) is None:
+        if (first := (await self._db.execute(_FIRST_PENDING, mine)).first()) is None:
             return None
-        new = self._insert(runs).values(
-            thread_id=await Conversations(self._db, self._now).thread(conversation_id),
-            conversation_id=conversation_id,
-            principal=first.principal,
-            reply_to=first.message_id,
-            state="queued",
-            created_at=self._now,
-        )
-        run_id: int | None = await self._db.scalar(new.on_conflict_do_nothing().returning(runs.c.id))
+        new = {
+            "thread_id": await Conversations(self._db, self._now).thread(conversation_id),
+            "conversation_id": conversation_id,
+            "principal": first.principal,
+            "reply_to": first.message_id,
+            "state": "queued",
+            "created_at": self._now,
+        }
+        run_id: int | None = await self._db.scalar(_ADD[self._dialect], new)
         if run_id is not None:
-            await self._db.execute(update(inbox).where(pending).values(state="taken", run_id=run_id))
+            await self._db.execute(_TAKE_PENDING, {**mine, "run_id": run_id})
         return run_id
 
     async def hold(self, run: Run, *, worked: float | None = None, forgive: bool = False) -> str:
@@ -84,9 +91,8 @@ class Runs(Queries):
 
         `forgive` clears the count of crashes, for a run that has just shown that it gets somewhere.
         """
-        query = update(runs).where(runs.c.id == run.id, runs.c.fence == run.fence, runs.c.state == "running")
-        query = query.values(worked=worked or runs.c.worked, crashes=0 if forgive else runs.c.crashes)
-        reply_to: str | None = await self._db.scalar(query.returning(runs.c.reply_to))
+        changes = ({"worked": worked} if worked else {}) | ({"crashes": 0} if forgive else {})
+        reply_to: str | None = await self._db.scalar(_HOLD, {"run": run.id, "held_fence": run.fence, **changes})
         if reply_to is None:
             raise LeaseLost
         return reply_to
@@ -100,16 +106,14 @@ class Runs(Queries):
 
     async def cancel_waiting(self, conversation_id: int, run_id: int | None) -> int:
         """Keep the conversation's pending messages from starting a run. They count as part of the one given."""
-        pending = update(inbox).where(inbox.c.conversation_id == conversation_id, inbox.c.state == "pending")
-        return (await self._db.execute(pending.values(state="taken", run_id=run_id))).rowcount
+        return (await self._db.execute(_TAKE_PENDING, {"conversation": conversation_id, "run_id": run_id})).rowcount
 
     async def _end(self, run_id: int, ending: Ending) -> bool:
         """Sub-agents that are still at work stop with it."""
-        end = update(runs).values(finished_at=self._now, **_RELEASED)
-        if not (await self._db.execute(end.where(runs.c.id == run_id, _ACTIVE).values(state=ending))).rowcount:
+        end = {"run": run_id, "finished_at": self._now}
+        if not (await self._db.execute(_END, {**end, "state": ending})).rowcount:
             return False
-        children = end.where(runs.c.parent_id == run_id, runs.c.state == "delegated")
-        await self._db.execute(children.values(state="stopped"))
+        await self._db.execute(_STOP_CHILDREN, end)
         return True
 
     async def latest(self, conversation_id: int, *, lock: bool = False) -> RunState | None:
@@ -149,3 +153,24 @@ class Runs(Queries):
         query = update(runs).where(runs.c.state == "running", which)
         result = await self._db.execute(query.values(state="queued", crashes=runs.c.crashes + crashes, **_RELEASED))
         return result.rowcount
+
+
+@lru_cache(maxsize=16)
+def _waiting(scope: Scope, owner: str) -> list[Select[*tuple[Any, ...]]]:
+    interrupted = (
+        select(runs.c.conversation_id, runs.c.principal, runs.c.id, runs.c.crashes)
+        .join(conversations, conversations.c.id == runs.c.conversation_id)
+        .where(runs.c.state == "queued", within(scope))
+        .order_by(runs.c.id)
+    )
+    firsts = select(func.min(inbox.c.id)).where(inbox.c.state == "pending").group_by(inbox.c.conversation_id)
+    busy = exists().where(runs.c.thread_id == conversations.c.thread_id, _ACTIVE)
+    elsewhere = with_another_worker(conversations.c.thread_id, owner, NOW)
+    is_spoken_for = and_(elsewhere, inbox.c.received_at > bindparam("patient_since"))
+    new = (
+        select(inbox.c.conversation_id, inbox.c.principal)
+        .join(conversations)
+        .where(inbox.c.id.in_(firsts), within(scope), ~busy, ~is_spoken_for)
+        .order_by(inbox.c.id)
+    )
+    return [interrupted, new]

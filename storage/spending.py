@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, and_, bindparam, case, func, insert, or_, select, true, update
 
-from storage.queries import Queries, record
+from storage.queries import Queries, record, upsert
 from storage.records import Amount
 from storage.schema import runs, spending, tallies
 from storage.servers import is_live
@@ -35,6 +35,17 @@ _IN_FLIGHT = (
     )
     .where(_callers.c.finished_at.is_(None), _callers.c.id != bindparam("caller_id"))
     .group_by(*(f"same_{kind}" for kind in _SHARED))
+)
+_LOCK = select(func.pg_advisory_xact_lock(_ADVISORY_LOCK))
+_TALLIES = select(tallies).where(tallies.c.scope.in_(bindparam("scopes")), tallies.c.period.in_(bindparam("periods")))
+_OPEN = insert(spending).returning(spending.c.id)
+_SETTLE = update(spending).where(spending.c.id == bindparam("row")).values(fence=None)
+_COUNT = upsert(
+    tallies,
+    lambda new: new.on_conflict_do_update(
+        index_elements=["scope", "period"],
+        set_={"tokens": tallies.c.tokens + new.excluded.tokens, "cost": tallies.c.cost + new.excluded.cost},
+    ),
 )
 
 
@@ -91,11 +102,11 @@ class Spending(Queries):
     async def lock(self) -> None:
         """Keep every other reservation and settlement out until this transaction ends. SQLite has one writer."""
         if self._db.dialect.name != "sqlite":
-            await self._db.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+            await self._db.execute(_LOCK)
 
     async def tallies(self, accounts: Sequence[Account]) -> dict[Account, Tally]:
-        c, (scopes, periods) = tallies.c, zip(*accounts, strict=True)
-        rows = await self._db.execute(select(tallies).where(c.scope.in_(set(scopes)), c.period.in_(set(periods))))
+        scopes, periods = zip(*accounts, strict=True)
+        rows = await self._db.execute(_TALLIES, {"scopes": list(set(scopes)), "periods": list(set(periods))})
         found = {Account(row.scope, row.period): record(Tally, row) for row in rows}
         return {account: found.get(account, Tally()) for account in accounts}
 
@@ -120,16 +131,14 @@ class Spending(Queries):
         """`call` has its model, purpose and day. The `guess` stands if the call is never settled."""
         values = {**vars(payer), **call, **vars(guess), "caller_id": caller_id, "fence": fence}
         values |= {"held_tokens": held.tokens, "held_cost": held.cost or 0}
-        return int((await self._db.execute(insert(spending).returning(spending.c.id), values)).scalar_one())
+        return int((await self._db.execute(_OPEN, values)).scalar_one())
 
     async def settle(self, spending_id: int, amount: Amount) -> None:
-        await self._db.execute(update(spending).where(spending.c.id == spending_id).values(**vars(amount), fence=None))
+        await self._db.execute(_SETTLE, {"row": spending_id, **vars(amount)})
 
     async def count(self, accounts: Sequence[Account], amount: Amount) -> None:
-        query, c = self._insert(tallies), tallies.c
-        more = {"tokens": c.tokens + query.excluded.tokens, "cost": c.cost + query.excluded.cost}
         rows = [{**account._asdict(), "tokens": amount.tokens, "cost": amount.cost or 0} for account in accounts]
-        await self._db.execute(query.on_conflict_do_update(index_elements=["scope", "period"], set_=more), rows)
+        await self._db.execute(_COUNT[self._dialect], rows)
 
     async def set_warned(self, account: Account, *, is_warned: bool) -> None:
         await self._db.execute(update(tallies).where(_is(account)).values(warned=is_warned))

@@ -63,7 +63,8 @@ class _Connection(aiosqlite.Connection):
 
 
 def connect(file: str, **options: Any) -> aiosqlite.Connection:
-    connection = _Connection(lambda: sqlite3.connect(file, **options | {"check_same_thread": False}), AHEAD)
+    options["check_same_thread"] = False
+    connection = _Connection(lambda: sqlite3.connect(file, **options), AHEAD)
     # As SQLAlchemy has it, so that a connection that is left open does not keep the process from ending.
     connection._thread.daemon = True
     return connection

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Integer, Text, cast, func, insert, or_, select, true, update
+from sqlalchemy import ColumnElement, Integer, Text, bindparam, cast, func, insert, or_, select, true, update
 
 from storage.queries import ADDRESS, Queries, record
 from storage.records import (
@@ -30,6 +30,9 @@ from storage.schema import (
     transcript,
 )
 
+_START = insert(model_calls).returning(model_calls.c.id)
+_FINISH = update(model_calls).where(model_calls.c.id == bindparam("call"))
+
 
 class Traces(Queries):
     async def keep_prompt(self, digest: str, system: str, tools: Sequence[Json]) -> None:
@@ -38,7 +41,7 @@ class Traces(Queries):
 
     async def start(self, run_id: int, step: int, given: ModelInput) -> int:
         values = {**vars(given), **vars(Usage(0, 0)), "run_id": run_id, "step": step, "started_at": self._now}
-        call_id: int = (await self._db.execute(insert(model_calls).returning(model_calls.c.id), values)).scalar_one()
+        call_id: int = (await self._db.execute(_START, values)).scalar_one()
         return call_id
 
     async def finish(
@@ -52,8 +55,7 @@ class Traces(Queries):
     ) -> None:
         """`output` is for a reply that is in no transcript."""
         values = {"finished_at": self._now, "reply_id": reply_id, "output": output, "error": error}
-        query = update(model_calls).where(model_calls.c.id == call_id)
-        await self._db.execute(query.values(values | (vars(usage) if usage else {})))
+        await self._db.execute(_FINISH, {"call": call_id, **values, **(vars(usage) if usage else {})})
 
     async def newest(
         self,
