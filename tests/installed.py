@@ -8,10 +8,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.emulators.base import until
+from tests.forks import Origin
 
 COMMAND = os.environ.get("HARTLINE_TEST_COMMAND") or str(Path(sys.executable).with_name("hartline"))
 GUARD = Path(__file__).with_name("guard")
 OURS = ("HARTLINE_", "SLACK_", "DISCORD_", "TELEGRAM_", "OPENAI_", "LITELLM_")
+
+
+def _inherited():
+    return {name: value for name, value in os.environ.items() if not name.startswith(OURS)} | {"PYTHONPATH": str(GUARD)}
+
+
+_ORIGIN = Origin(_inherited()) if sys.platform == "linux" and not os.environ.get("HARTLINE_TEST_COMMAND") else None
 
 
 class Process:
@@ -41,22 +49,24 @@ class Process:
 
 
 class Installation:
-    """One data folder and one set of variables."""
+    """One data folder and one set of variables. With `warm`, the command is started as `tests/forks.py` says."""
 
-    def __init__(self, folder, env):
+    def __init__(self, folder, env, *, warm=False):
+        self._origin = _ORIGIN if warm else None
         self.folder = folder
         self.home = folder / "data"
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith(OURS)}
+        self.env = _inherited()
         # On a slow machine, a long test would otherwise see a call to learn from its first thread.
         self.env |= {"HARTLINE_PORT": "0", "HARTLINE_MEMORY_QUIET_SECONDS": "3600"}
-        self.env |= {"HARTLINE_HOME": str(self.home), "HARTLINE_SANDBOX": "none", "PYTHONPATH": str(GUARD), **env}
+        self.env |= {"HARTLINE_HOME": str(self.home), "HARTLINE_SANDBOX": "none", **env}
         self.processes = []
 
     async def start(self, *arguments, typed="", program=COMMAND):
         stdin, stdout, stderr = (self.folder / f"{len(self.processes)}.{name}" for name in ("in", "out", "err"))
         stdin.write_text(typed)
+        start = self._origin.fork if self._origin and program == COMMAND else asyncio.create_subprocess_exec
         with stdin.open() as source, stdout.open("w") as out, stderr.open("w") as err:
-            process = await asyncio.create_subprocess_exec(
+            process = await start(
                 program, *map(str, arguments), env=self.env, cwd=self.folder, stdin=source, stdout=out, stderr=err
             )
         self.processes.append(Process(process, stdout, stderr))

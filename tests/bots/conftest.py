@@ -8,8 +8,8 @@ from tests.platforms import PLATFORMS, new_emulator
 
 
 @pytest.fixture
-async def hartline(tmp_path, model):
-    installation = Installation(tmp_path, model.env)
+async def hartline(tmp_path, model, request):
+    installation = Installation(tmp_path, model.env, warm=not request.node.get_closest_marker("cold"))
     yield installation
     await installation.close()
 

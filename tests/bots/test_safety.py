@@ -33,6 +33,7 @@ def traffic(monkeypatch):
     return received
 
 
+@pytest.mark.cold
 async def test_planted_secrets_are_nowhere_but_in_their_own_authentication(hartline, model, emulators, traffic):
     tokens = [value for each in emulators.values() for name, value in each.env.items() if name.endswith("_TOKEN")]
     planted = [KEY, SEARCH_KEY, PHRASE, SHOP_KEY, *tokens]

@@ -11,6 +11,7 @@ from tests.outcomes import answers
 from tests.sandbox.backends import BACKENDS, backend_env
 
 
+@pytest.mark.cold
 async def test_one_server_does_the_main_job_wherever_it_is_asked(hartline, emulators, model, bubblewrap):
     model.script = chart_the_total
     hartline.env |= bubblewrap
@@ -60,6 +61,7 @@ async def test_a_server_with_no_working_platform_says_why_and_exits(hartline, em
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.cold
 async def test_the_agent_can_get_nothing_of_the_host_or_of_another_thread(hartline, emulators, model, backend):
     telegram = emulators["telegram"]
     hartline.env |= backend_env(backend)

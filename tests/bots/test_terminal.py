@@ -14,6 +14,7 @@ from tests.emulators.base import until
 from tests.emulators.model import KEY, Failure, call, echo, in_turn
 
 
+@pytest.mark.cold
 async def test_ask_shows_its_steps_and_saves_the_files_without_overwriting(hartline, model, bubblewrap):
     model.script = chart_the_total
     hartline.env |= bubblewrap
@@ -111,6 +112,7 @@ async def test_bad_input_is_named_and_starts_nothing(hartline, model, arguments,
     assert not model.requests
 
 
+@pytest.mark.cold
 async def test_help_loads_neither_the_model_library_nor_a_platform(hartline):
     hartline.env["PYTHONPROFILEIMPORTTIME"] = "1"
     command = await hartline.run("--help")

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from datetime import datetime
 
+import pytest
+
 from core.workstation.links import SIGN_IN
 from tests.emulators.base import until
 
@@ -76,6 +78,7 @@ async def test_why_a_server_cannot_start_is_a_line_like_the_others(hartline, clo
     assert "not-for-the-log" not in server.log
 
 
+@pytest.mark.cold
 async def test_no_line_for_a_collector_signs_its_reader_in(hartline):
     hartline.env |= {"HARTLINE_LOG_FORMAT": "json", "HARTLINE_SANDBOX": "none"}
     server = await hartline.start("serve", "web")

@@ -73,7 +73,7 @@ async def test_a_healthy_installation_passes_and_is_left_as_it_was(tmp_path, hom
     env = model.env | env_of(emulators) | bubblewrap | {"HARTLINE_ADMINS": f"telegram:{telegram.user}"}
     await telegram.direct("Sent while nobody was listening")
 
-    hartline = Installation(tmp_path, env | {"HARTLINE_SANDBOX_DISK_MB": "100"})
+    hartline = Installation(tmp_path, env | {"HARTLINE_SANDBOX_DISK_MB": "100"}, warm=True)
     run = await hartline.run("doctor")
     await hartline.close()
 

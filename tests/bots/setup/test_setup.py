@@ -26,7 +26,7 @@ from tests.platforms import only
 async def newcomer(tmp_path, emulators):
     """Nothing is set but where the platforms are."""
     addresses = {name: value for each in emulators.values() for name, value in each.env.items() if "_URL" in name}
-    installation = Installation(tmp_path, addresses)
+    installation = Installation(tmp_path, addresses, warm=True)
     yield installation
     await installation.close()
 

@@ -210,7 +210,11 @@ async def test_the_goal_its_sources_and_findings_survive_compaction(stopped_bot)
 
 
 async def test_a_kill_during_the_review_repeats_only_the_check_and_ask_reports_the_outcome(model, tmp_path):
-    hartline, gate, agent = Installation(tmp_path, model.env), asyncio.Event(), working(JUDGED, RESULTS, "Done.")
+    hartline, gate, agent = (
+        Installation(tmp_path, model.env, warm=True),
+        asyncio.Event(),
+        working(JUDGED, RESULTS, "Done."),
+    )
 
     async def script(request):
         if not is_review(request):

@@ -117,7 +117,9 @@ def real_ollama(monkeypatch):
 
 
 async def test_a_real_ollama_answers_from_two_settings(real_ollama, tmp_path):
-    hartline = Installation(tmp_path, {"HARTLINE_MODEL": "ollama_chat/tiny", "HARTLINE_MODEL_BASE_URL": real_ollama})
+    hartline = Installation(
+        tmp_path, {"HARTLINE_MODEL": "ollama_chat/tiny", "HARTLINE_MODEL_BASE_URL": real_ollama}, warm=True
+    )
     try:
         asked = await hartline.run("ask", "What is the capital of France?")
         assert asked.process.returncode == 0
