@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import pytest
 from typer.testing import CliRunner
 
+from bots import logs
 from bots.cli import app
 from bots.problem import Problem
+from core.policy import secrets
+from tests import statements
 from tests.databases import DATABASES, drop_templates, empty_database
 from tests.emulators.model import ScriptedModel
 from tests.installed import OURS
@@ -19,6 +22,7 @@ for name in [name for name in os.environ if name.lower() in ("http_proxy", "http
     del os.environ[name]
 
 gc.set_threshold(50_000)  # As the command does.
+statements.share_among_engines()
 
 RENDERING = ("tests/skills/builtin/", "tests/core/inspection/test_sandboxed.py", "tests/eval/test_examiner.py")
 
@@ -33,8 +37,21 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not ("hartline" in item.fixturenames or item.nodeid.startswith(RENDERING)))
 
 
+def pytest_collection_finish():
+    # Or every full collection would search the libraries again, for a second each time.
+    gc.freeze()
+
+
 def pytest_sessionfinish():
     asyncio.run(drop_templates())
+
+
+@pytest.fixture(autouse=True)
+def _own_secrets():
+    """A process never forgets one. Each server has a new token, so every text would be searched for hundreds."""
+    hidden, masked = list(secrets._forms), logs._Redacting.secrets
+    yield
+    secrets._forms[:], logs._Redacting.secrets = hidden, masked
 
 
 @pytest.fixture(params=PLATFORMS)
