@@ -12,8 +12,9 @@ AHEAD = 256
 
 
 class _Cursor(aiosqlite.Cursor):
-    def __init__(self, connection: aiosqlite.Connection, cursor: sqlite3.Cursor) -> None:
+    def __init__(self, connection: "_Connection", cursor: sqlite3.Cursor) -> None:
         super().__init__(connection, cursor)
+        self._owner = connection
         self._ahead: deque[Any] = deque()
         self._is_unfinished = False
         """It may hold a lock, which only closing it frees."""
@@ -22,6 +23,11 @@ class _Cursor(aiosqlite.Cursor):
         def run(given: Any) -> list[Any]:
             return self._cursor.execute(sql, given).fetchmany(AHEAD)
 
+        if sql == "BEGIN":
+            # It takes no lock and touches no file, so it is not worth a trip.
+            self._cursor.execute(sql)
+            self._owner.changes_at_begin = self._owner.total_changes
+            return self
         self._is_unfinished = True
         self._ahead = deque(await self._execute(run, parameters or ()))  # type: ignore[no-untyped-call]
         self._is_unfinished = len(self._ahead) == AHEAD
@@ -52,11 +58,22 @@ class _Cursor(aiosqlite.Cursor):
 
 
 class _Connection(aiosqlite.Connection):
+    changes_at_begin: int | None = None
+    """Of a transaction that began as a read."""
+
     def cursor(self) -> _Cursor:  # type: ignore[override]
         """SQLAlchemy enters it, and never awaits it. Making one asks nothing of SQLite, so any thread may."""
         return _Cursor(self, self._conn.cursor())
 
+    async def commit(self) -> None:
+        changes, self.changes_at_begin = self.changes_at_begin, None
+        if changes == self.total_changes:
+            self._conn.commit()  # There is nothing to write or to wait for.
+        else:
+            await super().commit()
+
     async def rollback(self) -> None:
+        self.changes_at_begin = None
         # The pool asks for one after every commit.
         if self.in_transaction:
             await super().rollback()
