@@ -11,7 +11,7 @@ run: export RUN_GOAL := $(call given,GOAL)
 run: export RUN_FILE := $(call given,FILE)
 
 .PHONY: run setup install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
-.PHONY: test-api bench-relevance bench-search bench-database
+.PHONY: test-api test-models bench-relevance bench-search bench-database
 .PHONY: dev docker-start test-image test-kubernetes test-cluster test-upgrade
 
 run: install
@@ -44,7 +44,10 @@ voice: install
 	@$(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock --editable '.[voice]'
 
 test: install
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 5 --dist loadgroup --no-loadscope-reorder -m 'not real_model' $(ARGS)
+
+test-models: voice
+	tests/real_models.sh $(ARGS)
 
 test-image: install
 	tests/deploy/image/run.sh $(ARGS)

@@ -36,7 +36,7 @@ def engine():
 @pytest.fixture
 def folder(engine):
     if not (folder := os.environ.get("HARTLINE_TEST_STARTER_MODEL")):
-        missing("SmolLM2-135M-Instruct in the folder that HARTLINE_TEST_STARTER_MODEL names; see docs/starter-model.md")
+        missing("SmolLM2-135M-Instruct in the folder that HARTLINE_TEST_STARTER_MODEL names: run `make test-models`")
     return folder
 
 
@@ -64,6 +64,7 @@ async def until(condition):
     return result
 
 
+@pytest.mark.real_model
 async def test_the_model_answers_comes_back_at_its_address_and_stops_on_exit(folder, tmp_path, monkeypatch):
     monkeypatch.setenv("SLACK_BOT_TOKEN", "xoxb-secret")
     monkeypatch.setenv("RAYON_NUM_THREADS", "1")
@@ -83,6 +84,7 @@ async def test_the_model_answers_comes_back_at_its_address_and_stops_on_exit(fol
     await until(lambda: not any(map(alive, second)))
 
 
+@pytest.mark.real_model
 async def test_the_model_dies_with_a_killed_parent_even_when_it_cannot_run_code_of_its_own(folder):
     parent = await asyncio.create_subprocess_exec(sys.executable, "-c", PARENT, folder)
     try:

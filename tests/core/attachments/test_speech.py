@@ -35,6 +35,7 @@ def local(tmp_path):
     return LocalTranscriber(folder, tmp_path)
 
 
+@pytest.mark.real_model
 async def test_whisper_hears_real_speech_in_each_platforms_format(desk, local):
     received = await desk.send({name: sample(name) for name in RECORDINGS}, transcriber=local, voice=True)
 
@@ -42,6 +43,7 @@ async def test_whisper_hears_real_speech_in_each_platforms_format(desk, local):
     assert received.listing.count("report for Monday") == 3
 
 
+@pytest.mark.real_model
 async def test_a_stop_ends_whispers_process(local):
     def running():
         return [child for child in psutil.Process().children() if whisper.__name__ in child.cmdline()]

@@ -116,6 +116,7 @@ def real_ollama(monkeypatch):
     return url
 
 
+@pytest.mark.real_model
 async def test_a_real_ollama_answers_from_two_settings(real_ollama, tmp_path):
     hartline = Installation(
         tmp_path, {"HARTLINE_MODEL": "ollama_chat/tiny", "HARTLINE_MODEL_BASE_URL": real_ollama}, warm=True
@@ -128,6 +129,7 @@ async def test_a_real_ollama_answers_from_two_settings(real_ollama, tmp_path):
         await hartline.close()
 
 
+@pytest.mark.real_model
 async def test_a_real_ollama_names_its_window_and_refuses_what_does_not_fit(real_ollama):
     model = await Models().get("tiny", NamedModel(model="ollama/tiny", base_url=real_ollama))
     assert (model.window, model.sees) == (8192, False)
