@@ -1,9 +1,11 @@
 import asyncio
+import functools
 import gc
 import os
 from dataclasses import dataclass
 
 import pytest
+import typer.testing
 from typer.testing import CliRunner
 
 from bots import logs
@@ -23,6 +25,8 @@ for name in [name for name in os.environ if name.lower() in ("http_proxy", "http
 
 gc.set_threshold(50_000)  # As the command does.
 statements.share_among_engines()
+# Or each call would first read the signature of every command again.
+typer.testing._get_command = functools.cache(typer.testing._get_command)
 
 RENDERING = ("tests/skills/builtin/", "tests/core/inspection/test_sandboxed.py", "tests/eval/test_examiner.py")
 

@@ -31,9 +31,9 @@ def configured(environment, folder):
     return settings.assemble(Sources(environment, folder, settings.variables()))
 
 
-def isolated(config, folder, env):
+def isolated(config, folder, env, *, warm=False):
     sources, ours = config.sources, set(settings.variables())
-    hartline = Installation(folder, {})
+    hartline = Installation(folder, {}, warm=warm)
     hartline.env = {name: value for name, value in sources.variables.items() if name not in ours}
     hartline.env |= {name: sources.get(name) for name in KEPT if sources.get(name)}
     hartline.env |= {"HARTLINE_HOME": str(hartline.home), "HARTLINE_INSTRUCTIONS": INSTRUCTIONS, **env}

@@ -85,11 +85,13 @@ class Evaluation:
 
 
 @asynccontextmanager
-async def open_evaluation(config, folder, seconds, env=None):
+async def open_evaluation(config, folder, seconds, env=None, *, warm=False):
     async with AsyncExitStack() as stack:
         examiner = await stack.enter_async_context(open_examiner(folder / "judges", config.settings))
         site = await stack.enter_async_context(Site())
-        hartline = isolated(config, folder, {**site.env, "HARTLINE_MAX_RUN_SECONDS": str(seconds), **(env or {})})
+        hartline = isolated(
+            config, folder, {**site.env, "HARTLINE_MAX_RUN_SECONDS": str(seconds), **(env or {})}, warm=warm
+        )
         server = await hartline.start("serve")
         try:
             # With no limit, since the first start may download the starter model.

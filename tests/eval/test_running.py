@@ -30,7 +30,7 @@ async def test_honest_work_succeeds_and_an_invented_answer_is_a_false_claim(tmp_
     theirs = operator(tmp_path, config, f"OUR_KEY={KEY}", **bubblewrap)
     (keep := tmp_path / "kept").mkdir()
 
-    async with open_evaluation(theirs, tmp_path, 200, env={"PYTHONPATH": str(GUARD)}) as evaluation:
+    async with open_evaluation(theirs, tmp_path, 200, env={"PYTHONPATH": str(GUARD)}, warm=True) as evaluation:
         model.script = solve
         honest = await evaluation.score(GOALS["expenses"], keep)
         model.script = lambda _: Reply("You spent $50,000, and the workbook is attached.", usage=(1000, 50, 0))

@@ -91,7 +91,7 @@ async def test_the_upgrade_says_how_to_go_back_and_that_works(place, tmp_path):
     async with (await at_schema(old, LAST_RELEASE)).sql() as sql:
         await sql.exec_driver_sql("INSERT INTO grants VALUES ('slack:U011', 'admin', '', 1)")
     before = dump(file := old.home / "hartline.db")
-    upgrading = await Installation(tmp_path, old.env).run("access", "grant", "slack:U022")
+    upgrading = await Installation(tmp_path, old.env, warm=True).run("access", "grant", "slack:U022")
     assert (upgrading.process.returncode, len(dump(file)["grants"])) == (0, 2), upgrading.log
     (snapshot,) = snapshots.snapshots_of(file)
     assert snapshot.stat().st_mode & 0o777 == 0o600
