@@ -19,7 +19,9 @@ import time
 from contextlib import suppress
 
 LOADED = (
-    *("bots.cli", "bots.serve", "bots.terminal", "core.agent.lead", "alembic.command", "asyncpg", "openai.resources"),
+    *("bots.cli", "bots.serve", "bots.terminal", "core.agent.lead", "alembic.command", "asyncpg"),
+    # The first call of a model would import these.
+    *("openai.resources", "litellm.proxy._types"),
     *(f"adapters.{platform}.adapter" for platform in ("slack", "discord", "telegram")),
 )
 

@@ -6,6 +6,7 @@ import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+import openai.resources  # noqa: F401  # Or the first run would take long enough to get a card.
 from sqlalchemy import text
 
 import core.agent.lead  # noqa: F401  # Or the first test would wait for it, on a busy machine past its limit.
