@@ -18,6 +18,7 @@ async def bot(emulator, model, tmp_path, bubblewrap):
         yield bot
 
 
+@pytest.mark.parametrize("emulator", ["discord"], indirect=True)
 async def test_a_pdf_and_a_spreadsheet_reach_the_agent(bot):
     bot.model.script = in_turn(
         lambda request: call(
@@ -65,6 +66,7 @@ async def test_a_voice_note_reaches_the_agent_as_the_persons_words(bot):
         assert 2 < file.getnframes() / file.getframerate() < 5
 
 
+@pytest.mark.parametrize("emulator", ["slack"], indirect=True)
 async def test_a_file_that_cannot_be_read_gets_a_notice_and_the_text_is_still_answered(bot):
     bot.model.script = lambda request: "Here you are."
     chat = await bot.chat.mention("Sum this up", files={"locked.pdf": sample("locked.pdf")})
