@@ -12,8 +12,9 @@ from bots import logs
 from bots.cli import app
 from bots.problem import Problem
 from core.policy import secrets
+from storage.database import Database
 from tests import statements
-from tests.databases import DATABASES, drop_templates, empty_database
+from tests.databases import DATABASES, drop_templates, empty_database, migrate_by_copy
 from tests.emulators.model import ScriptedModel
 from tests.installed import OURS
 from tests.platforms import PLATFORMS, new_emulator
@@ -56,6 +57,14 @@ def _own_secrets():
     hidden, masked = list(secrets._forms), logs._Redacting.secrets
     yield
     secrets._forms[:], logs._Redacting.secrets = hidden, masked
+
+
+@pytest.fixture(autouse=True)
+def _migrated(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if not request.node.get_closest_marker("unmigrated"):
+            patch.setattr(Database, "migrate", migrate_by_copy)
+        yield
 
 
 @pytest.fixture(params=PLATFORMS)

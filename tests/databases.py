@@ -9,11 +9,13 @@ from pathlib import Path
 import asyncpg
 from sqlalchemy import make_url
 
-from storage.database import open_database
+from storage.database import Database, database_at, open_database
 from tests.needs import missing
 
 DATABASES = ["sqlite", "postgresql"]
 _TEMPLATES = {}
+_FILE = []
+_MIGRATE = Database.migrate
 
 
 @asynccontextmanager
@@ -42,6 +44,24 @@ async def _template(server):
             async with open_database(_url(server, name), Path(home)):
                 pass
     return next(iter(_TEMPLATES))
+
+
+async def migrated_file():
+    """The bytes of an empty SQLite database. Migrating a new one would be a quarter of a short test."""
+    if not _FILE:
+        with tempfile.TemporaryDirectory() as folder:
+            database = database_at(None, Path(folder))
+            await _MIGRATE(database)
+            await database.close()
+            _FILE.append(Path(database.file).read_bytes())
+    return _FILE[0]
+
+
+async def migrate_by_copy(database):
+    """In place of `Database.migrate`. Only a SQLite file that is not there yet is spared its migrations."""
+    if database.file and not (file := Path(database.file)).exists() and file.parent.is_dir():
+        file.write_bytes(await migrated_file())
+    await _MIGRATE(database)
 
 
 async def drop_templates():

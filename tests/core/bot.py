@@ -1,10 +1,8 @@
 """The whole server in this process, between a platform's emulator and the scripted model."""
 
 import asyncio
-import tempfile
 import time
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 import openai.resources  # noqa: F401  # Or the first run would take long enough to get a card.
 from sqlalchemy import text
@@ -13,7 +11,7 @@ import core.agent.lead  # noqa: F401  # Or the first test would wait for it, on 
 from bots.home import make_home
 from bots.serve import serve_until
 from bots.settings import load
-from storage.database import open_database
+from tests.databases import migrated_file
 from tests.emulators.base import until
 from tests.outcomes import answers, is_card
 from tests.sql import connection
@@ -31,7 +29,7 @@ class Bot:
         config, stopping = load(self.env | env, self.home), asyncio.Event()
         make_home(config)
         if not (self.database_url or (database := self.home / "hartline.db").exists()):
-            database.write_bytes(await _empty_database())
+            database.write_bytes(await migrated_file())
         self.config = config
         server = asyncio.create_task(serve_until(config, stopping, self.clock))
         try:
@@ -99,19 +97,6 @@ class Bot:
             "SELECT 1 FROM runs WHERE finished_at IS NULL UNION ALL "
             "SELECT 1 FROM outbox WHERE state IN ('pending', 'sending'))"
         )
-
-
-_EMPTY = []
-
-
-async def _empty_database():
-    """Migrating a new one would be a quarter of a short test."""
-    if not _EMPTY:
-        with tempfile.TemporaryDirectory() as folder:
-            async with open_database(None, Path(folder)):
-                pass
-            _EMPTY.append(await asyncio.to_thread(Path(folder, "hartline.db").read_bytes))
-    return _EMPTY[0]
 
 
 def held(gate, script):
