@@ -12,7 +12,7 @@ run: export RUN_FILE := $(call given,FILE)
 
 .PHONY: run setup install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
 .PHONY: test-api bench-relevance bench-search bench-database
-.PHONY: dev docker-start test-image test-kubernetes test-cluster test-upgrade
+.PHONY: dev docker-start test-image test-kubernetes test-cluster test-upgrade chaos chaos-mutants soak
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -57,6 +57,15 @@ test-api: install
 
 test-cluster: install
 	HARTLINE_TEST_NO_SKIPS=1 $(BIN)/pytest -s tests/cluster/check_*.py $(ARGS)
+
+chaos: install
+	$(BIN)/python -u -m tests.chaos $(ARGS)
+
+chaos-mutants: install
+	$(BIN)/python -u -m tests.chaos.mutants $(ARGS)
+
+soak: install
+	$(BIN)/python -u -m tests.chaos.soak $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

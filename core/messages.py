@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -130,6 +130,8 @@ class Click:
     sender: Sender
     places: tuple[str, ...]
     """As for a message that the same person wrote in the same place."""
+    key: str = field(default="", compare=False)
+    """The platform's identity for it, wherever it may be delivered or read again."""
 
 
 @dataclass(frozen=True)

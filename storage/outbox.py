@@ -112,6 +112,18 @@ class Outbox(Queries):
         state = _unless_revised(row, "sent")
         return await self._settle(row, state=state, message_id=message_id, sent_at=self._now, **cleared)
 
+    async def overtaken(self, card: OutboxRow) -> None:
+        """A call that outlasted its lease may show an old state, or have made a second card. Bring that up to date."""
+        query = select(outbox.c.payload, outbox.c.message_id).where(outbox.c.id == card.id).with_for_update()
+        if (now := (await self._db.execute(query)).first()) is None:
+            return
+        if now.message_id == card.message_id:
+            await self._revise(outbox.c.id == card.id)
+            return
+        copy = {"conversation_id": card.conversation_id, "run_id": card.run_id, "reply_to": card.reply_to}
+        copy |= {"key": _key(), "kind": "card", "message_id": card.message_id, "state": "pending"}
+        await self._db.execute(insert(outbox).values(**copy, payload=now.payload, created_at=self._now))
+
     async def retry(self, row: OutboxRow, wait: float, error: str, *, new_key: bool = False) -> bool:
         """Put the row back in line, with what this attempt has learned about it.
 

@@ -140,7 +140,7 @@ class Commands:
 
     async def _click(self, click: discord.Interaction) -> Response:
         action = str(dict(click.data or {})["custom_id"])
-        line = await self._inbox.click(Click(action, sender_of(click.user), places_of(_channel(click))))
+        line = await self._inbox.click(Click(action, sender_of(click.user), places_of(_channel(click)), str(click.id)))
         return Response(escape(line[:QUOTED]) or NOTED)
 
 

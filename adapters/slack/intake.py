@@ -73,6 +73,8 @@ class Intake:
 
     async def offer_live(self, channel: Channel, post: Post) -> None:
         if message := await self._reader.read(channel, post):
+            if self._sweep:
+                await self._sweep.read_ahead(channel, post, is_addressed=message.addressed)
             if self._sweep and not message.addressed:
                 self._early.append(message)
             receipt = await self._inbox.accept(message)

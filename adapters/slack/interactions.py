@@ -105,7 +105,9 @@ class Interactions:
         name = named.shown_name or user.username or user.id
         standing = await standing_in(self._api, click.channel_id, named, user_team=user.team_id)
         sender = Sender(user.id, name, is_outsider=standing.is_outsider)
-        if reply := await self._inbox.click(Click(click.actions[0].value, sender, standing.places)):
+        pressed = click.actions[0]
+        key = pressed.action_ts and f"{click.channel_id}:{pressed.action_ts}"
+        if reply := await self._inbox.click(Click(pressed.value, sender, standing.places, key)):
             self._telling.start(self._tell(click, reply))
 
     async def aclose(self) -> None:

@@ -199,6 +199,7 @@ class Clicker(BaseModel):
 
 class Pressed(BaseModel):
     value: str
+    action_ts: str = ""
 
 
 class BlockActions(BaseModel):

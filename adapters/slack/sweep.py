@@ -10,7 +10,7 @@ from adapters.slack.api import Api, Request, once
 from adapters.slack.errors import Refused
 from adapters.slack.payloads import Channel, Post
 from adapters.slack.words import mentions
-from core.adapter import Inbox, RetryAfter
+from core.adapter import Inbox, PlatformError, RetryAfter
 
 log = structlog.get_logger()
 
@@ -19,6 +19,8 @@ ROOTS_WITHIN = 3 * DAY
 """History lists replies only as a note on their root, so it is read from this long before the gap."""
 THREADS_WITHIN = 30 * DAY
 """The bot's older threads cost a call each, and are read if they were active this long before the gap."""
+AHEAD_SECONDS = 2.0
+"""A live message waits this long for its thread's history. Slack waits three seconds for the acknowledgement."""
 TYPES = ("public_channel", "private_channel", "im", "mpim")
 
 Place = tuple[str, str]
@@ -29,6 +31,8 @@ class Sweep:
     def __init__(self, api: Api, inbox: Inbox, offer: Callable[[Channel, Post], Awaitable[None]], since: float) -> None:
         self._api, self._inbox, self._offer, self._since = api, inbox, offer, since
         self._read: set[Place] = set()
+        self._read_ahead: set[Place] = set()
+        self._ours: set[Place] | None = None
         self._refusals: set[str] = set()
         self._complete = True
         self.abandoned = False
@@ -49,6 +53,28 @@ class Sweep:
             self._visit((active[c.channel], c.thread) for c in recent if c.thread and self.reads_old_threads),
         )
         return self._complete and not self.abandoned
+
+    async def read_ahead(self, channel: Channel, live: Post, *, is_addressed: bool) -> None:
+        """Offer what was missed where a live message was written, or that would be answered first."""
+        place = channel.id, live.root if live.is_reply else ""
+        if not (live.is_reply or channel.is_direct) or place in self._read or place in self._read_ahead:
+            return
+        if not (is_addressed or await self._is_ours(place)):
+            return
+        try:
+            async with asyncio.timeout(AHEAD_SECONDS):
+                posts = await self._api.posts(*place, after=0 if live.is_reply else self._since)
+        except (PlatformError, TimeoutError):
+            # Out of order is better than late: the sweep may be minutes from here.
+            return
+        await self._offer_all(channel, self._from_joining(channel, posts))
+        self._read_ahead.add(place)
+
+    async def _is_ours(self, place: Place) -> bool:
+        if self._ours is None:
+            recent = await self._inbox.conversations(self._api.bot.team_id, self._since - THREADS_WITHIN)
+            self._ours = {(each.channel, each.thread) for each in recent}
+        return place in self._ours
 
     async def _channels(self) -> list[Channel]:
         try:
@@ -104,8 +130,11 @@ class Sweep:
         return float(post.latest_reply) > self._since if post.latest_reply else post.reply_count > 0
 
     async def _replies(self, channel: Channel, root: str) -> list[Post]:
+        return self._from_joining(channel, await self._posts(channel, root))
+
+    def _from_joining(self, channel: Channel, posts: list[Post]) -> list[Post]:
         """A thread from where the bot came in. What was said before that would now pass for follow-ups."""
-        posts, bot = await self._posts(channel, root), self._api.bot
+        bot = self._api.bot
         joins = (n for n, post in enumerate(posts) if channel.is_direct or mentions(post, bot) or post.is_by(bot))
         return posts[next(joins, len(posts)) :]
 

@@ -104,7 +104,7 @@ class Updates:
 
     async def _click(self, query: CallbackQuery) -> None:
         places = await self._moves.places(query.message.chat) if query.message else ()
-        reply = await self._inbox.click(Click(query.data or "", person(query.from_user), places))
+        reply = await self._inbox.click(Click(query.data or "", person(query.from_user), places, query.id))
         self._calls.start(self._answer(query, reply))
 
     async def _answer(self, query: CallbackQuery, reply: str) -> None:

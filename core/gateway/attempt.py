@@ -74,6 +74,8 @@ class Attempt:
                 await work.outbox.close(self.row, "dropped")
             elif await work.outbox.sent(self.row, self.row.message_id):
                 await self._link(work)
+            elif self.row.kind == "card" and self.row.message_id:
+                await work.outbox.overtaken(self.row)
 
     async def _outcome(self) -> bool | PlatformError:
         try:

@@ -25,6 +25,8 @@ async def act_on(work: Work, adapter: Adapter, click: Click, current: Current, s
         return NOT_ALLOWED.format(click.sender.id)
     key, _, button = click.action.partition(":")
     row = await work.outbox.find(adapter.platform, key) if key.isalnum() else None
+    if row and click.key and not await _is_new(work, row, click):
+        return "That click has already been counted."
     if row and row.kind == "panel" and "approval" in row.payload and button in (APPROVE, DENY, ALWAYS):
         try:
             return await deciding.decide(work, access, row.payload["approval"], button, who, click.sender.name)
@@ -53,6 +55,18 @@ async def act_on(work: Work, adapter: Adapter, click: Click, current: Current, s
         if button in choices:
             return await _choose(work, adapter, row, click, choices[button])
     return "That button no longer works. Write to me instead."
+
+
+async def _is_new(work: Work, row: OutboxRow, click: Click) -> bool:
+    """Only its identity is kept, as for a command."""
+    where = Conversation(*(await work.conversations.get(row.conversation_id)).address)
+    return await said.store(
+        work,
+        Incoming(f"clicked:{click.key}", where, "", click.sender, "", work.now, True),
+        row.conversation_id,
+        "obeyed",
+        None,
+    )
 
 
 async def _choose(work: Work, adapter: Adapter, row: OutboxRow, click: Click, choice: str) -> str:

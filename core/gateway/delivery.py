@@ -127,7 +127,11 @@ class Delivery:
 
     async def _start(self, due: Sequence[tuple[Head, Callable[[], None]]]) -> None:
         async with self._database.write() as work:
+            ends_at = time.monotonic() + LEASE_SECONDS
             rows = [await work.outbox.claim(head.id, self._leases.owner, LEASE_SECONDS) for head, _ in due]
+        # After a pause, another process may have sent these already, and later states too.
+        if time.monotonic() > ends_at:
+            return
         for (head, returned), row in zip(due, rows, strict=True):
             if row:
                 task = asyncio.create_task(self._attend(head, row, returned), name=f"send-{row.id}")

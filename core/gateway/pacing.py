@@ -84,7 +84,9 @@ class Pacer:
     def forget_the_past(self) -> None:
         now = self._clock()
         recent = ((rate, times[bisect(times, now - rate.seconds) :]) for rate, times in self._arrivals.items())
-        self._arrivals = {rate: times for rate, times in recent if times}
+        # A call seems to lie ahead once the clock has been put back, and would hold up its channel for that long.
+        latest = now + FLIGHT_SECONDS
+        self._arrivals = {rate: [min(at, latest) for at in times] for rate, times in recent if times}
         self._pauses = {channel: until for channel, until in self._pauses.items() if until > now}
 
 

@@ -1,30 +1,19 @@
 """A PostgreSQL server for one benchmark alone, so that all that it counts and all the time that it takes are ours."""
 
 import asyncio
-import os
 import re
-import shutil
-import signal
-import subprocess
-import sys
-import tempfile
 from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 
 import asyncpg
 import psutil
 
-from tests.deploy.nginx import free_port
-from tests.emulators.base import until
+from tests.cluster.postgresql_server import PostgresqlServer
 
 SETTINGS = {
-    "listen_addresses": "127.0.0.1",
-    "unix_socket_directories": "",
     "shared_preload_libraries": "pg_stat_statements",
     "max_connections": 400,
     "log_line_prefix": "%n %p ",
-    "lc_messages": "C",
 }
 _COUNTS = """
     SELECT coalesce(sum(calls) FILTER (WHERE query !~* '^(begin|commit|rollback)'), 0) AS statements,
@@ -80,26 +69,9 @@ class Watched:
 
 @asynccontextmanager
 async def own_postgresql():
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    programs = Path(found or sys.exit("This needs PostgreSQL's server. Put its initdb on the PATH.")).resolve().parent
-    user, port = "nobody" if os.geteuid() == 0 else None, free_port()
-    with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "log")).open("w") as output:
-        if user:
-            shutil.chown(folder, user)
-        how = {"user": user, "cwd": folder, "stdout": output, "stderr": output}
-        initdb = [programs / "initdb", "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8", "data"]
-        if (await asyncio.to_thread(subprocess.run, initdb, **how)).returncode:
-            sys.exit(log.read_text())
-        options = [f"--{name}={value}" for name, value in (SETTINGS | {"port": port}).items()]
-        server = await asyncio.create_subprocess_exec(programs / "postgres", "-D", "data", *options, **how)
-        try:
-            await until(lambda: "ready to accept" in log.read_text(), timeout=120, what=log.read_text)
-            admin = await asyncpg.connect(f"{(root := f'postgresql://postgres@127.0.0.1:{port}')}/postgres")
-            await admin.execute("CREATE EXTENSION pg_stat_statements")
-            await admin.execute("CREATE DATABASE hartline")
-            yield Watched(f"{root}/hartline", admin, server.pid, log)
-            await admin.close()
-        finally:
-            with suppress(ProcessLookupError):
-                server.send_signal(signal.SIGQUIT)
-            await server.wait()
+    async with PostgresqlServer(**SETTINGS) as server:
+        admin = await asyncpg.connect(server.url)
+        await admin.execute("CREATE EXTENSION pg_stat_statements")
+        await admin.execute("CREATE DATABASE hartline")
+        yield Watched(f"{server.root}/hartline", admin, server.process.pid, server.log)
+        await admin.close()

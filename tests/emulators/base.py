@@ -23,12 +23,14 @@ async def until(condition, timeout=30, what=None):
 class Server(ABC):
     """An aiohttp application on a free loopback port."""
 
+    middlewares = ()
+
     @abstractmethod
     def routes(self):
         """The list of aiohttp routes."""
 
     async def __aenter__(self):
-        app = web.Application(client_max_size=128 * 2**20)
+        app = web.Application(client_max_size=128 * 2**20, middlewares=self.middlewares)
         app.add_routes(self.routes())
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()

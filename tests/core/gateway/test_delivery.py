@@ -101,3 +101,24 @@ async def test_a_card_ends_even_when_progress_has_used_up_its_share(bot, monkeyp
     [card] = await until(lambda: bot.cards(chat))
     gate.set()
     await until(lambda: card.text.startswith("✅ Done"))
+
+
+@pytest.mark.parametrize("call_name", ["post", "edit"])
+async def test_a_card_that_a_stalled_sender_shows_late_does_not_stay_working(quick_progress, bot, call_name):
+    bot.model.script = in_turn(held(step := asyncio.Event(), lambda _: WRITE), held(end := asyncio.Event(), echo))
+    fault, original = bot.chat.inject(call_name, "slow"), bot.chat._before
+
+    async def stall(request, met, arguments):
+        await (woken.wait() if met is fault else original(request, met, arguments))
+
+    woken, bot.chat._before = asyncio.Event(), stall
+    chat = await bot.chat.mention("take your time")
+    await until(lambda: fault.hits or bot.cards(chat))
+    step.set()
+    await until(lambda: fault.hits)
+    # What another replica leaves behind once it has taken the row over, and sent its last state.
+    end.set()
+    await bot.until_sql("SELECT 1 FROM runs WHERE state = 'done'")
+    await bot.sql("UPDATE outbox SET fence = fence + 1, state = 'sent', owner = NULL WHERE kind = 'card'")
+    woken.set()
+    await until(lambda: (cards := bot.cards(chat)) and all(card.text.startswith("✅") for card in cards))

@@ -64,3 +64,12 @@ def test_a_call_that_was_slow_to_arrive_counts_from_its_return():
     assert pacer.wait("any", rates) > 0
     returned()
     assert pacer.wait("any", rates) == 1
+
+
+def test_a_clock_that_is_put_back_does_not_hold_up_a_channel():
+    now, rates = 3600.0, [Rate("channel", 1, 1)]
+    pacer = Pacer(lambda: now)
+    pacer.spend(rates)()
+    now = 0.0
+    pacer.forget_the_past()
+    assert pacer.wait("any", rates) < 10

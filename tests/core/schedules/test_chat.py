@@ -242,3 +242,15 @@ def test_plain_words_are_left_to_the_agent(words):
 def test_a_slip_in_a_command_is_named(words, reason):
     with pytest.raises(Refusal, match=reason):
         parse(words)
+
+
+async def test_a_click_that_is_read_again_acts_once_and_another_click_acts_again(team):
+    card = await team.add()
+    await team.chat.click(card, "Run now")
+    await team.headline()
+    await team.until_sql("SELECT 1 FROM firings WHERE closed_at > 0")
+    await team.chat.redeliver()
+    await team.tell("!schedules")
+    assert await team.sql("SELECT count(*) FROM firings") == [(1,)]
+    await team.chat.click(card, "Run now")
+    await team.headline(2)

@@ -133,6 +133,11 @@ class SlackEmulator(Installation):
     async def go_silent(self):
         self.sockets.silent.update(self.sockets.live)
 
+    def keep_channels(self, count):
+        """Make it a smaller workspace, before anything is written."""
+        self.channels = dict(itertools.islice(self.channels.items(), count))
+        self._next_channel = itertools.cycle([*self.channels])
+
     def expire_streams(self):
         """End every open stream, as Slack does after five minutes."""
         self.streams.expire(float("-inf"))

@@ -56,14 +56,14 @@ class Sockets:
                 if frame.type is WSMsgType.PING:
                     await socket.pong(frame.data)
                 elif frame.type is WSMsgType.TEXT:
-                    self._acknowledge(json.loads(frame.data).get("envelope_id"))
+                    self.acknowledge(json.loads(frame.data).get("envelope_id"))
         except ConnectionError:
             pass
         finally:
             self.live.pop(socket, None)
         return socket
 
-    def _acknowledge(self, envelope_id):
+    def acknowledge(self, envelope_id):
         if all(envelope["envelope_id"] != envelope_id for envelope in self.sent):
             self._slack.violations.append(f"acknowledged an envelope that was never sent: {envelope_id}")
         self.acknowledged.add(envelope_id)

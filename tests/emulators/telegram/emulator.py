@@ -156,7 +156,7 @@ class TelegramEmulator(BotApi):
         self.say(self._latest or self.group(), text, user=user)
 
     async def redeliver(self):
-        self.updates.unconfirm_newest()
+        self.updates.unconfirm(self.updates.newest)
 
     async def disconnect(self):
         for poll in (self.updates.poll, *self.updates.silenced):

@@ -47,9 +47,9 @@ class Updates:
         self.next_id += 1
         self._changed.set()
 
-    def unconfirm_newest(self):
+    def unconfirm(self, update):
         """Serve it once more whatever the offset: what a client sees after a restart just before confirming it."""
-        self._unconfirmed = [self.newest]
+        self._unconfirmed.append(update)
         self._changed.set()
 
     async def oldest(self, is_wanted):
