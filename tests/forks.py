@@ -20,6 +20,7 @@ from contextlib import suppress
 
 LOADED = (
     *("bots.cli", "bots.serve", "bots.terminal", "core.agent.lead", "alembic.command", "asyncpg", "openai.resources"),
+    "core.mcp.connection",
     *(f"adapters.{platform}.adapter" for platform in ("slack", "discord", "telegram")),
 )
 

@@ -52,7 +52,7 @@ class Installation:
     """One data folder and one set of variables. With `warm`, the command is started as `tests/forks.py` says."""
 
     def __init__(self, folder, env, *, warm=False):
-        self._origin = _ORIGIN if warm else None
+        self.origin = _ORIGIN if warm else None
         self.folder = folder
         self.home = folder / "data"
         self.env = _inherited()
@@ -64,7 +64,7 @@ class Installation:
     async def start(self, *arguments, typed="", program=COMMAND):
         stdin, stdout, stderr = (self.folder / f"{len(self.processes)}.{name}" for name in ("in", "out", "err"))
         stdin.write_text(typed)
-        start = self._origin.fork if self._origin and program == COMMAND else asyncio.create_subprocess_exec
+        start = self.origin.fork if self.origin and program == COMMAND else asyncio.create_subprocess_exec
         with stdin.open() as source, stdout.open("w") as out, stderr.open("w") as err:
             process = await start(
                 program, *map(str, arguments), env=self.env, cwd=self.folder, stdin=source, stdout=out, stderr=err

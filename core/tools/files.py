@@ -162,6 +162,8 @@ def snapshot(bench: Workbench, path: str) -> Deliverable:
             blob = bench.blobs.put(file, bench.upload_bytes)
     except TooLarge:
         raise OverLimit(path, bench.upload_bytes) from None
+    except OSError as error:
+        raise ToolError(f"A copy of {path} cannot be kept: {error.strerror}.") from None
     if not blob.size:
         raise ToolError(f"{path} is empty.")
     return Deliverable(absolute(path), blob)

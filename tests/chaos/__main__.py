@@ -21,7 +21,9 @@ def plan_for(seed, options):
     ways = {"is_cluster": seed % 2 == 0, "has_webhooks": seed % 4 == 0, "has_own_disk": os.geteuid() == 0}
     others = None if options.others is None else tuple(filter(None, options.others.split(",")))
     killing = tuple(filter(None, options.killing.split(",")))
-    return Plan(seed, options.messages, options.kills, **ways, killing=killing, others=others)
+    return Plan(
+        seed, options.messages, options.kills, **ways, killing=killing, others=others, cold_every=options.cold_every
+    )
 
 
 async def one(seed, options):
@@ -33,7 +35,6 @@ async def one(seed, options):
         verdict = await ready.run()
     counts, where = verdict.counts, "the cluster" if plan.is_cluster else "SQLite"
     counts.update({"trials": 1, f"messages on {where}": counts["messages"], f"kills on {where}": counts["kills"]})
-    counts["processor seconds"] = round(sum(os.times()[:4]))
     (folder / "counts.json").write_text(json.dumps(counts, indent=1, sort_keys=True))
     (folder / "findings.txt").write_text(verdict.report)
     print(
@@ -77,11 +78,12 @@ def seeds(text):
 
 def main():
     parser = argparse.ArgumentParser(prog="make chaos ARGS=", description=__doc__)
-    parser.add_argument("--seeds", type=seeds, default="1-20", help="such as 7, or 1-4,9")
-    parser.add_argument("--messages", type=int, default=500, help="at least, in each trial")
-    parser.add_argument("--kills", type=int, default=15, help="likewise")
+    parser.add_argument("--seeds", type=seeds, default="1-10", help="such as 7, or 1-4,9")
+    parser.add_argument("--messages", type=int, default=1000, help="at least, in each trial")
+    parser.add_argument("--kills", type=int, default=30, help="likewise")
     parser.add_argument("--killing", default="", help="only these kills, such as 'kill after post,kill at random'")
     parser.add_argument("--others", help="only these other faults, such as 'full disk'")
+    parser.add_argument("--cold-every", type=int, default=8, help="one start in so many is no fork, and 1 means all")
     parser.add_argument("--jobs", type=int, default=2 * os.cpu_count(), help="trials at once")
     parser.add_argument("--folder", type=Path, help="for logs and counts. The totals cover all trials in it")
     parser.add_argument("--add-up", action="store_true", help="run nothing, and print the folder's totals")

@@ -8,6 +8,7 @@ import socket
 import struct
 import subprocess
 from contextlib import AsyncExitStack, suppress
+from itertools import cycle
 from pathlib import Path
 
 import asyncpg
@@ -16,6 +17,7 @@ import psutil
 from tests.cluster.postgresql_server import PostgresqlServer
 from tests.cluster.redis_server import RedisServer
 from tests.deploy.nginx import nginx
+from tests.forks import Origin
 from tests.installed import Installation
 
 INSIDE = Path(__file__).with_name("inside")
@@ -35,10 +37,11 @@ SETTINGS = {
 class Replica:
     """One place for a server, which process after process fills."""
 
-    def __init__(self, installation, port):
-        self._installation, self.port = installation, port
+    def __init__(self, installation, origins, port):
+        self.address = f"replica-{port}"
+        self._installation, self._origins, self.port = installation, origins, port
         self.server = None
-        self.is_struck = False
+        self.is_struck = self.is_cold = False
 
     @property
     def pid(self):
@@ -54,7 +57,9 @@ class Replica:
             os.kill(self.pid, number)
 
     async def start(self):
-        self._installation.env |= {"HARTLINE_PORT": str(self.port), "HARTLINE_ADDRESS": "127.0.0.1"}
+        self._installation.env |= {"HARTLINE_PORT": str(self.port), "HARTLINE_ADDRESS": self.address}
+        self._installation.origin = next(self._origins)
+        self.is_cold = self._installation.origin is None
         self.server, self.is_struck = await self._installation.start("serve"), False
 
     async def ready(self):
@@ -70,7 +75,7 @@ class Replica:
 
 class Deployment:
     def __init__(self, folder, plan):
-        self.installation, self._plan = Installation(folder, SETTINGS | plan.env), plan
+        self.installation, self._plan = Installation(folder, SETTINGS), plan
         self.home, self.orders = self.installation.home, folder / "orders"
         self.replicas = []
         self.postgresql = self.redis = self.front = None
@@ -82,6 +87,7 @@ class Deployment:
         (self.orders / "clock").write_bytes(bytes(8))
         env |= {"CHAOS_ORDERS": str(self.orders), "PYTHONPATH": os.pathsep.join(map(str, [INSIDE, *plan.path]))}
         env.pop("PYTHONDONTWRITEBYTECODE", None)
+        origins = cycle([*[Origin(dict(env))] * (plan.cold_every - 1), None])
         async with AsyncExitStack() as stack:
             if plan.has_own_disk:
                 await _run("mount", "-t", "tmpfs", "-o", f"size={DISK_MB}m,mode=700", "hartline-chaos", self.home)
@@ -91,7 +97,7 @@ class Deployment:
                 keeper = stack.enter_context(socket.socket())
                 keeper.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
                 keeper.bind(("127.0.0.1", 0))
-                self.replicas.append(Replica(self.installation, keeper.getsockname()[1]))
+                self.replicas.append(Replica(self.installation, origins, keeper.getsockname()[1]))
             if plan.is_cluster:
                 self.postgresql = await stack.enter_async_context(PostgresqlServer())
                 self.redis = await stack.enter_async_context(RedisServer())
@@ -135,7 +141,7 @@ class Deployment:
         (self.home / "ballast").unlink(missing_ok=True)
 
     def times_logged(self, *phrases):
-        return sum(each.server.log.count(phrase) for each in self.replicas for phrase in phrases)
+        return sum(each.server.log.lower().count(phrase) for each in self.replicas for phrase in phrases)
 
 
 async def _run(*command):

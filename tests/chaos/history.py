@@ -51,6 +51,8 @@ class History:
         self.platforms = platforms
         self.threads = []
         self.notes = {}
+        self.answered = set()
+        """The notes that the model has written an answer to."""
         self.events = []
         self.effects = defaultdict(list)
         """When each side effect took place."""

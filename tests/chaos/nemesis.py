@@ -12,7 +12,8 @@ from storage.database import LEASE_SECONDS
 from tests.chaos import aiming
 
 AIM_SECONDS = 20
-FULL = ("disk is full", "No space left")
+ANSWERS_BETWEEN = 5
+FULL = ("disk is full", "no space left")
 PAUSES = (
     "after update outbox",
     "before insert outbox",
@@ -39,7 +40,7 @@ class Nemesis:
     def __init__(self, history, deployment, sights, plan):
         self._history, self._deployment, self._sights, self._plan = history, deployment, sights, plan
         self._random = random.Random(f"{plan.seed} nemesis")
-        self.is_striking = False
+        self.needs_traffic = False
 
     @property
     def share(self):
@@ -55,9 +56,17 @@ class Nemesis:
         while self.share < 1 or others:
             while counts["messages"] < self.share * plan.messages and self.share < 1:  # noqa: ASYNC110
                 await asyncio.sleep(0.2)
+            await self._let_it_recover()
             await asyncio.sleep(self._random.uniform(1, 4))
             is_kills_turn = self.share < 1 and len(others) <= each_kill * (plan.kills - counts["kills"] - 0.5)
             await self._strike(next(kills) if is_kills_turn or not others else others.pop(0))
+
+    async def _let_it_recover(self):
+        """A server that is struck before it gets anywhere is always caught at the same point."""
+        self.needs_traffic, answered = True, self._history.answered
+        enough = len(answered) + ANSWERS_BETWEEN
+        while len(answered) < enough:  # noqa: ASYNC110
+            await asyncio.sleep(0.2)
 
     def _dealt(self, faults):
         """Pauses take long, so a trial has only some."""
@@ -66,14 +75,13 @@ class Nemesis:
         return self._random.sample(faults, len(faults))
 
     async def _strike(self, name):
-        self.is_striking = True
         verb, _, boundary = name.partition(" ")
         if verb in ("kill", "pause"):
             landed = await self._signal(name, signal.SIGKILL if verb == "kill" else signal.SIGSTOP, boundary)
         else:
             landed = await getattr(self, f"_{name.replace(' ', '_')}")()
         self._history.counts[f"missed: {name}"] += not landed
-        self.is_striking = False
+        self.needs_traffic = False
 
     async def _signal(self, name, number, boundary):
         if boundary in ("at random", "twice"):
@@ -95,7 +103,7 @@ class Nemesis:
         return True
 
     async def _revive(self, replica, status):
-        replica.is_struck, self.is_striking = True, False
+        replica.is_struck, self.needs_traffic = True, False
         if (ended := await replica.server.end()) != status:
             self._history.complaints.append(("exit", f"A server ended with {ended}:\n{replica.server.log[-3000:]}"))
         self._history.counts["kills"] += ended == -signal.SIGKILL
@@ -103,6 +111,7 @@ class Nemesis:
         # Restarts come far closer together here than Slack's rates for reading history are made for.
         self._history.platforms["slack"].renew_rates()
         await replica.start()
+        self._history.counts["restarts by the installed command" if replica.is_cold else "restarts by a fork"] += 1
 
     async def _graceful_stop(self):
         (replica := self._random.choice(self._deployment.replicas)).signal(signal.SIGTERM)

@@ -82,7 +82,7 @@ class Case:
             self._copies[f"approval of {NOTE.search(text)[0]}"].append(post)
         elif text.startswith(("Scheduled.", "Schedule ", "That time has passed")):
             self._copies["confirmation"].append(post)
-        elif text.startswith("⚠️") and "No space left" in text and self._met(("full disk",), post):
+        elif text.startswith("⚠️") and "no space left" in text.lower() and self._met(("full disk",), post):
             self._counts["told of a full disk"] += 1
         elif not is_headline(post):
             for piece in PIECE.findall(text):

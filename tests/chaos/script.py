@@ -107,6 +107,7 @@ class Script:
                 return step
             lines.append(f"Got {word}, {_state(kind, results, words)}.")
             lines += [f"{word} line {number} {FILLER}" for number in range(LONG_LINES) if kind == "long"]
+        self._history.answered.update(word for word, _ in owed)
         return "\n\n".join(lines)
 
     def _held(self, note):

@@ -44,7 +44,9 @@ async def main():
                 print(round(ready.history.now), ready.history.counts["messages"], parts[part][-1], file=samples)
             await asyncio.sleep(SAMPLE_SECONDS)
 
-    async with trial(folder, Plan(options.seed, sys.maxsize, kills=0, others=(), thread_every=6)) as ready:
+    async with trial(
+        folder, Plan(options.seed, sys.maxsize, kills=0, others=(), thread_every=6, cold_every=1)
+    ) as ready:
         verdict = await ready.run(watch)
     counts, grown = verdict.counts, []
     faults = sum(times for name, times in counts.items() if name.startswith("landed"))

@@ -9,7 +9,7 @@ from tests.chaos.trial import Plan, trial
 @pytest.mark.timeout(900)
 async def test_three_aimed_kills_among_troubled_platforms_lose_and_double_nothing(tmp_path):
     killing = ("kill before insert inbox", "kill after post", "kill after tool")
-    plan = Plan(seed=1, messages=50, kills=3, killing=killing, others=(), at_once=9, linger=3)
+    plan = Plan(seed=1, messages=50, kills=3, killing=killing, others=(), at_once=9, linger=3, cold_every=4)
     async with trial(tmp_path, plan) as ready:
         verdict = await ready.run()
     assert not verdict.findings, verdict.report

@@ -46,7 +46,8 @@ class Plan:
     """What is missing after this many seconds in which nothing has changed is lost."""
     linger: float = 20
     """A repeat can come as late as the end of a lease."""
-    env: dict = field(default_factory=dict)
+    cold_every: int = 8
+    """One start in so many is the installed command's. The others are its forks, as in `tests/forks.py`."""
     path: tuple = ()
 
 
@@ -91,7 +92,7 @@ class Trial:
 
         def is_wanted():
             ahead = (nemesis.share + 1 / max(plan.kills, 1)) * plan.messages
-            return nemesis.is_striking or history.counts["messages"] < ahead
+            return nemesis.needs_traffic or history.counts["messages"] < ahead
 
         await self._traffic.greet()
         self._weather.is_calm = False

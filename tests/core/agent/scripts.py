@@ -3,7 +3,6 @@
 import json
 import re
 
-from core.models import tokens
 from tests.emulators.model import Failure, Reply, call
 
 NOTES = "NOTES-FOR-THE-AGENT"
@@ -41,6 +40,8 @@ def one_after_another(*replies):
 
 
 def size(request):
+    from core.models import tokens  # It brings LiteLLM, which a script alone does not need.
+
     return tokens.of_json(request.body.get("tools") or []) + sum(map(tokens.of_message, request.messages))
 
 

@@ -1,5 +1,10 @@
+import errno
+import os
+
 import pytest
 
+from storage.blobs import Blobs
+from tests.bots.jobs import copy_the_words
 from tests.emulators.model import Reply, call, echo, in_turn
 from tests.outcomes import answers
 
@@ -114,3 +119,14 @@ async def test_a_call_that_the_time_limit_cut_short_has_a_result_in_the_next_his
         await bot.chat.direct("hi")
         assert await bot.answer(chat, 2) == "You said: hi"
     assert "interrupted" in str(bot.model.requests[-1].messages)
+
+
+async def test_people_are_told_of_a_file_that_there_is_no_room_to_keep(bot, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(Blobs, "put", full)
+    bot.model.script = copy_the_words
+    notice = await bot.answer(await bot.chat.mention("hello"), 2)
+    assert "“words.txt” was not sent" in notice
+    assert "No space left" in notice

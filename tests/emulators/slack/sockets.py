@@ -64,7 +64,7 @@ class Sockets:
         return socket
 
     def acknowledge(self, envelope_id):
-        if all(envelope["envelope_id"] != envelope_id for envelope in self.sent):
+        if all(envelope["envelope_id"] != envelope_id for envelope in reversed(self.sent)):
             self._slack.violations.append(f"acknowledged an envelope that was never sent: {envelope_id}")
         self.acknowledged.add(envelope_id)
 
