@@ -35,7 +35,7 @@ MUTANTS = {
             (
                 "adapters/telegram/polling.py",
                 "        await updates.commit(batch)\n",
-                "        batch and await _fetch(bot, batch[-1].update_id + 1, 0)\n        await updates.commit(batch)\n",
+                "        batch and await _fetch(bot, batch[-1].update_id + 1, 0); await updates.commit(batch)\n",
             )
         ],
         killed("after telegram acknowledgement"),
