@@ -15,10 +15,10 @@ RULES = ("lost", "repeated", "doubled", "order", "damaged", "working", "crossed"
 
 
 def plan_for(seed, options):
-    """Odd seeds are on SQLite, and even ones on the cluster. Of those, every other has webhooks."""
+    """Every third seed is on the cluster, and every sixth has webhooks as well. The rest are on SQLite."""
     from tests.chaos.trial import Plan
 
-    ways = {"is_cluster": seed % 2 == 0, "has_webhooks": seed % 4 == 0, "has_own_disk": os.geteuid() == 0}
+    ways = {"is_cluster": seed % 3 == 0, "has_webhooks": seed % 6 == 0, "has_own_disk": os.geteuid() == 0}
     others = None if options.others is None else tuple(filter(None, options.others.split(",")))
     killing = tuple(filter(None, options.killing.split(",")))
     return Plan(

@@ -26,7 +26,7 @@ async def until_rows(sql, query, *arguments):
 
 
 async def strike(ready, sql, number, name):
-    """Signal a replica that has runs in hand and a platform's connection. Returns the seconds until others have them."""
+    """Signal a replica that has runs in hand and a platform's connection. Returns the seconds until they move."""
     [(owner, host)] = await until_rows(
         sql,
         "SELECT servers.id, host FROM servers JOIN runs ON runs.owner = servers.id"
@@ -35,7 +35,8 @@ async def strike(ready, sql, number, name):
     [replica] = [each for each in ready.deployment.replicas if each.address == host]
     replica.signal(number)
     struck, event = time.monotonic(), ready.history.fault(name, lasting=True)
-    assert (runs := [row["id"] for row in await sql.fetch("SELECT id FROM runs WHERE owner = $1", owner)])
+    runs = [row["id"] for row in await sql.fetch("SELECT id FROM runs WHERE owner = $1", owner)]
+    assert runs
     left = "SELECT 1 FROM runs WHERE id = ANY($1) AND (owner = $2 OR state = 'queued')"
     await until_rows(sql, f"SELECT 1 WHERE NOT EXISTS ({left})", runs, owner)
     print(f"\nAfter a {name}, {len(runs)} runs moved in {(seconds := time.monotonic() - struck):.1f} s.")
