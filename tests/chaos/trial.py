@@ -10,13 +10,14 @@ from dataclasses import dataclass, field, replace
 
 from bots.wiring import running
 from tests.chaos.aiming import Sights, note_the_caller
-from tests.chaos.deployment import Deployment
+from tests.chaos.deployment import START_SECONDS, Deployment
 from tests.chaos.history import History
 from tests.chaos.nemesis import Nemesis
 from tests.chaos.oracle import judge
 from tests.chaos.script import Ledger, Script
 from tests.chaos.traffic import MIX, Traffic
 from tests.chaos.weather import Weather
+from tests.emulators.base import until
 from tests.emulators.model import ScriptedModel
 from tests.platforms import PLATFORMS, new_emulator
 from tests.sandbox.backends import backend_env
@@ -70,6 +71,8 @@ class Trial:
             await replica.start()
         for replica in self.deployment.replicas:
             await replica.ready()
+        # The very first start answers nothing older than its connections.
+        await until(lambda: self.deployment.times_logged("[info] connected") >= len(PLATFORMS), START_SECONDS)
         self.history.changed_at = self.history.now
         async with running(self._play(beside)) as playing, running(self._watch()) as watching:
             await asyncio.wait([playing, watching], return_when=asyncio.FIRST_COMPLETED)
