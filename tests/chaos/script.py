@@ -37,7 +37,7 @@ class Ledger(Hosted):
             self.headers.clear()
             CALLER.set(ctx.request_context.request.client.port)
             if self._sights.passing("before tool"):
-                raise ConnectionError
+                return "Its caller is dead, and it had not begun."
             self._history.effects[key].append(self._history.now)
             self._sights.passing("after tool")
             await asyncio.sleep(0.1)
