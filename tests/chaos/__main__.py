@@ -31,7 +31,7 @@ async def one(seed, options):
 
     (folder := options.folder / f"seed-{seed}").mkdir()
     async with trial(folder, plan := plan_for(seed, options)) as ready:
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, ready.give_up)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, ready.cut_short)
         verdict = await ready.run()
     counts, where = verdict.counts, "the cluster" if plan.is_cluster else "SQLite"
     counts.update({"trials": 1, f"messages on {where}": counts["messages"], f"kills on {where}": counts["kills"]})

@@ -40,7 +40,7 @@ class Nemesis:
     def __init__(self, history, deployment, sights, plan):
         self._history, self._deployment, self._sights, self._plan = history, deployment, sights, plan
         self._random = random.Random(f"{plan.seed} nemesis")
-        self.needs_traffic = False
+        self.needs_traffic = self.is_called_off = False
 
     @property
     def share(self):
@@ -53,7 +53,7 @@ class Nemesis:
         kills = cycle(plan.killing or self._random.sample(deck := kills_for(plan), len(deck)))
         others = list(plan.others) if plan.others is not None else self._dealt(others_for(plan))
         each_kill = len(others) / max(plan.kills, 1)
-        while self.share < 1 or others:
+        while (self.share < 1 or others) and not self.is_called_off:
             while counts["messages"] < self.share * plan.messages and self.share < 1:  # noqa: ASYNC110
                 await asyncio.sleep(0.2)
             await self._let_it_recover()

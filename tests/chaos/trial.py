@@ -86,9 +86,11 @@ class Trial:
             await self.deployment.keep_queues()
         return verdict
 
-    def give_up(self):
-        """Judge it as it stands."""
-        self.plan = replace(self.plan, patience=0)
+    def cut_short(self):
+        """Go on to the calm and the oracle. The second time, judge it as it stands."""
+        if self._nemesis.is_called_off:
+            self.plan = replace(self.plan, patience=0)
+        self._nemesis.is_called_off = True
 
     async def _play(self, beside):
         plan, history, nemesis = self.plan, self.history, self._nemesis
@@ -101,7 +103,7 @@ class Trial:
         self._weather.is_calm = False
         async with running(self._traffic.flow(is_wanted)), running(self._weather.blow()):
             await asyncio.gather(nemesis.rage(), *([beside()] if beside else []))
-            while not beside and history.counts["messages"] < plan.messages:  # noqa: ASYNC110
+            while not (beside or nemesis.is_called_off) and history.counts["messages"] < plan.messages:  # noqa: ASYNC110
                 await asyncio.sleep(0.2)
         self._weather.is_calm = self._script.is_calm = True
         await self._traffic.end()
