@@ -109,6 +109,8 @@ class Outbox(Queries):
 
     async def sent(self, row: OutboxRow, message_id: str | None) -> bool:
         cleared = {"failures": 0, "doubts": 0, "unsure": False, "error": None}
+        # Or a later edit would take the mark away, while the first copy is still there.
+        cleared |= {"repeat": row.repeat} if row.kind != "card" else {}
         state = _unless_revised(row, "sent")
         return await self._settle(row, state=state, message_id=message_id, sent_at=self._now, **cleared)
 

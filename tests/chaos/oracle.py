@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 
 from core.messages import REPEAT_MARK
 from tests.chaos.history import LONG_LINES, NOTE, is_headline
@@ -14,8 +15,6 @@ PIECE = re.compile(rf"Answer to {WORD}\.|Got {WORD}, \w+\.|{WORD} line \d+ {re.e
 STALLS = ("pause", "full disk", "database restart")
 """These leave a send's sender alive and unheard, on any platform."""
 DEATHS = ("kill", "graceful stop")
-NEAR_SECONDS = 10
-"""How far a fault may be from what it is blamed for."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ def judge(history):
 class Case:
     def __init__(self, history, thread, counts):
         self._history, self._thread, self._counts = history, thread, counts
-        self._found = []
+        self._began, self._found = thread.notes[0].at, []
         self._copies = defaultdict(list)
         """The posts that show each piece, in the order in which the pieces first appear."""
         self.known = set()
@@ -82,7 +81,7 @@ class Case:
             self._copies[f"approval of {NOTE.search(text)[0]}"].append(post)
         elif text.startswith(("Scheduled.", "Schedule ", "That time has passed")):
             self._copies["confirmation"].append(post)
-        elif text.startswith("⚠️") and "no space left" in text.lower() and self._met(("full disk",), post):
+        elif text.startswith("⚠️") and "no space left" in text.lower() and self._met(("full disk",), self._began, post):
             self._counts["told of a full disk"] += 1
         elif not is_headline(post):
             for piece in PIECE.findall(text):
@@ -129,7 +128,7 @@ class Case:
             return
         # The model, and through it the person, is told when a call was cut short or could not be made.
         causes = (*DEATHS, *STALLS, "sandboxes vanish") if keys else ("full disk",)
-        if state in ("unknown", "failed") and self._met(causes, answer, since=note.at):
+        if state in ("unknown", "failed") and self._met(causes, note.at, answer):
             self._counts[f"calls reported as {state}"] += 1
         elif state != "done":
             self._find("lost", f"{note.word} ended as {state}, and no fault explains that")
@@ -154,7 +153,7 @@ class Case:
     def _check_mark(self, post):
         """Slack and Discord can be asked what arrived, so there a death or a dropped connection is no excuse."""
         self._counts[f"marked on {self._thread.platform}"] += 1
-        if not self._met(self._doubts(), post, since=self._thread.notes[0].at):
+        if not self._met(self._doubts(), self._began, post):
             self._find("repeated", f"No fault explains the mark on {post.text[:60]!r}")
 
     def _doubts(self):
@@ -166,7 +165,7 @@ class Case:
             if post.text.startswith("⚠️"):
                 self._find("lost", f"A run has failed: {post.text!r}")
         # Telegram gives a message's id only in the answer to its post. Without that, no bot can ever edit it.
-        elif self._thread.platform == "telegram" and not post.earlier and self._met(self._doubts(), post):
+        elif self._thread.platform == "telegram" and not post.earlier and self._was_cut_short(post):
             self._counts["cards out of reach on telegram"] += 1
         else:
             self._find("working", f"This is left unfinished: {post.text[:60]!r}")
@@ -194,17 +193,23 @@ class Case:
         """Slack delivered it late, or would not show the history in which it was waiting."""
         answer = next((posts[0] for piece, posts in self._copies.items() if f"Got {note.word}" in piece), None)
         is_slack = self._thread.platform == "slack"
-        return is_slack and (note.is_displaced or (answer and self._met(("history",), answer, since=note.at)))
+        return is_slack and (note.is_displaced or (answer and self._met(("history",), note.at, answer)))
 
-    def _met(self, names, post, since=None):
-        """Whether such a fault touched this thread between `since` and that post, or else around that post."""
-        thread, at = self._thread, self._history.seen_at(post)
+    def _was_cut_short(self, post):
+        """A thread's next post waits until this one is on record."""
+        posts = self._history.posts(self._thread)
+        following = next((later for earlier, later in pairwise(posts) if earlier is post), None)
+        return self._met(self._doubts(), self._history.seen_at(post) - 1, following)
+
+    def _met(self, names, since, post):
+        """Whether such a fault touched this thread between that time and that post, or the end."""
+        thread, until = self._thread, self._history.seen_at(post) if post else self._history.now
         return any(
             event.name.startswith(names)
             and event.platform in ("", thread.platform)
             and event.channel in ("", thread.chat.channel)
-            and event.at <= at + (0 if since else NEAR_SECONDS)
-            and event.until >= (since or at) - 1
+            and event.at <= until
+            and event.until >= since - 1
             for event in self._history.events
         )
 

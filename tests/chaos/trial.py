@@ -108,7 +108,7 @@ class Trial:
         self._weather.is_calm = self._script.is_calm = True
         await self._traffic.end()
         while self._judged()[0] or history.now < history.changed_at + plan.linger:  # noqa: ASYNC110
-            await asyncio.sleep(2)
+            await asyncio.sleep(4)
 
     async def _watch(self):
         """Returns if a server has ended by itself, or nothing has moved for too long."""

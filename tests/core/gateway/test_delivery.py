@@ -122,3 +122,13 @@ async def test_a_card_that_a_stalled_sender_shows_late_does_not_stay_working(qui
     await bot.sql("UPDATE outbox SET fence = fence + 1, state = 'sent', owner = NULL WHERE kind = 'card'")
     woken.set()
     await until(lambda: (cards := bot.cards(chat)) and all(card.text.startswith("✅") for card in cards))
+
+
+async def test_a_question_that_was_repeated_keeps_its_mark_when_it_is_answered(bot):
+    bot.model.script = in_turn(call("ask_clarification", question="Which?", options=["A", "B"]))
+    bot.chat.inject("post", "drop")
+    _, again = await bot.answers(await bot.chat.mention("hello"), 2)
+    bot.model.script = echo
+    await bot.chat.click(again, "A")
+    await until(lambda: not again.buttons)
+    assert REPEAT_MARK in again.text
