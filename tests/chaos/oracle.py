@@ -153,7 +153,8 @@ class Case:
     def _check_mark(self, post):
         """Slack and Discord can be asked what arrived, so there a death or a dropped connection is no excuse."""
         self._counts[f"marked on {self._thread.platform}"] += 1
-        if not self._met(self._doubts(), self._began, post):
+        # An edit can bring the mark, at any later time.
+        if not self._met(self._doubts(), self._began, None if post.earlier else post):
             self._find("repeated", f"No fault explains the mark on {post.text[:60]!r}")
 
     def _doubts(self):

@@ -121,7 +121,7 @@ class Script:
 
 def _step(word, kind, words):
     match kind:
-        case "file" if f"/mnt/user-data/uploads/{word}.bin" in words:
+        case "file" if f"- /mnt/user-data/uploads/{word}.bin (" in words:
             return call("present_files", filepaths=[f"/mnt/user-data/uploads/{word}.bin"])
         case "effect":
             return call("ledger_record", key=word)
