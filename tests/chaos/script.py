@@ -5,6 +5,7 @@ import json
 import random
 import re
 from collections import deque
+from contextlib import suppress
 
 from mcp.server.mcpserver import Context, MCPServer
 
@@ -96,8 +97,9 @@ class Script:
         if asked and asked[-1][1] == "hold":
             return Reply(pieces=self._held(self._history.notes[asked[-1][0]]))
         # A message that the model is given twice is answered twice, and so shows.
-        for word in re.findall(rf"Got ({NOTE.pattern})", said):
-            asked.remove(next(each for each in asked if each[0] == word[0]))
+        for word, _ in re.findall(rf"Got ({NOTE.pattern})", said):
+            with suppress(ValueError):
+                asked.remove((word, self._history.notes[word].kind))
         if not (owed := [each for each in asked if each[1] != "hold"]):
             return "I was asked nothing."
         lines = [f"Answer to {owed[0][0]}."]

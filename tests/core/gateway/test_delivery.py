@@ -124,10 +124,14 @@ async def test_a_card_that_a_stalled_sender_shows_late_does_not_stay_working(qui
     await until(lambda: (cards := bot.cards(chat)) and all(card.text.startswith("✅") for card in cards))
 
 
-async def test_a_question_that_was_repeated_keeps_its_mark_when_it_is_answered(bot):
-    bot.model.script = in_turn(call("ask_clarification", question="Which?", options=["A", "B"]))
+async def test_a_question_that_was_repeated_keeps_its_mark_when_it_is_answered(quick_progress, bot):
+    question = call("ask_clarification", question="Which?", options=["A", "B"])
+    bot.model.script = held(gate := asyncio.Event(), in_turn(question))
+    chat = await bot.chat.mention("hello")
+    await until(lambda: bot.cards(chat))
     bot.chat.inject("post", "drop")
-    _, again = await bot.answers(await bot.chat.mention("hello"), 2)
+    gate.set()
+    _, again = await bot.answers(chat, 2)
     bot.model.script = echo
     await bot.chat.click(again, "A")
     await until(lambda: not again.buttons)
