@@ -13,7 +13,7 @@ run: export RUN_FILE := $(call given,FILE)
 .PHONY: run setup install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
 .PHONY: test-api test-models bench-relevance bench-search bench-database
 .PHONY: dev docker-start test-image test-kubernetes test-cluster test-upgrade
-.PHONY: fuzz test-bombs overload
+.PHONY: fuzz test-bombs overload chaos chaos-mutants soak
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -70,6 +70,15 @@ test-bombs: install
 
 overload: install
 	$(BIN)/python -m tests.benchmarks.overload $(ARGS)
+
+chaos: install
+	$(BIN)/python -u -m tests.chaos $(ARGS)
+
+chaos-mutants: install
+	$(BIN)/python -u -m tests.chaos.mutants $(ARGS)
+
+soak: install
+	$(BIN)/python -u -m tests.chaos.soak $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -22,6 +22,7 @@ LOADED = (
     *("bots.cli", "bots.serve", "bots.terminal", "core.agent.lead", "alembic.command", "asyncpg"),
     # The first call of a model would import these.
     *("openai.resources", "litellm.proxy._types"),
+    "core.mcp.connection",
     *(f"adapters.{platform}.adapter" for platform in ("slack", "discord", "telegram")),
 )
 

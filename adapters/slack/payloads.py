@@ -201,6 +201,7 @@ class Clicker(BaseModel):
 
 class Pressed(BaseModel):
     value: str
+    action_ts: str = ""
 
 
 class BlockActions(BaseModel):
