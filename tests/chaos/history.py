@@ -5,6 +5,9 @@ import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from adapters.markdown.overflow import ANSWER_FILE
+from core.messages import REPEAT_MARK
+
 NOTE = re.compile(r"note(\d+)x\d")
 """Each message has its own word, which names its thread. Whatever answers it has that word too."""
 LONG_LINES = 70
@@ -121,6 +124,13 @@ class History:
 
 def is_headline(post, word=""):
     return bool(re.match(rf"{word or NOTE.pattern} report\nSchedule \d+, ", post.text))
+
+
+def words_of(post):
+    """An answer that is too long for a chat comes whole in a file, after its opening."""
+    if post.text.replace(REPEAT_MARK, "").strip().endswith(f"The whole answer is in {ANSWER_FILE}."):
+        return ""
+    return post.files[ANSWER_FILE].decode() if ANSWER_FILE in post.files else post.text
 
 
 def _shown(post):

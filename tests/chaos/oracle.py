@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from core.messages import REPEAT_MARK
-from tests.chaos.history import LONG_LINES, NOTE, is_headline
+from tests.chaos.history import LONG_LINES, NOTE, is_headline, words_of
 from tests.chaos.script import FILLER
 from tests.outcomes import is_card
 
@@ -68,14 +68,16 @@ class Case:
 
     def _read(self, post):
         self.known.add(id(post))
-        if {*NOTE.findall(" ".join([post.text, *post.earlier, *post.files]))} - {str(self._thread.number)}:
+        if {*NOTE.findall(" ".join([post.text, words_of(post), *post.earlier, *post.files]))} - {
+            str(self._thread.number)
+        }:
             self._find("crossed", f"Another thread's words are in {post.text[:200]!r}")
         if REPEAT_MARK in post.text:
             self._check_mark(post)
-        text = post.text.replace(REPEAT_MARK, "").strip()
+        text = words_of(post).replace(REPEAT_MARK, "").strip()
         if is_card(post) or post.streaming:
             self._check_card(post)
-        elif post.files:
+        elif post.files and not text:
             self._read_files(post)
         elif text.startswith("🔐"):
             self._copies[f"approval of {NOTE.search(text)[0]}"].append(post)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from tests.chaos.history import Note, Thread
+from tests.chaos.history import Note, Thread, words_of
 from tests.platforms import PLATFORMS
 
 MIX = {
@@ -154,7 +154,7 @@ class Traffic:
         return next((post for post in posts if post.text.startswith(start) and words in post.text), None)
 
     def _is_answered(self, thread, notes):
-        texts = [post.text for post in self._history.posts(thread) if not post.streaming]
+        texts = [words_of(post) for post in self._history.posts(thread) if not post.streaming]
         return all(note.kind == "hold" or any(f"Got {note.word}" in text for text in texts) for note in notes)
 
     async def _until(self, condition):
