@@ -11,7 +11,7 @@ features:
   slash_commands:
     - command: /hartline
       description: Control Hartline
-      usage_hint: help | new | stop | status | model [name] | skills [words] | memory [words] | forget | files [name] | code [port] | retry | schedule | schedules | usage | access | console
+      usage_hint: help | new | stop | status | model [name] | skills [words] | memory [words] | forget | files [name] | code [port] | run | retry | schedule | schedules | usage | access | console
       should_escape: true
 oauth_config:
   scopes:

@@ -32,8 +32,9 @@ _RICH_BLOCK = re.compile(r"<(?:p|pre|blockquote|table|tr)[ >]")
 _WORD_JOINER = "\u2060"
 _ADDRESS = r"\bhttps?://(?:[a-z0-9]+(?:-[a-z0-9]+)*\.){1,5}[a-z]{2,6}/[\w/.~%=&?#@+-]*"
 # Telegram finds these by itself, except in code and in a well-formed web address. A mention notifies, and one tap on a
-# command or an app link acts in the reader's name. Hartline's own commands stay tappable, for its help and notices.
-_SLASH = rf"(?<![\w/<>])/(?!(?:{'|'.join(COMMANDS)})(?![\w@]))"
+# command or an app link acts in the reader's name. Hartline's own commands stay tappable, for its help and notices,
+# but for `run`, which is more often a path.
+_SLASH = rf"(?<![\w/<>])/(?!(?:{'|'.join(name for name in COMMANDS if name != 'run')})(?![\w@]))"
 _COMMAND = r"[A-Za-z0-9_]++(?![\w/<>])"
 _LIVE = re.compile(rf"{_ADDRESS}|(?P<sign>(?<!\w)@(?=[A-Za-z0-9_])|{_SLASH}(?={_COMMAND})|(?i:tg|ton|tonsite):(?=//))")
 _PATH = re.compile(rf"{URL.pattern}|(?P<path>(?<![^\s(])[~.]{{0,2}}{_SLASH}{_COMMAND}(?!@))")

@@ -54,7 +54,7 @@ MUTANTS = {
     ),
     "run a started tool again": Mutant(
         "doubled",
-        [("core/agent/tool_chain.py", "if is_new or is_repeatable else ToolResult(OUTCOME_UNKNOWN)", "")],
+        [("core/agent/tool_chain.py", "if is_new or is_repeatable else unknown", "")],
         killed("after tool", mix={"effect": 1}),
     ),
     "resend without looking": Mutant(
