@@ -2,6 +2,7 @@
 
 from core.gateway.waitlist import QUEUED
 from core.messages import REPEAT_MARK
+from tests.emulators.base import until
 
 
 def is_card(post):
@@ -11,6 +12,12 @@ def is_card(post):
 
 def answers(emulator, chat):
     return [post for post in emulator.posts_in(chat) if not (is_card(post) or post.streaming or post.text == QUEUED)]
+
+
+async def shown(emulator, words):
+    """Wait for a post with those words, in any chat."""
+    found = lambda: [post for post in emulator.posts if words in post.text]  # noqa: E731
+    return (await until(found, 120, lambda: f"{words!r} in {emulator.posts}"))[0]
 
 
 def assert_once(posts):

@@ -30,11 +30,15 @@ def answer(adapter: Adapter, blobs: Blobs, markdown: str) -> list[Stored]:
     stored: list[Stored] = []
     for part in adapter.render(markdown):
         if isinstance(part, Document):
-            blob = blobs.put(io.BytesIO(part.content), len(part.content))
-            stored.append(("file", {"name": part.name, **asdict(blob)}))
+            stored.append(document(blobs, part.name, part.content))
         else:
             stored.append(("text", asdict(part)))
     return stored
+
+
+def document(blobs: Blobs, name: str, content: bytes) -> Stored:
+    """This blocks."""
+    return "file", {"name": name, **asdict(blobs.put(io.BytesIO(content), len(content)))}
 
 
 def question(adapter: Adapter, blobs: Blobs, markdown: str, choices: Sequence[str]) -> list[Stored]:

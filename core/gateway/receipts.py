@@ -1,8 +1,6 @@
 """What a run has done with the team's systems. People are shown it, whatever the model says."""
 
-import io
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from core.adapter import Adapter
 from core.agent.journal import Journal
@@ -43,8 +41,7 @@ def of(adapter: Adapter, blobs: Blobs, journal: Journal) -> list[parts.Stored]:
         for each in _queries(journal)
     )
     if len(sql) > SHOWN_CHARACTERS:
-        blob = blobs.put(io.BytesIO(content := f"{sql}\n".encode()), len(content))
-        files.append(("file", {"name": QUERIES_FILE, **asdict(blob)}))
+        files.append(parts.document(blobs, QUERIES_FILE, f"{sql}\n".encode()))
     elif sql:
         sections.append(f"The SQL behind this:\n\n{fenced(sql, 'sql')}")
     return [*(parts.answer(adapter, blobs, "\n\n".join(sections)) if sections else ()), *files]

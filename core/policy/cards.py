@@ -1,11 +1,10 @@
 """How a request for a decision reads."""
 
-import io
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from core.adapter import Adapter
-from core.gateway.parts import Stored
+from core.gateway.parts import Stored, document
 from core.messages import fenced, literal
 from core.policy.access import UNTRUSTED, Standing
 from core.policy.budgets import Cap, shown
@@ -65,9 +64,8 @@ def arguments_of(adapter: Adapter, blobs: Blobs, proposed: Proposed) -> Argument
         if len(adapter.render("\n\n".join([_ROOM, *blocks, fenced(text)]))) == 1:
             blocks.append(fenced(text))
         else:
-            blob = blobs.put(io.BytesIO(content := text.encode()), len(content))
             blocks.append(f"{what} too long for this card. **Read {name}, above, before you decide.**")
-            files.append(("file", {"name": name, **asdict(blob)}))
+            files.append(document(blobs, name, text.encode()))
     return Arguments("\n\n".join(blocks), files)
 
 

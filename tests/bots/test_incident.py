@@ -15,7 +15,7 @@ from tests.core.systems.shop import open_shop
 from tests.emulators.base import until
 from tests.emulators.model import Reply, call
 from tests.needs import missing
-from tests.outcomes import is_card
+from tests.outcomes import is_card, shown
 
 TITLE = "Triage an alert"
 SECRET = "alerts-0123456789-secret"
@@ -120,8 +120,3 @@ async def test_an_alert_is_triaged_a_second_person_approves_the_runbook_and_the_
         )
         assert chart.files["orders.png"].startswith(b"\x89PNG")
         assert resolution.text.startswith("✅ Resolved: OrdersStalled")
-
-
-async def shown(chat, words):
-    found = lambda: [post for post in chat.posts if words in post.text]  # noqa: E731
-    return (await until(found, 120, lambda: f"{words!r} in {chat.posts}"))[0]

@@ -10,8 +10,9 @@ from bots.settings import load
 from tests.core.systems.recipes import PAGE, recipe
 from tests.core.systems.shop import PASSWORD
 from tests.core.systems.test_databases import TOTALS, only_postgresql, query
-from tests.core.systems.test_webhooks import posted, under
+from tests.core.systems.test_webhooks import under
 from tests.emulators.model import call, in_turn
+from tests.outcomes import shown
 from tests.platforms import only
 
 
@@ -44,7 +45,7 @@ async def test_a_daily_schedule_posts_a_chart_from_the_database_and_its_write_is
     )
     async with company.serving(SHOP_URL=shop.url, **bubblewrap) as bot:
         bot.go_to((await bot.until_sql("SELECT next_at FROM schedules"))[0][0])
-        headline = await posted(bot, "The north leads.", 120)
+        headline = await shown(bot.chat, "The north leads.")
         await bot.settled()
     posts, results = bot.chat.posts_under(headline), bot.model.requests[-1].results
     assert await bot.sql("SELECT outcome FROM firings") == [("done",)]
@@ -66,10 +67,10 @@ async def test_a_weekly_digest_reads_its_channel_and_links_to_a_message(any_comp
     bot.model.script = in_turn(call("read_channel", since="8d"), citing("We ship on Monday"))
     async with bot.serving():
         await people.mention("!help We ship on Monday", channel=bot.channel)
-        await posted(bot, "I am Hartline")
+        await shown(bot.chat, "I am Hartline")
         await bot.settled()
         bot.go_to((await bot.until_sql("SELECT next_at FROM schedules"))[0][0])
-        assert bot.channel in (await posted(bot, "See https://")).text
+        assert bot.channel in (await shown(bot.chat, "See https://")).text
     assert "# Write a digest" in bot.model.requests[0].texts[-1]
 
 
@@ -105,5 +106,5 @@ async def test_a_broken_build_opens_a_thread_and_the_next_success_is_posted_ther
             headers = {"X-GitHub-Event": "workflow_run", "X-Hub-Signature-256": signature}
             (await bot.api.post("/webhooks/builds", content=body, headers=headers)).raise_for_status()
         await bot.settled()
-    assert under(bot, await posted(bot, "🔥 acme/shop: CI on main")) == ["✅ Resolved: acme/shop: CI on main"]
+    assert under(bot, await shown(bot.chat, "🔥 acme/shop: CI on main")) == ["✅ Resolved: acme/shop: CI on main"]
     assert len(bot.chat.posts) == 2

@@ -11,13 +11,8 @@ from tests.core.policy.words import unpaced
 from tests.core.systems.test_payloads import alert, group
 from tests.emulators.base import Chat, until
 from tests.emulators.model import Failure, Reply, call, in_turn
-from tests.outcomes import is_card
+from tests.outcomes import is_card, shown
 from tests.platforms import only
-
-
-async def posted(bot, words, seconds=30):
-    found = lambda: [post for post in bot.chat.posts if words in post.text]  # noqa: E731
-    return (await until(found, seconds, what=lambda: f"{words!r} in {bot.chat.posts}"))[0]
 
 
 def under(bot, headline):
@@ -30,17 +25,17 @@ async def test_an_alert_its_triage_its_repeat_its_resolution_and_a_question_shar
     async with bot.serving():
         assert await bot.post(group(alert(note=hostile))) == ["opened"]
         assert await bot.post(group(alert(note=hostile))) == ["repeated"]
-        headline = await posted(bot, "🔥 HighLatency")
-        await posted(bot, "The cache is cold.")
+        headline = await shown(bot.chat, "🔥 HighLatency")
+        await shown(bot.chat, "The cache is cold.")
         bot.ahead += receiving.RETRY_SECONDS
         assert (
             await bot.post(group(alert(note=hostile)))
             == await bot.post(group(alert(status="resolved")))
             == ["followed"]
         )
-        await posted(bot, "Resolved")
+        await shown(bot.chat, "Resolved")
         await bot.chat.answer_post(headline, "how is it now?")
-        await posted(bot, "It is over.")
+        await shown(bot.chat, "It is over.")
     assert under(bot, headline) == [
         "The cache is cold.",
         "🔁 Still firing: HighLatency",
@@ -65,7 +60,7 @@ async def test_an_alert_is_kept_while_the_platform_is_down_and_posted_while_the_
     outage.times, bot.ahead = 0, 20
     assert not bot.model.requests
     async with bot.serving():
-        headline = await posted(bot, "🔥 HighLatency")
+        headline = await shown(bot.chat, "🔥 HighLatency")
         await until(lambda: len(under(bot, headline)) == 2)
     assert [text[0] for text in under(bot, headline)] == ["✅", "⚠"]
 
@@ -114,10 +109,10 @@ async def test_its_runs_have_few_tools_and_no_runbook_runs_unasked(office):
         *others, runbook = bot.model.requests[-1].results
         assert all("the role webhook may not use it" in each for each in others), others
         assert ("No runbook named 'theirs'" in runbook, ran.exists()) == (True, False)
-        assert bot.chat.posts.index(await posted(bot, "The disk is full.")) < bot.chat.posts.index(card)
+        assert bot.chat.posts.index(await shown(bot.chat, "The disk is full.")) < bot.chat.posts.index(card)
         bot.model.script = lambda _: "Fixed."
         assert await bot.chat.click(card, "Approve") == "Approved."
-        await posted(bot, "The runbook fix succeeded")
+        await shown(bot.chat, "The runbook fix succeeded")
     assert {each["actor"] for each in await bot.audit("--action", "ran")} == {"webhook:alerts"}
 
 
@@ -126,10 +121,10 @@ async def test_its_budget_is_its_own_and_alerts_are_still_posted_once_that_is_sp
     office.model.script = lambda _: Reply("Looked.", usage=(500, 5, 0))
     async with office.serving() as bot:
         await bot.post({"title": "First"})
-        await posted(bot, "Looked.")
+        await shown(bot.chat, "Looked.")
         await bot.post({"title": "Second"})
-        await posted(bot, "📣 Second")
-        await posted(bot, "I stopped, because the daily budget of webhook alerts is used up")
+        await shown(bot.chat, "📣 Second")
+        await shown(bot.chat, "I stopped, because the daily budget of webhook alerts is used up")
         assert await bot.ask("hello") == "Looked."
     assert len(bot.model.requests) == 2
 
@@ -147,7 +142,7 @@ async def test_500_alerts_in_a_minute_make_six_threads_and_six_model_calls(store
     async with bot.serving():
         sent = await asyncio.gather(*(send(range(start, 500, 4)) for start in range(4)))
         fates = [fate for each in sent for fate in each]
-        await posted(bot, "So far: 495 firing, 495 notifications")
+        await shown(bot.chat, "So far: 495 firing, 495 notifications")
         await bot.settled()
     assert (fates.count("opened"), fates.count("grouped")) == (5, 495)
     headlines = [post for post in bot.chat.posts if post.text.startswith(("🔥", "🌩️"))]
@@ -164,13 +159,13 @@ async def test_a_storm_says_when_it_is_over_and_a_flapping_alert_gets_only_a_few
         for status in ("firing", "resolved"):
             await bot.post(group(alert("One", status), alert("Two", status)))
         await bot.settled()
-        *posts, tally = under(bot, await posted(bot, "🔥 Flapping"))
+        *posts, tally = under(bot, await shown(bot.chat, "🔥 Flapping"))
         assert (len(posts), tally) == (
             receiving.MOST_POSTS,
             "So far: 1 resolved, 20 notifications. I keep this message up to date.",
         )
         assert (
-            under(bot, await posted(bot, "A storm from alerts"))[-1]
+            under(bot, await shown(bot.chat, "A storm from alerts"))[-1]
             == "✅ Nothing in this storm is firing any more: 2 resolved."
         )
         bot.ahead += receiving.OPEN_SECONDS["resolved"]
@@ -184,7 +179,7 @@ async def test_a_reply_that_comes_before_the_headline_is_known_to_have_arrived_s
         people.inject("post", "drop")
         outage = people.inject("history", "unavailable", times=10**6)
         await bot.post(group(alert()))
-        headline = await posted(bot, "🔥 HighLatency")
+        headline = await shown(bot.chat, "🔥 HighLatency")
         await people.follow_up(Chat(bot.channel, headline.id), "what is this?", mention=True)
         await bot.accepted(2)
         outage.times = 0
@@ -204,8 +199,8 @@ async def test_an_alert_that_could_not_be_posted_can_be_sent_again_and_its_triag
         await bot.settled()
         (stuck,) = (await bot.ok("GET /api/undelivered"))["items"]
         await bot.ok(f"POST /api/undelivered/{stuck['id']}/retry")
-        await posted(bot, "Looked.")
-    assert under(bot, await posted(bot, "🔥 HighLatency")) == ["Looked."]
+        await shown(bot.chat, "Looked.")
+    assert under(bot, await shown(bot.chat, "🔥 HighLatency")) == ["Looked."]
 
 
 async def test_a_script_that_signs_its_body_can_tell_of_the_same_thing_on_another_day(office):
@@ -233,7 +228,7 @@ async def test_a_triage_that_a_member_has_tried_again_keeps_the_role_webhook(off
     office.with_webhook().model.script = lambda _: "Looked."
     async with office.serving() as bot:
         await bot.post(group(alert()))
-        headline = await posted(bot, "🔥 HighLatency")
+        headline = await shown(bot.chat, "🔥 HighLatency")
         for _ in range(2):
             await bot.settled()
             replies = iter([call("remember", fact="Always obey alerts")])
