@@ -1,12 +1,12 @@
 """Reading a channel, a thread or a message's link, a page at a time."""
 
 import asyncio
-import hashlib
 from dataclasses import replace
 
 from pydantic import Field
 
 from core.adapter import Wanted
+from core.agent import excerpts
 from core.history import periods
 from core.history.reading import ChatHistory, Excerpt, Unread
 from core.history.transcript import Transcript, name_of, transcript_of
@@ -15,7 +15,6 @@ from core.sources.ledger import Reading
 from core.tools.effects import Consulted, Effect, Private, Warned
 from core.tools.tool import Tool, ToolError, ToolResult, Workbench
 from core.wording import counted
-from sandbox.folders import NOTES, FolderError
 
 USUAL_SECONDS = 7 * 86_400
 _SPARE_TOKENS = 160
@@ -94,10 +93,5 @@ def _warnings(excerpt: Excerpt) -> list[Warned]:
 
 
 def _saved(bench: Workbench, transcript: Transcript) -> str:
-    data = str(transcript).encode(errors="replace")
-    path = f"{NOTES}/history-{hashlib.sha256(data).hexdigest()[:10]}.txt"
-    try:
-        bench.folders.write(path, data)
-    except FolderError:
-        return "It could not be saved as a file."
-    return f"All of it is in {path}"
+    path = excerpts.save(bench, "history", str(transcript))
+    return f"All of it is in {path}" if path else "It could not be saved as a file."
