@@ -70,7 +70,7 @@ class Execution:
         ending = await asyncio.to_thread(self._ending, adapter, outcome, journal, progress.card)
         requests = await asyncio.to_thread(Requests.of, adapter, self.blobs, journal, outcome)
         warnings = parts.warnings(adapter, endings.problems(journal))
-        shown = await asyncio.to_thread(receipts.of, adapter, self.blobs, journal)
+        shown = await receipts.of(adapter, self.blobs, journal)
         verdict = parts.notice(adapter, words) if (words := endings.verdict(journal, outcome)) else []
         if journal.goal and journal.checked:
             progress.goal(journal.goal.objective, journal.checked.checks)

@@ -1,5 +1,6 @@
 """What a run has done with the team's systems. People are shown it, whatever the model says."""
 
+import asyncio
 from collections.abc import Sequence
 
 from core.adapter import Adapter
@@ -31,8 +32,8 @@ def _tells_at_once(journal: Journal) -> bool:
     return not journal.run.is_scheduled and Commanded() not in journal.effects
 
 
-def of(adapter: Adapter, blobs: Blobs, journal: Journal) -> list[parts.Stored]:
-    """This blocks."""
+async def of(adapter: Adapter, blobs: Blobs, journal: Journal) -> list[parts.Stored]:
+    """What is still to be shown at the run's end. For most runs that is nothing, which needs no thread."""
     is_told = _tells_at_once(journal) or Obeyed() in journal.effects
     ran = [] if is_told else [each for each in journal.effects if isinstance(each, Ran)]
     sections, files = [literal(each.line) for each in ran], list[parts.Stored]()
@@ -41,10 +42,11 @@ def of(adapter: Adapter, blobs: Blobs, journal: Journal) -> list[parts.Stored]:
         for each in _queries(journal)
     )
     if len(sql) > SHOWN_CHARACTERS:
-        files.append(parts.document(blobs, QUERIES_FILE, f"{sql}\n".encode()))
+        files.append(await asyncio.to_thread(parts.document, blobs, QUERIES_FILE, f"{sql}\n".encode()))
     elif sql:
         sections.append(f"The SQL behind this:\n\n{fenced(sql, 'sql')}")
-    return [*(parts.answer(adapter, blobs, "\n\n".join(sections)) if sections else ()), *files]
+    texts = await asyncio.to_thread(parts.answer, adapter, blobs, "\n\n".join(sections)) if sections else []
+    return [*texts, *files]
 
 
 def doubts(journal: Journal) -> list[str]:

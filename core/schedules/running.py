@@ -228,7 +228,7 @@ class Unattended:
         async with self.database.read() as work:
             files = parts.files(await work.transcript.presented(journal.run))
         detail = await asyncio.to_thread(parts.answer, adapter, self.blobs, post.detail) if post.detail else []
-        shown = await asyncio.to_thread(receipts.of, adapter, self.blobs, journal)
+        shown = await receipts.of(adapter, self.blobs, journal)
         return [*detail, *files, *shown, *parts.warnings(adapter, endings.problems(journal))]
 
 
