@@ -1,13 +1,14 @@
-"""An incident from end to end: a real Alertmanager, a real PostgreSQL, a real sandbox and the installed command."""
+"""Incidents, through the command: with a real Alertmanager, PostgreSQL and sandbox, and with a kill in a runbook."""
 
 import asyncio
 import json
 import re
 import shutil
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 
 import httpx
+import psutil
 import yaml
 
 from tests.core.systems.recipes import recipe
@@ -120,3 +121,25 @@ async def test_an_alert_is_triaged_a_second_person_approves_the_runbook_and_the_
         )
         assert chart.files["orders.png"].startswith(b"\x89PNG")
         assert resolution.text.startswith("✅ Resolved: OrdersStalled")
+
+
+async def test_a_runbook_ends_with_a_killed_server_and_the_next_reports_it_as_unknown(hartline, telegram, tmp_path):
+    ledger = tmp_path / "ledger"
+    runbook = {"description": "Waits.", "command": ["sh", "-c", f"echo $$ >> {ledger}; sleep 600"], "approval": "none"}
+    hartline.home.mkdir()
+    (hartline.home / "config.yaml").write_text(json.dumps({"runbooks": {"wait": runbook}}))
+    hartline.env |= telegram.env
+    await (server := await hartline.start("serve")).logs("Ready")
+    await telegram.direct("!run wait")
+    command = psutil.Process(int(await until(lambda: ledger.exists() and ledger.read_text(), 120)))
+    await server.kill()
+    await until(lambda: not is_alive(command))
+    await hartline.start("serve")
+    await shown(telegram, "its outcome is unknown. It was not run again")
+    assert ledger.read_text() == f"{command.pid}\n"
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False

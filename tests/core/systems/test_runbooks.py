@@ -6,6 +6,7 @@ import json
 import psutil
 import pytest
 
+from bots.problem import Problem
 from core.policy import secrets
 from core.systems import executing
 from core.systems.runbooks import Runbook
@@ -196,3 +197,18 @@ async def test_a_secret_that_colours_have_parted_does_not_show_on_the_card():
     shown, argv = [], ["printf", f"{SECRET[:6]}\\033[31m{SECRET[6:]}\\n"]
     await executing.execute(Runbook(description="Prints.", command=argv), argv, shown.extend)
     assert shown == ["***"]
+
+
+async def test_only_an_admin_approves_what_members_may_not_run_and_the_command_line_shows_the_command(company):
+    bot, people = declare(company, approval="other", roles="admin"), company.chat
+    async with bot.serving(HARTLINE_ADMINS=bot.principal(people.user)):
+        await people.mention("!run restart web")
+        assert "an admin who had no part" in await people.click(await bot.card(), "Approve", user=people.colleague)
+        assert " sh web" in (await bot.operate("approvals")).out
+    assert not ledger(bot)
+
+
+async def test_the_server_does_not_start_with_a_runbook_that_anyone_in_the_world_could_run(company):
+    with pytest.raises(Problem, match=r"they could use runbooks\.restart"):
+        async with declare(company).serving(TELEGRAM_ALLOW="*"):
+            pass

@@ -116,6 +116,18 @@ async def test_its_runs_have_few_tools_and_no_runbook_runs_unasked(office):
     assert {each["actor"] for each in await bot.audit("--action", "ran")} == {"webhook:alerts"}
 
 
+async def test_what_an_admin_always_allows_still_asks_for_a_webhook(office):
+    more = "runbooks:\n  fix: {description: Fixes., command: ['true'], roles: [webhook, member, admin]}"
+    bot, people = office.with_webhook(more), office.chat
+    bot.model.script = in_turn(call("runbook", name="fix"), "Fixed.")
+    async with bot.serving(HARTLINE_ADMINS=bot.principal(people.user)):
+        await people.mention("!run fix", channel=bot.channel)
+        await people.click(await bot.card(1), "Always allow here")
+        await shown(people, "The runbook fix succeeded")
+        await bot.post(group(alert()))
+        assert "Webhook alerts" in (await bot.card(2)).text
+
+
 async def test_its_budget_is_its_own_and_alerts_are_still_posted_once_that_is_spent(office):
     office.with_webhook("budgets:\n  webhook:alerts: {tokens_a_day: 100}")
     office.model.script = lambda _: Reply("Looked.", usage=(500, 5, 0))
