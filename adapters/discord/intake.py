@@ -6,6 +6,7 @@ be found again.
 """
 
 import asyncio
+import math
 import time
 from collections import deque
 from contextlib import suppress
@@ -29,6 +30,8 @@ MINUTE = 60 * SECOND
 ARCHIVED_THREAD_DAYS = 30
 FIRST_RETRY = 0.5
 READ_TIMEOUT = 15
+PATIENCE_SECONDS = 30.0
+"""A live message waits this long behind a gap that cannot be read. After that, out of order is better than late."""
 READ_PAUSE = 0.05
 """Keeps catching up to 20 of the 50 requests that Discord allows each second."""
 
@@ -69,10 +72,18 @@ class Gap:
     due: float = 0
     failures: int = 0
     held: list[Event] = field(default_factory=list)
-    """Live events whose commit failed. History may not show them to the bot."""
+    """Live events that wait for the gap, or whose commit failed. History may not show them to the bot."""
+    waited_out: float = math.inf
+
+    @property
+    def holds_back(self) -> bool:
+        return time.monotonic() < self.waited_out
 
     def postpone(self) -> None:
-        self.due = time.monotonic() + min(FIRST_RETRY * 2 ** min(self.failures, 7), 60)
+        now = time.monotonic()
+        self.waited_out = min(self.waited_out, now + PATIENCE_SECONDS)
+        self.due = now + min(FIRST_RETRY * 2 ** min(self.failures, 7), 60)
+        self.due = min(self.due, self.waited_out) if self.holds_back else self.due
         self.failures += 1
 
 
@@ -154,6 +165,9 @@ class Intake:
                 self._gaps.setdefault(place, Gap())
             if place in self._gaps:
                 await self._fill(place)
+            if (gap := self._gaps.get(place)) and gap.holds_back and _is_one_conversation(message.channel):
+                gap.held.append(message)
+                return
             try:
                 await self._offer(message, early=place in self._gaps)
                 if place not in self._gaps and message.id > await self._notes.read_id(f"cursor:{place}"):
@@ -198,7 +212,7 @@ class Intake:
                 if isinstance(channel, discord.Thread) and self._may_follow_a_gap(channel):
                     await self._fill(channel.parent_id)
                 if self._may_follow_a_gap(channel):
-                    gap.postpone()
+                    await self._put_off(gap)
                     return
                 await self._read(channel)
             except discord.NotFound:
@@ -210,12 +224,21 @@ class Intake:
                 del gap.held[0]
         except (discord.HTTPException, aiohttp.ClientError, TimeoutError) as error:
             log.warning("Could not read a Discord channel; it will be tried again", channel=place, why=str(error))
-            gap.postpone()
+            await self._put_off(gap)
         except Exception:
             log.exception("Could not catch up on a Discord channel; it will be tried again", channel=place)
-            gap.postpone()
+            await self._put_off(gap)
         else:
             del self._gaps[place]
+
+    async def _put_off(self, gap: Gap) -> None:
+        gap.postpone()
+        try:
+            while gap.held and not gap.holds_back:
+                await self._commit(gap.held[0], early=True)
+                del gap.held[0]
+        except Exception:
+            log.exception("Could not commit what Discord has sent; it will be tried again")
 
     async def _read(self, channel: Channel) -> None:
         if not isinstance(channel, discord.abc.Messageable) or not _may_hold_news(channel, self._floor):
@@ -236,10 +259,10 @@ class Intake:
             more = len(page) == PAGE
             await asyncio.sleep(READ_PAUSE)
 
-    async def _commit(self, event: Event) -> None:
+    async def _commit(self, event: Event, *, early: bool = False) -> None:
         match event:
             case discord.Message():
-                await self._offer(event)
+                await self._offer(event, early=early)
             case Edit():
                 await self._reception.revise(event.message, await self._channel_of(event.message))
             case Deletion():
@@ -263,6 +286,11 @@ class Intake:
         await asyncio.sleep(READ_PAUSE)
         async with asyncio.timeout(READ_TIMEOUT):
             return await self._client.fetch_channel(id)
+
+
+def _is_one_conversation(channel: object) -> bool:
+    """At the top of a server's channel, each mention begins its own."""
+    return isinstance(channel, discord.Thread | discord.DMChannel | discord.PartialMessageable)
 
 
 def _may_hold_news(channel: discord.abc.Messageable, after: int) -> bool:

@@ -192,6 +192,26 @@ async def test_a_live_follow_up_to_a_mention_that_cannot_be_read_yet_is_kept(
         assert texts(await inbox.received(3)) == ["meanwhile", "missed", "and this"]
 
 
+@pytest.mark.parametrize(("patience", "order"), [(30, ["missed", "live"]), (0.5, ["live", "missed"])])
+async def test_a_live_message_waits_a_while_for_those_before_it(
+    emulator, inbox, quick_retries, monkeypatch, patience, order
+):
+    monkeypatch.setattr("adapters.discord.intake.PATIENCE_SECONDS", patience)
+    async with receiving(emulator, inbox):
+        chat = await emulator.direct("first")
+        await inbox.received(1)
+    await until(lambda: not emulator.connections)
+    await emulator.direct("missed")
+    outage = emulator.inject("history", "unavailable", channel=chat.channel, times=1000)
+    async with receiving(emulator, inbox):
+        await until(lambda: outage.hits)
+        await emulator.direct("live")
+        await emulator.mention("elsewhere")
+        await inbox.received(2 + (order[0] == "live"))
+        outage.times = 0
+        assert [text for text in texts(await inbox.received(4)) if text in order] == order
+
+
 async def test_a_thread_is_not_read_ahead_of_the_mention_that_began_it(emulator, inbox, ran_before, quick_retries):
     await emulator.follow_up(chat := await emulator.mention("missed"), "and this")
     accept, failures = inbox.accept, iter(range(5))

@@ -109,7 +109,8 @@ async def test_an_answer_that_never_ends_is_given_as_far_as_it_got_and_says_so(b
 async def test_reasoning_stays_out_of_the_chat_and_goes_back_to_the_model(any_bot):
     step = Reply("<think>PRIVATE one</think>", calls=call("read_file", path="a").calls, reasoning="PRIVATE two")
     any_bot.model.script = in_turn(step, Reply(pieces=("<thi", "nk>PRIVATE three</th", "ink>", "Nothing there.")))
-    assert await any_bot.ask("go") == "Nothing there."
+    # A stream that has been closed shows its start for a moment.
+    assert (await any_bot.says(await any_bot.chat.mention("go"), "there.")).text == "Nothing there."
     assert "PRIVATE" not in str(any_bot.chat.posts)
     assert "PRIVATE two" in any_bot.model.requests[-1].messages[2]["reasoning_content"]
 
