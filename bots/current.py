@@ -133,7 +133,8 @@ class Setup:
         return settings.max_runs if settings.default_model else min(settings.max_runs, STARTER_RUNS)
 
     async def skills(self) -> Catalogue:
-        catalogue = await asyncio.to_thread(self.library.refresh, self.config.extensions.disabled_skills)
+        disabled = self.config.extensions.disabled_skills
+        catalogue = self.library.unchanged(disabled) or await asyncio.to_thread(self.library.refresh, disabled)
         self._skills = ", ".join(skill.name for skill in catalogue.skills)
         return catalogue
 

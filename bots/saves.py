@@ -1,5 +1,6 @@
 """Noticing that a file was saved, and whether the editor may still be writing it."""
 
+import os
 import re
 import stat
 from collections import Counter
@@ -16,7 +17,7 @@ _ITEM = re.compile(r"^[ \t]*(?:export )?([\w.-]+(?= *[:=])|- )", re.MULTILINE)
 
 class Followed:
     def __init__(self, path: Path, text: str) -> None:
-        self.path = path
+        self.path, self._name = path, str(path)
         self.content: str | Problem = text
         self.settled = False
         self._stamp: tuple[int, ...] | None = None
@@ -25,7 +26,7 @@ class Followed:
     def look(self, now: float) -> bool:
         """Whether its content changed or came to rest. At rest, this costs one stat."""
         try:
-            status = self.path.stat()
+            status = os.stat(self._name)  # noqa: PTH116 - every use of a setting comes by here
         except OSError:
             stamp, written = tuple[int, ...](), now
         else:

@@ -12,10 +12,14 @@ from storage.records import Json
 for _table in ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES"):
     os.environ.setdefault(f"LITELLM_LOCAL_{_table}", "True")
 os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+# HARTLINE_MAX_RUNS bounds the connections. A call that waited for one would use up its timeout.
+for _limit in ("AIOHTTP_CONNECTOR_LIMIT", "AIOHTTP_CONNECTOR_LIMIT_PER_HOST"):
+    os.environ.setdefault(_limit, "0")
 
 import litellm  # noqa: E402
 import openai  # noqa: E402
 from litellm import exceptions  # noqa: E402
+from litellm.litellm_core_utils.litellm_logging import Logging  # noqa: E402
 
 from core.models.transport import bound_replies  # noqa: E402
 
@@ -30,6 +34,24 @@ litellm.disable_hf_tokenizer_download = True
 litellm.disable_token_counter = True
 litellm.REPEATED_STREAMING_CHUNK_LIMIT = sys.maxsize  # type: ignore[attr-defined]
 bound_replies()
+
+
+def _for_callbacks_alone(method: str, otherwise: object) -> None:
+    """LiteLLM prices each call three times over and writes a record of it, which is half of all that a call costs here.
+
+    Hartline keeps its own accounts, so only a callback in a model's `options` would read those.
+    """
+    own = getattr(Logging, method, None)
+
+    def if_wanted(call: Logging, *given: object, **named: object) -> object:
+        is_wanted = call.dynamic_success_callbacks or call.dynamic_async_success_callbacks or litellm.callbacks
+        return own(call, *given, **named) if own and (is_wanted or not call.stream) else otherwise
+
+    setattr(Logging, method, if_wanted)
+
+
+_for_callbacks_alone("response_cost_calculator", None)
+_for_callbacks_alone("claim_stream_success", False)
 
 
 def address(model: str, base_url: HttpUrl | None, api_key: SecretStr | None) -> Json:

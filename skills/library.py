@@ -3,6 +3,7 @@
 import difflib
 import posixpath
 import threading
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -16,13 +17,15 @@ from skills import mirror
 from skills.document import FILE, canonical
 from skills.errors import SkillError, printable
 from skills.folders import ALIASES
-from skills.survey import survey
+from skills.survey import Found, own_folder, survey
 
 __all__ = ["MOUNT", "Catalogue", "Library", "Skill", "SkillError", "lock"]
 
 log = structlog.get_logger()
 
 MOUNT = "/mnt/skills"
+TRUSTED_SECONDS = 60.0
+"""For this long, the built-in skills and the copies in the mount are taken to be as they were."""
 _MAX_LISTED = 200
 
 
@@ -52,6 +55,18 @@ class Catalogue:
         return Catalogue(tuple(kept), self.problems)
 
 
+@dataclass(frozen=True)
+class _Reading:
+    state: object
+    catalogue: Catalogue
+    until: float
+
+
+def _stamps(skill: Found) -> object:
+    files = skill.contents.files if skill.contents else {}
+    return {name: mirror.stamp(file) if mirror.has_settled(file) else object() for name, file in files.items()}
+
+
 def lock(home: Path) -> FileLock:
     """Held while skills are copied, installed or removed."""
     return FileLock(home / "skills.lock")
@@ -62,17 +77,29 @@ class Library:
         self._home = home.resolve()
         self._turn = threading.Lock()
         self._logged: tuple[str, ...] = ()
+        self._last: _Reading | None = None
         self.mount = self._home / "mounted-skills"
         self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
         mirror.make_folder(self.mount)
+
+    def unchanged(self, disabled: Collection[str]) -> Catalogue | None:
+        """What `refresh` would give, if a glance can tell. It can while the operator has no skills of their own."""
+        return None if own_folder(self._home).exists() else self._still((set(map(canonical, disabled)), []))
+
+    def _still(self, state: object) -> Catalogue | None:
+        last = self._last
+        return last.catalogue if last and last.state == state and time.monotonic() < last.until else None
 
     def refresh(self, disabled: Collection[str]) -> Catalogue:
         """Read the skills as they are now, and bring `mount` into line. It blocks."""
         off = set(map(canonical, disabled))
         with self._turn:
+            if catalogue := self._still(state := self._state(off)):
+                return catalogue
+            self._last = None
             try:
                 with lock(self._home):
-                    catalogue = self._refresh(off)
+                    catalogue = self._refresh(off, state)
             except OSError as error:
                 catalogue = Catalogue(problems=(f"No skill can be used: {MOUNT} cannot be made: {error.strerror}.",))
             for problem in catalogue.problems:
@@ -81,7 +108,11 @@ class Library:
             self._logged = catalogue.problems
         return catalogue
 
-    def _refresh(self, off: set[str]) -> Catalogue:
+    def _state(self, off: set[str]) -> object:
+        """What is equal for as long as the operator changes nothing."""
+        return off, [(skill.folder, skill.problems, _stamps(skill)) for skill in survey(self._home, builtin=False)]
+
+    def _refresh(self, off: set[str], state: object) -> Catalogue:
         found = [skill for skill in survey(self._home) if canonical(skill.name) not in off]
         usable = {skill.name: skill.contents for skill in found if skill.contents}
         mirror.make_folder(self.mount)
@@ -97,7 +128,9 @@ class Library:
             for name, contents in usable.items()
             if name not in faults
         )
-        return Catalogue(skills, tuple(problems))
+        catalogue = Catalogue(skills, tuple(problems))
+        self._last = None if faults else _Reading(state, catalogue, time.monotonic() + TRUSTED_SECONDS)
+        return catalogue
 
     def open(self, path: str) -> BinaryIO:
         """Open a file by its path in the sandbox. It blocks."""

@@ -62,20 +62,24 @@ def _update_skill(folder: Path, files: Mapping[str, File], scratch: Path) -> Non
                 current.add(name)
             elif name not in files or not entry.is_file(follow_symlinks=False):
                 _remove(entry)
-            elif (entry.stat().st_mtime_ns, entry.stat().st_size) == (_stamp(files[name]), files[name].status.st_size):
+            elif (entry.stat().st_mtime_ns, entry.stat().st_size) == (stamp(files[name]), files[name].status.st_size):
                 current.add(name)
     for name in sorted(parents - current):
         make_folder(folder / name)
     for name in files.keys() - current:
         file = files[name]
-        settled = abs(time.time_ns() - file.status.st_ctime_ns) > _SETTLING_NS
+        settled = has_settled(file)
         folders.copy(file, scratch)
         if settled:
-            os.utime(scratch, ns=(_stamp(file), _stamp(file)))
+            os.utime(scratch, ns=(stamp(file), stamp(file)))
         scratch.replace(folder / name)
 
 
-def _stamp(file: File) -> int:
+def has_settled(file: File) -> bool:
+    return abs(time.time_ns() - file.status.st_ctime_ns) > _SETTLING_NS
+
+
+def stamp(file: File) -> int:
     """The change time, which no copying tool can preserve. The inode tells apart files written in the same tick."""
     if file.source.startswith(_OURS):
         return _digest(file.source, file.status.st_ino, file.status.st_ctime_ns) * 1_000_000_000

@@ -39,7 +39,7 @@ def examine(folder: Path, *, builtin: bool = False, named: bool = True) -> Found
     return Found(contents.document.name, folder, builtin, contents)
 
 
-def survey(home: Path) -> list[Found]:
+def survey(home: Path, *, builtin: bool = True) -> list[Found]:
     """Sorted by name. A built-in skill that the operator has replaced is left out."""
     root = own_folder(home)
     taken: dict[str, Path] = {}
@@ -50,8 +50,8 @@ def survey(home: Path) -> list[Found]:
             both = f"{skill.folder.relative_to(root)} has the same name as {first.relative_to(root)}, which is used"
             skill = replace(skill, contents=None, fault=printable(f"the folder {both}. Rename or remove one."))
         found.append(skill)
-    builtin = (examine(folder, builtin=True) for folder in folders.find(BUILTIN))
-    return sorted([*found, *(skill for skill in builtin if skill.name not in taken)], key=lambda skill: skill.name)
+    ours = [examine(folder, builtin=True) for folder in folders.find(BUILTIN)] if builtin else []
+    return sorted([*found, *(skill for skill in ours if skill.name not in taken)], key=lambda skill: skill.name)
 
 
 def named(found: list[Found], name: str) -> list[Found]:

@@ -35,6 +35,7 @@ AuditAction = Literal[
     "removed",
     "erased",
 ]
+_ADD = insert(audit)
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Audit(Queries):
     ) -> None:
         values = {"actor": actor, "action": action, "subject": subject, "place": place, "run_id": run_id}
         given = {name: value for name, value in detail.items() if value is not None}
-        await self._db.execute(insert(audit), {**values, "at": self._now, "detail": given})
+        await self._db.execute(_ADD, {**values, "at": self._now, "detail": given})
 
     async def has_lately(self, actor: str, action: AuditAction, subject: str, seconds: float) -> bool:
         c = audit.c

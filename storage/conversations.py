@@ -25,6 +25,7 @@ _ADD = upsert(
         conversations
     ),
 )
+_ADD_THREAD = insert(threads)
 _SET = update(conversations).where(_IS_IT)
 _LOCK = select(conversations.c.thread_id).where(_IS_IT).with_for_update(key_share=True)
 _BUSY_AMONG = select(conversations.c.id).where(conversations.c.id.in_(bindparam("ids")), _BUSY)
@@ -148,7 +149,7 @@ class Conversations(Queries):
         thread_id: str | None = await self._db.scalar(_LOCK, {"conversation": conversation_id})
         if thread_id is None:
             thread_id = str(uuid.uuid4())
-            await self._db.execute(insert(threads), {"id": thread_id, "created_at": self._now})
+            await self._db.execute(_ADD_THREAD, {"id": thread_id, "created_at": self._now})
             await self._set(conversation_id, thread_id=thread_id)
         return thread_id
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
+from typing import Generic, TypeVar, cast
 
 from sqlalchemy import URL, QueuePool
 from sqlalchemy.exc import ProgrammingError
@@ -25,7 +26,7 @@ from storage.clock import ServerClock
 from storage.condition import Condition, condition_of
 from storage.conversations import Conversations, Notes
 from storage.copying import Copying
-from storage.engines import Serializer, parse_url, postgresql_engine, sqlite_engine, transaction
+from storage.engines import Serializer, parse_url, postgresql_engine, transaction
 from storage.erasure import Erasure
 from storage.exchange import Exchange
 from storage.inbox import Inbox
@@ -39,6 +40,7 @@ from storage.memory import Facts, Lessons
 from storage.migrations import OF_ITS_OWN, migrate, refuse_newer
 from storage.outbox import Outbox
 from storage.placements import Placements
+from storage.queries import Queries
 from storage.records import StorageUnavailable
 from storage.retention import Retention
 from storage.runs import Runs
@@ -47,6 +49,7 @@ from storage.servers import Servers
 from storage.sign_ins import SignIns
 from storage.sources import Sources
 from storage.spending import Spending
+from storage.sqlite.connections import Connections
 from storage.thread_list import ThreadList
 from storage.traces import Traces
 from storage.transcript import Transcript
@@ -61,53 +64,68 @@ LEASE_SECONDS = 15.0
 """With the heartbeat that finds it ended and the claim that follows, a dead worker's runs move within 20 seconds."""
 
 
+_Kind = TypeVar("_Kind", bound=Queries)
+
+
+class _Part(Generic[_Kind]):
+    """Made when it is used, since a transaction uses few of them."""
+
+    def __init__(self, kind: type[_Kind]) -> None:
+        self._kind = kind
+
+    def __get__(self, work: "Work", _: type) -> _Kind:
+        return self._kind(work._connection, work.now)
+
+
 class Work:
     """One transaction. None may span a call to a model, a tool or a platform."""
 
+    activity = _Part(Activity)
+    alerts = _Part(Alerts)
+    allowances = _Part(Allowances)
+    approvals = _Part(Approvals)
+    arrivals = _Part(Arrivals)
+    audit = _Part(Audit)
+    backlog = _Part(Backlog)
+    children = _Part(Children)
+    conversations = _Part(Conversations)
+    copying = _Part(Copying)
+    documents = _Part(Documents)
+    erasure = _Part(Erasure)
+    exchange = _Part(Exchange)
+    facts = _Part(Facts)
+    firings = _Part(Firings)
+    grants = _Part(Grants)
+    graph = _Part(Graph)
+    identity = _Part(Identity)
+    inbox = _Part(Inbox)
+    leftovers = _Part(Leftovers)
+    lessons = _Part(Lessons)
+    notes = _Part(Notes)
+    outbox = _Part(Outbox)
+    pairings = _Part(Pairings)
+    placements = _Part(Placements)
+    relating = _Part(Relating)
+    retention = _Part(Retention)
+    runs = _Part(Runs)
+    schedules = _Part(Schedules)
+    search = _Part(Search)
+    seats = _Part(Seats)
+    servers = _Part(Servers)
+    sign_ins = _Part(SignIns)
+    sources = _Part(Sources)
+    spending = _Part(Spending)
+    thread_list = _Part(ThreadList)
+    traces = _Part(Traces)
+    transcript = _Part(Transcript)
+    undelivered = _Part(Undelivered)
+    waitlist = _Part(Waitlist)
+    web_runs = _Part(WebRuns)
+    web_threads = _Part(WebThreads)
+
     def __init__(self, connection: AsyncConnection, now: float) -> None:
+        self._connection = connection
         self.now = now
-        self.activity = Activity(connection, now)
-        self.alerts = Alerts(connection, now)
-        self.allowances = Allowances(connection, now)
-        self.approvals = Approvals(connection, now)
-        self.arrivals = Arrivals(connection, now)
-        self.audit = Audit(connection, now)
-        self.backlog = Backlog(connection, now)
-        self.children = Children(connection, now)
-        self.conversations = Conversations(connection, now)
-        self.copying = Copying(connection, now)
-        self.documents = Documents(connection, now)
-        self.erasure = Erasure(connection, now)
-        self.exchange = Exchange(connection, now)
-        self.facts = Facts(connection, now)
-        self.firings = Firings(connection, now)
-        self.grants = Grants(connection, now)
-        self.graph = Graph(connection, now)
-        self.identity = Identity(connection, now)
-        self.inbox = Inbox(connection, now)
-        self.leftovers = Leftovers(connection, now)
-        self.lessons = Lessons(connection, now)
-        self.notes = Notes(connection, now)
-        self.outbox = Outbox(connection, now)
-        self.pairings = Pairings(connection, now)
-        self.placements = Placements(connection, now)
-        self.relating = Relating(connection, now)
-        self.retention = Retention(connection, now)
-        self.runs = Runs(connection, now)
-        self.schedules = Schedules(connection, now)
-        self.search = Search(connection, now)
-        self.seats = Seats(connection, now)
-        self.servers = Servers(connection, now)
-        self.sign_ins = SignIns(connection, now)
-        self.sources = Sources(connection, now)
-        self.spending = Spending(connection, now)
-        self.thread_list = ThreadList(connection, now)
-        self.traces = Traces(connection, now)
-        self.transcript = Transcript(connection, now)
-        self.waitlist = Waitlist(connection, now)
-        self.web_runs = WebRuns(connection, now)
-        self.undelivered = Undelivered(connection, now)
-        self.web_threads = WebThreads(connection, now)
 
 
 class Database:
@@ -118,27 +136,28 @@ class Database:
         """This process, as its leases and its connections name it."""
         self.name = url.database or ""
         self.file = url.database if url.get_backend_name() == "sqlite" else None
-        self._write_turn: AbstractAsyncContextManager[object]
+        self._writer: AsyncEngine | Connections
+        self._urgent: AsyncEngine | Connections
+        self._reader: AsyncEngine | Connections
         self._queue: AbstractAsyncContextManager[object]
         if url.get_backend_name() == "sqlite":
-            # A read that turns into a write fails despite the busy timeout, so writers lock from the start.
-            self._writer = sqlite_engine(url, as_json, "BEGIN IMMEDIATE", connections=1)
-            self._reader = sqlite_engine(url, as_json, "BEGIN", connections=4)
-            self._write_turn, self._queue = asyncio.Lock(), asyncio.Lock()
+            self._writer = self._urgent = Connections(url, as_json, writes=True)
+            self._reader = Connections(url, as_json, writes=False)
+            self._queue = asyncio.Lock()
         else:
             self._writer = self._reader = postgresql_engine(url, as_json, self.owner, kept=10, more=5)
             # Apart, since runs that wait for one lock can have all the others.
             self._urgent = postgresql_engine(url, as_json, self.owner, kept=4, more=2)
             # Apart, or those who have a turn could take every connection and then wait for one.
             self._turns = postgresql_engine(url, as_json, self.owner, kept=1, more=3)
-            self._write_turn = self._queue = nullcontext()
+            self._queue = nullcontext()
             self.clock = ServerClock() if clock is time.time else clock
 
     @asynccontextmanager
     async def write(self, *, urgent: bool = False) -> AsyncIterator[Work]:
         """Commit what the block does, or nothing if it raises. An `urgent` write skips the queue."""
-        engine = self._urgent if urgent and not self.file else self._writer
-        async with nullcontext() if urgent else self._queue, self._write_turn, transaction(engine) as connection:
+        engine = self._urgent if urgent else self._writer
+        async with nullcontext() if urgent else self._queue, transaction(engine) as connection:
             yield await self._work(connection)
 
     @asynccontextmanager
@@ -184,14 +203,17 @@ class Database:
 
     @property
     def connections_in_use(self) -> int:
-        return sum(each.pool.checkedout() for each in self._engines if isinstance(each.pool, QueuePool))
+        return sum(
+            each.in_use if isinstance(each, Connections) else cast(QueuePool, each.pool).checkedout()
+            for each in self._engines
+        )
 
     async def close(self) -> None:
         for engine in self._engines:
             await engine.dispose()
 
     @property
-    def _engines(self) -> tuple[AsyncEngine, ...]:
+    def _engines(self) -> tuple[AsyncEngine | Connections, ...]:
         return (self._reader, self._writer) if self.file else (self._writer, self._urgent, self._turns)
 
 

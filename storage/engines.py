@@ -1,19 +1,20 @@
-"""Pools of connections to SQLite and PostgreSQL, and a transaction on one of them."""
+"""Pools of connections to PostgreSQL, and a transaction on either database."""
 
+import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from sqlalchemy import URL, Connection, event, make_url
+from sqlalchemy import URL, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, InvalidatePoolError, ProgrammingError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 from sqlalchemy.pool import ConnectionPoolEntry
 
-from storage import sqlite_driver
 from storage.records import StorageUnavailable
 from storage.servers import APPLICATION
+from storage.sqlite.connections import Connections
 
 Serializer = Callable[[object], str]
 
@@ -38,7 +39,7 @@ def parse_url(text: str) -> URL:
 
 
 @asynccontextmanager
-async def transaction(engine: AsyncEngine) -> AsyncIterator[AsyncConnection]:
+async def transaction(engine: AsyncEngine | Connections) -> AsyncIterator[AsyncConnection]:
     try:
         async with engine.begin() as connection:
             yield connection
@@ -46,33 +47,8 @@ async def transaction(engine: AsyncEngine) -> AsyncIterator[AsyncConnection]:
         raise
     except DBAPIError as error:
         raise StorageUnavailable(str(error.orig)) from error
-    except (OSError, PoolTimeout) as error:
+    except (OSError, PoolTimeout, sqlite3.Error) as error:
         raise StorageUnavailable(str(error) or type(error).__name__) from error
-
-
-def sqlite_engine(url: URL, as_json: Serializer, begin: str, connections: int) -> AsyncEngine:
-    engine = create_async_engine(
-        url,
-        pool_size=connections,
-        max_overflow=0,
-        hide_parameters=True,
-        connect_args={"timeout": 30, "async_creator_fn": sqlite_driver.connect},
-        json_serializer=as_json,
-    )
-
-    @event.listens_for(engine.sync_engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        connection.isolation_level = None
-        cursor = connection.cursor()
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
-            cursor.execute(f"PRAGMA {pragma}")
-        cursor.close()
-
-    @event.listens_for(engine.sync_engine, "begin")
-    def start(connection: Connection) -> None:
-        connection.exec_driver_sql(begin)
-
-    return engine
 
 
 def postgresql_engine(url: URL, as_json: Serializer, owner: str, kept: int, more: int) -> AsyncEngine:

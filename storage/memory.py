@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Select, and_, bindparam, delete, exists, false, func, or_, select, true, update
 
-from storage.queries import ADDRESS, Queries, record
+from storage.queries import Queries, record
 from storage.records import Address, Readership
 from storage.schema import conversations, facts, inbox
 
@@ -14,6 +14,12 @@ Kind = Literal["fact", "preference"]
 Source = Literal["told", "learned", "operator", "imported"]
 
 _ADVISORY_LOCK = 0x48415256
+_NEXT_LESSON = (
+    select(conversations)
+    .where(conversations.c.learn_at <= bindparam("since"), conversations.c.platform.in_(bindparam("platforms")))
+    .order_by(conversations.c.learn_at)
+    .limit(1)
+)
 _OUTLOOK = select(conversations.c.readers, exists(facts.select())).where(
     conversations.c.id == bindparam("conversation")
 )
@@ -116,11 +122,10 @@ class Facts(Queries):
 
 class Lessons(Queries):
     async def next(self, platforms: Collection[str], quiet_since: float) -> Lesson | None:
-        c = conversations.c
-        query = select(conversations).where(c.learn_at <= quiet_since, c.platform.in_(platforms))
-        if (row := (await self._db.execute(query.order_by(c.learn_at).limit(1))).first()) is None:
+        row = (await self._db.execute(_NEXT_LESSON, {"platforms": list(platforms), "since": quiet_since})).first()
+        if row is None:
             return None
-        address = Address(*(row._mapping[column] for column in ADDRESS))
+        address = Address(row.platform, row.account, row.channel, row.thread)
         return record(Lesson, row, address=address, readers=Readership.of(row.readers))
 
     async def owe(self, conversation_id: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Select, and_, bindparam, case, exists, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Select, Text, and_, bindparam, case, exists, func, insert, or_, select, update
 
 from storage.queries import ADDRESS, NOW, Queries, record, unlocked, within
 from storage.records import Address, Head, Json, OutboxRow, PartKind, Scope
@@ -18,6 +18,34 @@ _CLAIM = (
     .where(outbox.c.id == bindparam("row"), outbox.c.state == "pending", outbox.c.not_before <= NOW)
     .values(state="sending", fence=outbox.c.fence + 1)
     .returning(outbox)
+)
+_REVISED = {
+    "state": case((outbox.c.state == "sent", "pending"), else_=outbox.c.state),
+    "revision": outbox.c.revision + 1,
+}
+_QUESTIONS = and_(outbox.c.conversation_id == bindparam("conversation"), outbox.c.kind == "question")
+_CLOSE_QUESTIONS = update(outbox).where(_QUESTIONS).values(kind="answered", **_REVISED)
+_REVISE_CARD = update(outbox).where(outbox.c.run_id == bindparam("run"), outbox.c.kind == "card").values(_REVISED)
+# A row that was revised during its attempt is due again, however that attempt ended.
+_SETTLE = (
+    update(outbox)
+    .where(outbox.c.id == bindparam("row"), outbox.c.fence == bindparam("held_fence"), outbox.c.state == "sending")
+    .values(
+        owner=None,
+        lease_until=None,
+        state=case((outbox.c.revision == bindparam("sent_revision"), bindparam("ending", type_=Text)), else_="pending"),
+    )
+)
+_ABANDONED = or_(outbox.c.owner.in_(bindparam("dead")), outbox.c.lease_until < NOW)
+# Only a post can be doubled. An edit is simply made again.
+_UNSURE = outbox.c.message_id.is_(None)
+# An owner that is only paused may yet make its post, after we have looked for that in vain.
+_MAY_YET_POST = and_(_UNSURE, outbox.c.owner.not_in(bindparam("dead")), outbox.c.kind.not_in(["preview", "discarded"]))
+_RECOVER = (
+    update(outbox)
+    .where(unlocked(outbox, and_(outbox.c.state == "sending", _ABANDONED)))
+    .values(state="pending", owner=None, lease_until=None)
+    .values(unsure=_UNSURE, repeat=or_(outbox.c.repeat, _MAY_YET_POST))
 )
 
 
@@ -63,7 +91,7 @@ class Outbox(Queries):
 
     async def revise_card(self, run_id: int, payload: Json) -> bool:
         """Replace the state of the run's card. False means that it has none."""
-        return await self._revise(_of(run_id, "card"), payload=payload)
+        return bool((await self._db.execute(_REVISE_CARD, {"run": run_id, "payload": payload})).rowcount)
 
     async def revise_panel(self, row_id: int, payload: Json) -> bool:
         """False means that it is gone."""
@@ -88,10 +116,10 @@ class Outbox(Queries):
         await self._revise(_of(run_id, "preview"), kind="discarded", state=_DUE)
 
     async def is_asking(self, conversation_id: int) -> bool:
-        return bool(await self._db.scalar(select(exists().where(_questions(conversation_id)))))
+        return bool(await self._db.scalar(select(exists().where(_QUESTIONS)), {"conversation": conversation_id}))
 
     async def close_questions(self, conversation_id: int) -> bool:
-        return await self._revise(_questions(conversation_id), kind="answered")
+        return bool((await self._db.execute(_CLOSE_QUESTIONS, {"conversation": conversation_id})).rowcount)
 
     async def answer_question(self, row: OutboxRow, text: Json) -> bool:
         """Close one question, and change what it says. False means that it was closed already."""
@@ -101,9 +129,7 @@ class Outbox(Queries):
 
     async def _revise(self, which: ColumnElement[bool], **values: object) -> bool:
         """Change rows, so that those already sent are due again."""
-        c = outbox.c
-        values = {"state": case((c.state == "sent", "pending"), else_=c.state), "revision": c.revision + 1, **values}
-        return bool((await self._db.execute(update(outbox).where(which).values(values))).rowcount)
+        return bool((await self._db.execute(update(outbox).where(which).values({**_REVISED, **values}))).rowcount)
 
     async def heads(self, scope: Scope) -> list[Head]:
         return [record(Head, row, address=Address._make(row[-4:])) for row in await self._db.execute(_heads(scope))]
@@ -118,8 +144,7 @@ class Outbox(Queries):
         cleared = {"failures": 0, "doubts": 0, "unsure": False, "error": None}
         # Or a later edit would take the mark away, while the first copy is still there.
         cleared |= {"repeat": row.repeat} if row.kind != "card" else {}
-        state = _unless_revised(row, "sent")
-        return await self._settle(row, state=state, message_id=message_id, sent_at=self._now, **cleared)
+        return await self._settle(row, "sent", message_id=message_id, sent_at=self._now, **cleared)
 
     async def overtaken(self, card: OutboxRow) -> None:
         """A call that outlasted its lease may show an old state, or have made a second card. Bring that up to date."""
@@ -140,8 +165,8 @@ class Outbox(Queries):
         """
         return await self._settle(
             row,
+            "pending",
             key=_key() if new_key else row.key,
-            state="pending",
             not_before=self._now + wait,
             error=error,
             failures=row.failures,
@@ -154,20 +179,20 @@ class Outbox(Queries):
 
     async def recast(self, row: OutboxRow, kind: PartKind, payload: Json) -> bool:
         """Put the row back in its place in line, as another kind of part."""
-        return await self._settle(row, kind=kind, payload=payload, state="pending")
+        return await self._settle(row, "pending", kind=kind, payload=payload)
 
     async def close(self, row: OutboxRow, state: Literal["dropped", "failed"], error: str | None = None) -> bool:
         """A payload's `if_failed` holds the arguments of an `add`, for a post that must not go to a fallback itself."""
-        is_closed = await self._settle(row, state=_unless_revised(row, state), error=error)
+        is_closed = await self._settle(row, state, error=error)
         if is_closed and state == "failed" and "if_failed" in row.payload:
             await self.add(**row.payload["if_failed"])
         return is_closed
 
-    async def _settle(self, row: OutboxRow, **values: object) -> bool:
+    async def _settle(self, row: OutboxRow, state: str, **values: object) -> bool:
         """False means that the lease was lost, and nothing was written."""
-        query = update(outbox).where(outbox.c.id == row.id, outbox.c.fence == row.fence, outbox.c.state == "sending")
-        values = {"owner": None, "lease_until": None, "streaming": row.streaming, **values}
-        return bool((await self._db.execute(query.values(values))).rowcount)
+        which = {"row": row.id, "held_fence": row.fence, "sent_revision": row.revision}
+        values = {**which, "ending": state, "streaming": row.streaming, **values}
+        return bool((await self._db.execute(_SETTLE, values)).rowcount)
 
     async def renew(self, owner: str, row_ids: Collection[int], lease: float) -> None:
         query = update(outbox).where(unlocked(outbox, and_(outbox.c.id.in_(row_ids), outbox.c.owner == owner)))
@@ -175,15 +200,7 @@ class Outbox(Queries):
 
     async def recover(self, dead_owners: Collection[str]) -> int:
         """Put back, with an unknown outcome, the rows whose owner is dead or whose lease has run out."""
-        c = outbox.c
-        abandoned: ColumnElement[bool] = or_(c.owner.in_(dead_owners), c.lease_until < self._now)
-        query = update(outbox).where(unlocked(outbox, and_(c.state == "sending", abandoned)))
-        # Only a post can be doubled. An edit is simply made again.
-        unsure = c.message_id.is_(None)
-        # An owner that is only paused may yet make its post, after we have looked for that in vain.
-        repeat = or_(c.repeat, and_(unsure, c.owner.not_in(dead_owners), c.kind.not_in(["preview", "discarded"])))
-        query = query.values(state="pending", unsure=unsure, repeat=repeat, owner=None, lease_until=None)
-        return (await self._db.execute(query)).rowcount
+        return (await self._db.execute(_RECOVER, {"dead": list(dead_owners), "now": self._now})).rowcount
 
 
 @lru_cache(maxsize=16)
@@ -214,15 +231,6 @@ def _heads(scope: Scope) -> Select[*tuple[Any, ...]]:
 
 def _of(run_id: int, kind: PartKind) -> ColumnElement[bool]:
     return and_(outbox.c.run_id == run_id, outbox.c.kind == kind)
-
-
-def _questions(conversation_id: int) -> ColumnElement[bool]:
-    return and_(outbox.c.conversation_id == conversation_id, outbox.c.kind == "question")
-
-
-def _unless_revised(row: OutboxRow, state: str) -> ColumnElement[str]:
-    """A row that was revised during its attempt is due again, however that attempt ended."""
-    return case((outbox.c.revision == row.revision, state), else_="pending")
 
 
 def _key() -> str:

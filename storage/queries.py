@@ -1,10 +1,10 @@
 """What each table's queries share.
 
 Building a statement takes longer than running it. So those of every turn are constants, given their values by name.
+On SQLite, constants are prepared too.
 """
 
 from collections.abc import Callable
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import ColumnElement, Double, Executable, Row, Table, and_, bindparam, select, true
@@ -56,4 +56,4 @@ def unlocked(table: Table, which: ColumnElement[bool]) -> ColumnElement[bool]:
 
 def record(kind: type[Record], row: Row[*tuple[Any, ...]], **others: object) -> Record:
     values = dict(zip(row._fields, row, strict=True), **others)
-    return kind(**{field.name: values[field.name] for field in fields(kind)})
+    return kind(**{name: values[name] for name in kind.__dataclass_fields__})

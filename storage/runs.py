@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, bindparam, case, exists, func, or_, select, update
+from sqlalchemy import Select, and_, bindparam, case, exists, func, or_, select, update
 
 from storage.conversations import Conversations
 from storage.placements import with_another_worker
@@ -43,6 +43,15 @@ _HOLD = (
 _END = update(runs).where(runs.c.id == _RUN, _ACTIVE).values(_RELEASED)
 _STOP_CHILDREN = (
     update(runs).where(runs.c.parent_id == _RUN, runs.c.state == "delegated").values(state="stopped", **_RELEASED)
+)
+_OURS = and_(runs.c.id.in_(bindparam("held")), runs.c.owner == bindparam("holder"))
+_RENEW = update(runs).where(unlocked(runs, _OURS))
+_STILL_OURS = select(runs.c.id).where(_OURS)
+_REQUEUE = update(runs).where(runs.c.state == "running").values(state="queued", **_RELEASED)
+_LEFT = or_(and_(runs.c.owner == bindparam("holder"), runs.c.id.not_in(bindparam("held"))), ~is_live(runs.c.owner, NOW))
+_ABANDONED = or_(runs.c.owner.in_(bindparam("dead")), and_(runs.c.lease_until < NOW, _LEFT))
+_RECOVER = _REQUEUE.where(unlocked(runs, and_(runs.c.state == "running", _ABANDONED))).values(
+    crashes=runs.c.crashes + 1
 )
 
 
@@ -132,27 +141,21 @@ class Runs(Queries):
 
     async def renew(self, owner: str, run_ids: Collection[int], lease: float) -> set[int]:
         """Extend those leases, and return the runs that this owner still holds."""
-        ours = and_(runs.c.id.in_(run_ids), runs.c.owner == owner)
-        await self._db.execute(update(runs).where(unlocked(runs, ours)).values(lease_until=self._now + lease))
-        return set(await self._db.scalars(select(runs.c.id).where(ours)))
+        ours = {"held": list(run_ids), "holder": owner}
+        await self._db.execute(_RENEW, {**ours, "lease_until": self._now + lease})
+        return set(await self._db.scalars(_STILL_OURS, ours))
 
     async def recover(self, dead_owners: Collection[str], owner: str = "", held: Collection[int] = ()) -> int:
         """Queue again, as crashed, the runs whose owner is dead or whose lease has run out.
 
         A busy run's row can be locked at every renewal. So a live server alone gives up its runs: those not `held`.
         """
-        is_left = or_(and_(runs.c.owner == owner, runs.c.id.not_in(held)), ~is_live(runs.c.owner, self._now))
-        abandoned = or_(runs.c.owner.in_(dead_owners), and_(runs.c.lease_until < self._now, is_left))
-        return await self._requeue(unlocked(runs, and_(runs.c.state == "running", abandoned)), crashes=1)
+        values = {"dead": list(dead_owners), "holder": owner, "held": list(held), "now": self._now}
+        return (await self._db.execute(_RECOVER, values)).rowcount
 
     async def hand_over(self, owner: str) -> int:
         """Queue again the runs of a process that is stopping in good order."""
-        return await self._requeue(runs.c.owner == owner, crashes=0)
-
-    async def _requeue(self, which: ColumnElement[bool], crashes: int) -> int:
-        query = update(runs).where(runs.c.state == "running", which)
-        result = await self._db.execute(query.values(state="queued", crashes=runs.c.crashes + crashes, **_RELEASED))
-        return result.rowcount
+        return (await self._db.execute(_REQUEUE.where(runs.c.owner == owner))).rowcount
 
 
 @lru_cache(maxsize=16)

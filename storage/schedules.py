@@ -13,6 +13,7 @@ _STANDING = schedules.c.state != "deleted"
 _OPEN = firings.c.closed_at.is_(None)
 # Built once, since it runs every second while the server is busy.
 # With `|| ''`, SQLite walks the index of times and stops at the limit.
+_ANY_OPEN = select(exists().where(_OPEN))
 _SOONEST = (
     select(schedules.c.id, schedules.c.next_at)
     .where(
@@ -155,7 +156,7 @@ class Firings(Queries):
         return set(await self._db.scalars(query))
 
     async def any_open(self) -> bool:
-        return bool(await self._db.scalar(select(exists().where(_OPEN))))
+        return bool(await self._db.scalar(_ANY_OPEN))
 
     async def history(self, schedule_id: int, limit: int, offset: int = 0) -> list[Firing]:
         """Newest first."""

@@ -4,6 +4,7 @@ from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.util import LRUCache
 
 from storage import engines
+from storage.sqlite import connections
 
 
 class _Compiled(LRUCache):
@@ -22,6 +23,6 @@ def _shared(dialect, *rest):
 
 def share_among_engines():
     options = {"compiled_cache": _Compiled(2000)}
-    engines.create_async_engine = lambda *given, **named: create_async_engine(
+    engines.create_async_engine = connections.create_async_engine = lambda *given, **named: create_async_engine(
         *given, **named, execution_options=options
     )

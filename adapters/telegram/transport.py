@@ -8,6 +8,7 @@ import re
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
+from urllib.request import getproxies
 
 import aiohttp
 from telegram import Bot
@@ -49,7 +50,9 @@ class Transport(BaseRequest):
 
     async def initialize(self) -> None:
         # No cap on connections: the gateway's pacing bounds them, and the poll must never queue behind uploads.
-        self._session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), trust_env=True)
+        connector = aiohttp.TCPConnector(limit=0)
+        # Trusting the environment costs two trips to a thread for each call, even if it names no proxy.
+        self._session = aiohttp.ClientSession(connector=connector, trust_env=bool(getproxies()))
 
     async def shutdown(self) -> None:
         session, self._session = self._session, None

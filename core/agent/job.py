@@ -58,8 +58,8 @@ class Shared:
 
     def lineup(self, wanted: str) -> list[str]:
         """The models to try for a call, of those that the run's role may use."""
-        role = self.authority.role
-        settings = self.settings.model_copy(update={"roles": self.authority.current.settings().roles})
+        role, now = self.authority.role, self.authority.current.settings()
+        settings = now if now is self.settings else self.settings.model_copy(update={"roles": now.roles})
         if not (first := rules.model_for(settings, role, wanted)):
             raise RunFailed(rules.NO_MODEL.format(role))
         return list(dict.fromkeys([first, *filter(self.may_fall_back_on, settings.fallback_models)]))

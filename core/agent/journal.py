@@ -85,7 +85,8 @@ class Journal:
     async def load(self) -> None:
         async with self.database.read() as work:
             entries = await self._stored(work)
-            self._finished = await work.transcript.finished_calls(self.id)
+            if any(entry.run_id == self.id for entry in entries):
+                self._finished = await work.transcript.finished_calls(self.id)
         for entry in entries:
             self._remember(entry)
         self._since = time.monotonic()

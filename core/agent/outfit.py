@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from core.agent import prompt
 from core.agent.job import Prompt, Shared
 from core.agent.skill_index import skill_index
+from core.policy import rules
 from core.settings import SubagentKind
 from core.tools import systems
 from core.tools.browser import BROWSER_TOOLS
@@ -44,13 +45,11 @@ _WORK: tuple[type[Form], ...] = (
     KnowledgeGraph,
     ReadChannel,
 )
-_OCCASIONAL: tuple[type[Form], ...] = (Process, Ls, Glob, Grep)
-_RARE: tuple[type[Form], ...] = (Forget, AddKnowledge, RemoveKnowledge, KnowledgeGraph, ReadChannel)
-"""These are never listed."""
-ROOMY_TOKENS = 32_000
-"""With a smaller window, the occasional tools are not listed. A call by name still works."""
+_IN_A_SANDBOX: tuple[type[Form], ...] = (Process, Ls, Glob, Grep, *BROWSER_TOOLS)
+_RARE = (*_IN_A_SANDBOX, NoteFindings, Schedule, Forget, AddKnowledge, RemoveKnowledge, KnowledgeGraph, ReadChannel)
+"""These are left to tool_search, unless a kind of sub-agent names them. A call by name works too."""
 CRAMPED_TOKENS = 8000
-"""With a smaller one, nor are those of memory and knowledge. It has no room for tool_search for their sake alone."""
+"""With a smaller window, so are those of memory and knowledge."""
 
 
 @dataclass(frozen=True)
@@ -94,21 +93,19 @@ class Outfitter:
         def allows(tool: str) -> bool:
             return any(fnmatchcase(tool, pattern) for pattern in allowed)
 
+        policy = self.shared.authority.current.settings()
+
         def offers(tool: str) -> bool:
-            return self.shared.authority.ruling(tool).verdict != "deny"
+            return rules.ruling(policy, self.shared.authority.role, self.address.place, tool).verdict != "deny"
 
         missing = {Bash.name: not self.bench.sandboxes.backend, ViewImage.name: not model.sees}
         missing |= {WebSearch.name: not settings.web, WebFetch.name: not settings.web}
         work = [tool for tool in _WORK if allows(tool.name) and not missing.get(tool.name)]
-        has_sandbox = bool(self.bench.sandboxes.backend)
-        # Whoever may start a process may look after it.
-        occasional = [each for each in _OCCASIONAL if has_sandbox and allows((Bash if each is Process else each).name)]
-        browser = [tool for tool in BROWSER_TOOLS if has_sandbox and allows(tool.name)]
-        unlisted = [*occasional * (model.window < ROOMY_TOKENS), *browser]
-        work += [tool for tool in occasional if tool not in unlisted]
-        rare = _RARE + (Remember, SearchKnowledge) * (is_cramped := model.window < CRAMPED_TOKENS)
-        if unlisted or not is_cramped:
-            unlisted += [tool for tool in (*work, *own) if tool in rare]
+        if has_sandbox := bool(self.bench.sandboxes.backend):
+            # Whoever may start a process may look after it.
+            work += [tool for tool in _IN_A_SANDBOX if allows((Bash if tool is Process else tool).name)]
+        rare = _RARE + (Remember, SearchKnowledge) * (model.window < CRAMPED_TOKENS)
+        unlisted = [tool for tool in (*work, *own) if tool in rare and tool.name not in allowed]
         is_lead = HandBack not in own
         theirs = systems.within_reach(
             self.shared.authority, lambda tool: allows(tool) and offers(tool), is_lead=is_lead
@@ -117,11 +114,11 @@ class Outfitter:
         skills = self.skills.skills if ReadFile in work and offers(ReadFile.name) else ()
         index = skill_index(skills, model.window)
         # A kind that lists only tools of ours has no use for the servers.
-        ours = {HandBack.name, *(tool.name for tool in (*_WORK, *_OCCASIONAL, *BROWSER_TOOLS, *theirs.tools))}
+        ours = {HandBack.name, *(tool.name for tool in (*_WORK, *_IN_A_SANDBOX, *theirs.tools))}
         remote = self.remote if self.remote.overview and not ours.issuperset(allowed) else None
         searchable = bool(remote) or not index.is_whole
         tools = Dispatcher(
-            [tool for tool in (*work, *own) if tool not in rare],
+            [tool for tool in (*work, *own) if tool not in unlisted],
             [*skills, *theirs.findable],
             remote,
             allows,
@@ -136,10 +133,7 @@ class Outfitter:
             role,
             prompt.workplace(has_sandbox=has_sandbox, has_shell=has_shell),
             prompt.reach(settings, self.address.place, self.shared.authority.role) if has_shell else "",
-            prompt.BROWSER if any(offers(tool.name) for tool in browser) else "",
-            prompt.history(self.bench.history)
-            if not is_cramped and ReadChannel in work and offers(ReadChannel.name)
-            else "",
+            prompt.more_tools([tool.name for tool in unlisted if offers(tool.name)], self.bench.history),
             index.text,
             theirs.overview,
             prompt.servers(remote.overview if remote else {}),

@@ -14,8 +14,7 @@ MOST_CHARACTERS = 8000
 SHORT_DESCRIPTION = 120
 
 _INTRODUCTION = (
-    f"Skills are instructions from whoever runs Hartline. When one fits the task, first read {MOUNT}/NAME/SKILL.md "
-    "with read_file, and follow it. Its other files are beside it."
+    f"Skills are the operator's instructions. When one fits, first read {MOUNT}/NAME/SKILL.md and follow it."
 )
 _FORCING = re.compile(r"\s*[/!]([\w-]+)(?:\s|$)")
 

@@ -33,7 +33,7 @@ class Window:
 
     def steady_room(self, prompt: str) -> int:
         """The same at every step, and found without loading the tokenizer where the window is large."""
-        fixed = len(prompt) // 3 if len(prompt) < self.for_input // 4 else _fixed(prompt)
+        fixed = len(prompt) // 3 if len(prompt) < self.for_input // 2 else _fixed(prompt)
         return max(SMALLEST_ROOM, int(self.for_input / MARGIN) - fixed)
 
     def result_tokens(self, prompt: str) -> int:

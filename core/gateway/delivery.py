@@ -55,6 +55,7 @@ class Delivery:
         self._leases = leases
         self._signals = signals
         self._sending: dict[asyncio.Task[None], Head] = {}
+        self._starting: asyncio.Task[None] | None = None
         self._rota = Rota()
         for adapter in adapters:
             counts.expect_platform(adapter.platform)
@@ -71,6 +72,8 @@ class Delivery:
         """Send what can be sent in time. A call that is cut short has an unknown outcome, so none starts late."""
         deadline = time.monotonic() + grace
         with suppress(StorageUnavailable):
+            if self._starting and not self._starting.done():
+                await self._starting
             while (left := deadline - LAST_CALL_SECONDS - time.monotonic()) > 0:
                 wait = await self._dispatch()
                 if wait > left and not self._sending:
@@ -118,7 +121,9 @@ class Delivery:
             if head.in_line:
                 self._rota.served(_whose(head))
         if due:
-            await self._start(due)
+            # A stop must not come between a claim and its call, or the row would be sent again and marked.
+            self._starting = asyncio.create_task(self._start(due))
+            await asyncio.shield(self._starting)
         for pacer in self._pacers.values():
             pacer.forget_the_past()
         return min(waits)

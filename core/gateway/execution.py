@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import assert_never
 
 import structlog
@@ -31,6 +32,9 @@ from storage.database import Database
 from storage.records import Run
 
 log = structlog.get_logger()
+
+BRIEF_CHARACTERS = 1000
+"""An answer this short, with no table that could become a file, is rendered sooner than a thread is woken."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +71,10 @@ class Execution:
         journal = Journal(self.database, run)
         async with progress.shown():
             outcome = await endings.guarded(run, lambda: self._answer(adapter, journal, progress))
-        ending = await asyncio.to_thread(self._ending, adapter, outcome, journal, progress.card)
-        requests = await asyncio.to_thread(Requests.of, adapter, self.blobs, journal, outcome)
+        conclude = partial(self._ending, adapter, outcome, journal, progress.card)
+        is_brief = isinstance(outcome, str) and len(outcome) <= BRIEF_CHARACTERS and "|" not in outcome
+        ending = conclude() if is_brief else await asyncio.to_thread(conclude)
+        requests = await Requests.of(adapter, self.blobs, journal, outcome)
         warnings = parts.warnings(adapter, endings.problems(journal))
         shown = await receipts.of(adapter, self.blobs, journal)
         verdict = parts.notice(adapter, words) if (words := endings.verdict(journal, outcome)) else []

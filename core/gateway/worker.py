@@ -16,7 +16,8 @@ from storage.records import LeaseLost, Run, Scope, StorageUnavailable, Waiting
 
 log = structlog.get_logger()
 
-CLAIM_BATCH = 25
+CLAIM_BATCH = 4
+"""Each claim waits its turn among the runs' own writes. So in a crowd, the first are answered while others begin."""
 SUSPECT_AFTER = 5
 """Runs with this many crashes go one at a time until they get further, so that only the one at fault is failed."""
 
@@ -106,6 +107,7 @@ class Worker:
             task = asyncio.create_task(self._attend(run), name=f"run-{run.id}")
             self._running[task], self._leases.runs[run.id] = run, task
             task.add_done_callback(self._forget)
+        if any(claimed) and len(waiting) > len(chosen):
             self._signals.work.ring_here()
 
     async def _attend(self, run: Run) -> None:

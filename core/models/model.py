@@ -1,5 +1,6 @@
 """One streamed call to one model, through LiteLLM."""
 
+import json
 import re
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -139,7 +140,7 @@ class Model:
 
     def _request(self, messages: Sequence[Json], tools: Sequence[Json], to: history.Recipient) -> Json:
         # LiteLLM edits what it is given, for some providers.
-        sent, offered, options = history.prepared(messages, to), deepcopy(list(tools)), deepcopy(self._options)
+        sent, offered, options = history.prepared(messages, to), json.loads(json.dumps(tools)), deepcopy(self._options)
         if self._caches:
             history.mark_for_caching(sent, offered)
         if self._ollama:

@@ -1,5 +1,6 @@
 """Asking for a decision, in the transaction that ends the run which needs it."""
 
+import asyncio
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,10 +37,9 @@ class Requests:
     hosts: Sequence[str] = ()
 
     @classmethod
-    def of(cls, adapter: Adapter, blobs: Blobs, journal: Journal, outcome: object) -> Self:
-        """This blocks."""
+    async def of(cls, adapter: Adapter, blobs: Blobs, journal: Journal, outcome: object) -> Self:
         proposed = journal.proposed if isinstance(outcome, Proposed) else []
-        calls = [(each, cards.arguments_of(adapter, blobs, each)) for each in proposed]
+        calls = [(each, await asyncio.to_thread(cards.arguments_of, adapter, blobs, each)) for each in proposed]
         hosts = list(dict.fromkeys(effect.host for effect in journal.effects if isinstance(effect, Blocked)))[:100]
         return cls(calls, outcome if isinstance(outcome, OverBudget) else None, bool(journal.goal), hosts)
 

@@ -4,7 +4,6 @@ They belong to the process, as its log does. One that is replaced stays hidden, 
 """
 
 import json
-import mmap
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,6 +14,7 @@ from core.messages import literal
 
 MARK = "***"
 SHORTEST = 8
+PIECE_BYTES = 2**18
 _WORD = re.compile(r"[A-Za-z_]{,15}")
 """A password such as "postgres" would garble every answer about databases, and so give itself away."""
 
@@ -57,7 +57,11 @@ def scrubbed_so_far(text: str) -> str:
 
 def are_in(path: Path) -> bool:
     """Whether a file holds one as plain bytes. This blocks."""
-    if not (_forms and path.stat().st_size):
-        return False
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return any(content.find(form.encode(errors="replace")) >= 0 for form in _forms)
+    forms, read = [form.encode(errors="replace") for form in _forms], b""
+    with path.open("rb") as file:
+        while forms and (piece := file.read(PIECE_BYTES)):
+            # A secret may lie across two pieces.
+            read = read[-max(map(len, forms)) :] + piece
+            if any(form in read for form in forms):
+                return True
+    return False

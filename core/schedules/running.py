@@ -150,7 +150,7 @@ class Unattended:
         except Refusal as refusal:
             raise RunFailed(f"Its lasting folder could not be kept. {refusal}") from None
         carried.seen, carried.is_private, carried.scopes = seen, is_private, tuple(sorted({*carried.scopes, *drawn_on}))
-        requests = Requests.of(adapter, self.blobs, journal, answer)
+        requests = await Requests.of(adapter, self.blobs, journal, answer)
         if not isinstance(answer, str):
             if not requests.hosts:
                 return _Result("silent", " ".join(problems), carried, where, leaves_nothing=lead)
@@ -184,7 +184,7 @@ class Unattended:
         async with journal.transaction() as work:
             await journal.append(work, {"role": "assistant", "content": words})
         post = posting.waiting(terms, firing, words)
-        requests = await asyncio.to_thread(Requests.of, adapter, self.blobs, journal, on)
+        requests = await Requests.of(adapter, self.blobs, journal, on)
         return _Result(
             "asked", words, None, where, post, terms.name, await self._rest(adapter, journal, post), requests
         )

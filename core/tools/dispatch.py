@@ -24,7 +24,7 @@ _ARGUMENTS = TypeAdapter(dict[str, Any])
 
 
 class ToolSearch(Form):
-    """Find skills, and tools that are not in your list, by a few words or by name."""
+    """Find skills, and tools that are not in your list."""
 
     name = "tool_search"
 
@@ -37,7 +37,7 @@ class UseTool(Form):
     name = "use_tool"
 
     tool: str = Field(alias="name")
-    arguments: dict[str, Any] | Json[dict[str, Any]] | None = Field(None, description="As its parameters say.")
+    arguments: dict[str, Any] | Json[dict[str, Any]] | None = None
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,10 @@ class Dispatcher:
         and a call of another is the gate's to refuse.
         """
         self._unlisted = [_findable(tool) for tool in unlisted if offers(tool.name)]
-        has_more = bool(remote or self._unlisted)
+        self._abridged = [_findable(tool) for tool in tools if tool.rare and offers(tool.name)]
+        has_more = bool(remote or self._unlisted or self._abridged)
         tools = [*tools, *[ToolSearch] * (searchable or has_more), *[UseTool] * has_more]
-        self.schemas = [schemas.of(tool) for tool in tools if tool is UseTool or offers(tool.name)]
+        self.schemas = [schemas.listed(tool) for tool in tools if tool is UseTool or offers(tool.name)]
         self._offers = offers
         self._tools = {tool.name: tool for tool in (*tools, *unlisted)}
         self._findable = findable
@@ -99,7 +100,7 @@ class Dispatcher:
         if isinstance(form, UseTool):
             return self.resolve(form.tool, json.dumps(form.arguments or {}))
         if isinstance(form, ToolSearch):
-            ours: list[Found] = [*self._findable, *self._unlisted]
+            ours: list[Found] = [*self._findable, *self._unlisted, *self._abridged]
             return _Search(form.query, ours, self._remote, lambda each: self._allows(each) and self._offers(each))
         assert isinstance(form, Tool | Task)
         return form

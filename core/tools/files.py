@@ -22,7 +22,7 @@ _NOTE_TOKENS = 100
 
 
 class ReadFile(Tool):
-    """Read a UTF-8 text file under /mnt, whole or from start_line to end_line."""
+    """Read a text file."""
 
     name = "read_file"
     repeatable = True
@@ -31,7 +31,7 @@ class ReadFile(Tool):
     path: str
     start_line: int | None = Field(None, ge=1)
     end_line: int | None = Field(None, ge=1)
-    offset: int | None = Field(None, ge=0, description="Characters to skip, in a very long line.")
+    offset: int | None = Field(None, ge=0, description="In characters.")
 
     def describe(self) -> str:
         return f"Reading {_name(self.path)}"
@@ -63,7 +63,7 @@ class ReadFile(Tool):
 
 
 class WriteFile(Tool):
-    """Create or replace a text file under /mnt/user-data."""
+    """Create or replace a text file."""
 
     name = "write_file"
     repeatable = True
@@ -81,7 +81,7 @@ class WriteFile(Tool):
 
 
 class StrReplace(Tool):
-    """Replace old_str, which must occur exactly once unless replace_all is true, in a text file."""
+    """Replace old_str, which must be unique unless replace_all."""
 
     name = "str_replace"
 
@@ -109,7 +109,7 @@ class StrReplace(Tool):
 
 
 class PresentFiles(Tool):
-    """Send finished files with your answer, as they are now. Present a file again if you change it."""
+    """Send files with your answer. If you change one, present it again."""
 
     name = "present_files"
     repeatable = True

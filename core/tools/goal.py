@@ -19,23 +19,21 @@ _STYLES: dict[Style, str] = {"apa": r"\bapa", "numbered": r"number|numeric|ieee|
 
 
 class SetGoal(Tool):
-    """Call this first for work that ends in files, with all that the request asks for. Your work is checked against
-    it before it is sent. Later you can add to it, but only the requester can relax it.
-    """
+    """Call first for work that ends in files, with all that is asked for. Your work is checked against it."""
 
     name = "set_goal"
     repeatable = True
 
     objective: Words = Field(max_length=2000)
     files: list[Annotated[Words, Field(max_length=300)]] | None = Field(
-        None, max_length=FILES_AT_ONCE, description="Names in the outputs folder."
+        None, max_length=FILES_AT_ONCE, description="Names in outputs."
     )
-    sections: list[Words] | None = Field(None, max_length=30, description="Headings that must be there.")
+    sections: list[Words] | None = Field(None, max_length=30, description="Required headings.")
     min_sources: int | None = Field(None, ge=0)
     min_charts: int | None = Field(None, ge=0)
     citation_style: str | None = Field(None, description="apa or numbered")
-    command: str | None = Field(None, max_length=2000, description="One that must pass, such as the tests.")
-    criteria: list[Words] | None = Field(None, max_length=12, description="For a reviewer who sees only the files.")
+    command: str | None = Field(None, max_length=2000, description="One that must pass.")
+    criteria: list[Words] | None = Field(None, max_length=12, description="For a reviewer of the files.")
 
     def describe(self) -> str:
         return "Setting the goal"

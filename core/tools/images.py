@@ -15,7 +15,7 @@ from sandbox.folders import absolute
 
 
 class ViewImage(Tool):
-    """Look at an image under /mnt/user-data, or at one page of a PDF."""
+    """Look at an image, or a page of a PDF."""
 
     name = "view_image"
     repeatable = True

@@ -26,9 +26,10 @@ _LEAST_TOKENS = 120
 
 
 class SearchKnowledge(Tool):
-    """Search the team's own documents, first for anything internal. For adding, or their graph, use tool_search."""
+    """Search the team's documents, first for anything internal. tool_search has its filters."""
 
     name = "search_knowledge"
+    rare = ("tags", "author", "since", "until", "document")
     repeatable = True
     concurrent = True
 

@@ -11,15 +11,13 @@ from core.tools.tool import Concern, Intent, Tool, ToolError, ToolResult, Workbe
 
 
 class Remember(Tool):
-    """Keep a lasting fact or preference that a person has told you, as one sentence in their words, with their name
-    for "I". It is known wherever they said it.
-    """
+    """Keep a lasting fact that a person told you, as one sentence in their words, with their name for I."""
 
     name = "remember"
     repeatable = True
 
     fact: Words
-    preference: bool | None = Field(None, description="It says how to work or answer.")
+    preference: bool | None = Field(None, description="It says how to work.")
     scope: Literal["person", "channel", "team"] | None = Field(None, description="Only if they ask.")
     replaces: list[int] | None = Field(None, max_length=10, description="Facts that it contradicts.")
 

@@ -15,6 +15,14 @@ def of(tool: type[Form]) -> Json:
     return {"type": "function", "function": {"name": tool.name, "description": description, "parameters": parameters}}
 
 
+@cache
+def listed(tool: type[Form]) -> Json:
+    """Without its rare arguments."""
+    function = of(tool)["function"]
+    common = {name: each for name, each in function["parameters"]["properties"].items() if name not in tool.rare}
+    return of(tool) | {"function": function | {"parameters": function["parameters"] | {"properties": common}}}
+
+
 def _lean(node: Json, definitions: Json) -> Json:
     node = {**node, **node.get("anyOf", [{}])[0]}
     node = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node

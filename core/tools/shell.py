@@ -18,16 +18,14 @@ _TAIL_BYTES = 8000
 
 
 class Bash(Tool):
-    """Run a command in the sandbox and get its output. Each call is a new shell that starts in the workspace.
-    Several calls in one reply run at the same time.
-    """
+    """Run a command in a new shell in the workspace. Calls in one reply run at once."""
 
     name = "bash"
     concurrent = True
 
     command: str = Field(min_length=1)
-    description: str | None = Field(None, description="A few plain words on this step, shown to the people waiting.")
-    background: bool | None = Field(None, description="For a server or a long job: return at once.")
+    description: str | None = Field(None, description="A few words for those waiting.")
+    background: bool | None = Field(None, description="For a server or a long job.")
 
     def describe(self) -> str:
         return one_line(self.description or "") or one_line(f"Running {self.command}")

@@ -12,15 +12,13 @@ from sandbox.folders import absolute
 
 
 class Task(Form):
-    """Give a separable, sizeable piece of work to a sub-agent. It shares your files but sees nothing of this
-    conversation, and returns a status, a summary and its files. Several calls in one reply run at the same time.
-    """
+    """Give a sizeable part of the work to a sub-agent, which shares only your files. Calls in one reply run at once."""
 
     name = "task"
     concurrent = True
 
-    description: Words = Field(description="A title of a few words.")
-    prompt: Words = Field(description="All that it needs to know, and what to return.")
+    description: Words = Field(description="A short title.")
+    prompt: Words = Field(description="All it must know, and what to return.")
     subagent_type: str | None = None
 
 

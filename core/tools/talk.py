@@ -13,14 +13,14 @@ Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class AskClarification(Tool):
-    """Ask when you cannot go on without an answer. It ends your turn, and the reply comes as the next message."""
+    """Ask when you cannot go on without an answer. It ends your turn."""
 
     name = "ask_clarification"
     repeatable = True
 
     question: Words = Field(max_length=4000)
     options: list[Annotated[Words, Field(max_length=300)]] | None = Field(
-        None, max_length=10, description="Short choices, shown as buttons."
+        None, max_length=10, description="Short choices."
     )
 
     async def run(self, bench: Workbench) -> ToolResult:
@@ -34,7 +34,7 @@ class _Item(BaseModel):
 
 
 class WriteTodos(Tool):
-    """For work of several steps: set the whole plan, which people see as a checklist. Update it as you go."""
+    """Set or update the whole plan of a long job. People see it."""
 
     name = "write_todos"
     repeatable = True
@@ -47,7 +47,7 @@ class WriteTodos(Tool):
 
 
 class StaySilent(Tool):
-    """End your turn without a message, when there is nothing to report, or the words were for another person."""
+    """Send nothing: there is no news, or the words were not for you."""
 
     name = "stay_silent"
     repeatable = True

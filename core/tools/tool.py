@@ -145,6 +145,8 @@ class Form(BaseModel):
     name: ClassVar[str]
     concurrent: ClassVar[bool] = False
     """Whether several calls of it in one reply run at the same time."""
+    rare: ClassVar[tuple[str, ...]] = ()
+    """The arguments that the model is told of only by tool_search."""
 
     async def intent(self) -> Intent:
         return Intent(self.name, self.model_dump(mode="json", exclude_none=True, by_alias=True))

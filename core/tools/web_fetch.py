@@ -27,15 +27,15 @@ _SPARE_TOKENS = 110
 
 
 class WebFetch(Tool):
-    """Read a web page or PDF, or save a data file to the workspace."""
+    """Read a web page or PDF, or save a data file."""
 
     name = "web_fetch"
     repeatable = True
     concurrent = True
 
     url: Words
-    offset: int | None = Field(None, ge=0, description="To read on in a long text.")
-    links: bool | None = Field(None, description="List the page's links too.")
+    offset: int | None = Field(None, ge=0)
+    links: bool | None = None
 
     def describe(self) -> str:
         with suppress(WebError):

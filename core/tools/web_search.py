@@ -19,14 +19,14 @@ _SPARE_TOKENS = 60
 
 
 class WebSearch(Tool):
-    """Search the web. Read a result with web_fetch before you cite it."""
+    """Search the web. Fetch a result before you cite it."""
 
     name = "web_search"
     repeatable = True
     concurrent = True
 
     query: Words = Field(max_length=400)
-    scholar: bool | None = Field(None, description="Search papers instead, with their abstracts.")
+    scholar: bool | None = Field(None, description="Search papers.")
     recent: Period | None = None
 
     def describe(self) -> str:

@@ -59,7 +59,7 @@ MUTANTS = {
     ),
     "resend without looking": Mutant(
         "repeated",
-        [("storage/outbox.py", "unsure=unsure, repeat=repeat,", "")],
+        [("storage/outbox.py", ".values(unsure=_UNSURE, repeat=or_(outbox.c.repeat, _MAY_YET_POST))", "")],
         killed("after upload", 2, mix={"file": 1}),
     ),
     "no key for a click": Mutant(

@@ -31,7 +31,7 @@ def test_the_list_shows_where_each_is_from_and_why_one_is_not_used(skills, own):
     lines = [" ".join(line.split()) for line in skills().out.splitlines()]
     assert lines[0].startswith("bro\ufffdken invalid installed SKILL.md, line 1: the front matter has no description")
     assert lines[1] == "report enabled installed Weekly totals."
-    assert lines[2].startswith("skill-creator enabled built-in Write a new skill")
+    assert lines[2].startswith("skill-creator enabled built-in Turn a procedure")
 
 
 def test_disabling_and_enabling_keep_the_rest_of_the_file(skills, home, own):

@@ -12,9 +12,11 @@ import runpy
 import signal
 import struct
 import time
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+TESTS = Path(__file__).parents[2]
+FOR_GOOD = ExitStack()
 WRITE = re.compile(r"\s*(INSERT|UPDATE)(?: INTO)? (\w+)")
 
 
@@ -25,20 +27,6 @@ def let_the_clock_be_set(orders):
 
 
 def watch_commits(orders):
-    from sqlalchemy import Engine, event
-    from sqlalchemy.engine.default import DefaultDialect
-
-    commit = DefaultDialect.do_commit
-
-    @event.listens_for(Engine, "after_cursor_execute")
-    def note(connection, cursor, statement, *_):
-        if cursor.rowcount and (match := WRITE.match(statement)):
-            connection.info.setdefault("chaos", set()).add(f"{match[1].lower()} {match[2]}")
-
-    @event.listens_for(Engine, "begin")
-    def forget(connection):
-        connection.info.pop("chaos", None)
-
     def passing(moment, writes):
         with suppress(FileNotFoundError):
             boundary, number = json.loads((orders / "aim").read_text())
@@ -47,14 +35,17 @@ def watch_commits(orders):
                 (orders / "aim").rename(orders / f"hit-{os.getpid()}")
                 os.kill(os.getpid(), number)
 
-    def do_commit(dialect, connection):
-        if not (writes := getattr(connection, "info", {}).pop("chaos", None)):
-            return commit(dialect, connection)
+    @contextmanager
+    def around_commit(statements):
+        found = (WRITE.match(sql) for sql, has_changed in statements if has_changed)
+        if not (writes := {f"{match[1].lower()} {match[2]}" for match in found if match}):
+            yield
+            return
         passing("before", writes)
-        commit(dialect, connection)
-        return passing("after", writes)
+        yield
+        passing("after", writes)
 
-    DefaultDialect.do_commit = do_commit
+    FOR_GOOD.enter_context(runpy.run_path(str(TESTS / "transactions.py"))["watched"](around_commit))
 
 
 def tell_of_tasks(orders):
@@ -64,7 +55,7 @@ def tell_of_tasks(orders):
     signal.signal(signal.SIGUSR1, tell)
 
 
-runpy.run_path(str(Path(__file__).parents[2] / "guard" / "sitecustomize.py"), run_name="guard")
+runpy.run_path(str(TESTS / "guard" / "sitecustomize.py"), run_name="guard")
 # Taken out, so that the server's own children are left alone.
 if folder := os.environ.pop("CHAOS_ORDERS", None):
     for prepare in (let_the_clock_be_set, watch_commits, tell_of_tasks):

@@ -3,10 +3,9 @@
 import csv
 import io
 import json
+from contextlib import nullcontext
 
 import pytest
-from sqlalchemy import event
-from sqlalchemy.engine import Engine
 
 from bots.policy import Action, trail
 from core.policy.retention import Pruner
@@ -15,6 +14,7 @@ from storage.audit import AuditAction
 from storage.database import open_database
 from tests.core.schedules.office import at
 from tests.emulators.model import call
+from tests.transactions import watched
 
 
 @pytest.fixture
@@ -22,18 +22,12 @@ def transactions():
     """The statements of each transaction that was committed."""
     committed = []
 
-    def executed(connection, cursor, statement, *_):
-        connection.info.setdefault("statements", []).append(statement)
+    def keep(statements):
+        committed.append([sql for sql, _ in statements])
+        return nullcontext()
 
-    def ended(connection):
-        committed.append(connection.info.pop("statements", []))
-
-    hooks = (("before_cursor_execute", executed), ("commit", ended))
-    for hook in hooks:
-        event.listen(Engine, *hook)
-    yield committed
-    for hook in hooks:
-        event.remove(Engine, *hook)
+    with watched(keep):
+        yield committed
 
 
 async def test_each_act_is_committed_together_with_its_entry(company, shop, transactions):
