@@ -13,7 +13,7 @@ run: export RUN_FILE := $(call given,FILE)
 .PHONY: run setup install voice test lint lock eval bench-starter bench-busy bench-long bench-schedules bench-sandbox
 .PHONY: test-api test-models bench-relevance bench-search bench-database
 .PHONY: dev docker-start test-image test-kubernetes test-cluster test-upgrade
-.PHONY: fuzz test-bombs overload chaos chaos-mutants soak
+.PHONY: bench bench-growth fuzz test-bombs overload chaos chaos-mutants soak
 
 run: install
 	@sh deploy/bootstrap.sh
@@ -88,6 +88,12 @@ lint: install
 
 eval: install
 	@$(BIN)/python -m tests.eval $(ARGS)
+
+bench: install
+	$(BIN)/python -u -m tests.benchmarks.overhead $(ARGS)
+
+bench-growth: install
+	$(BIN)/python -u -m tests.benchmarks.overhead.growth $(ARGS)
 
 bench-starter: install
 	$(BIN)/python -m tests.benchmarks.starter_goals
