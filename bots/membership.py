@@ -89,7 +89,7 @@ async def among_replicas(setup: Setup, gateway: Gateway, roles: Set[Role]) -> As
             f"Another server on this database does not have the data folder {gateway.home}. Replicas must share one: "
             f"check HARTLINE_HOME and its volume. If that server has just died, wait {LEASE_SECONDS:.0f} seconds."
         )
-    server = Server(gateway.database.owner, sorted(roles), _address(setup.config))
+    server = Server(gateway.database.owner, sorted(roles))
     await _announce(gateway.database, server)
     try:
         async with running(_keep_listed(gateway.database, server)):

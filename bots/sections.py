@@ -68,36 +68,30 @@ _WITHOUT_PROVIDER = re.compile(r"(gpt-|chatgpt-|o\d|ft:|claude-|gemini-|command-
 
 def read_sections(sources: Sources, warnings: list[str], secrets: list[str]) -> Mapping[str, object]:
     document = sources.config
-    sections: dict[str, dict[str, BaseModel]] = {section: {} for section in _ENTRIES}
-    for section, model in _ENTRIES.items():
+
+    def entry_of(key: Key, written: dict[str, Any]) -> BaseModel:
+        if key[0] in workstation_sections.EXAMPLES:
+            return workstation_sections.entry_of(sources, key, written, warnings, secrets)
+        if key[0] in system_sections.EXAMPLES:
+            return system_sections.entry_of(sources, key, written)
+        if key[0] in policy_sections.EXAMPLES:
+            return policy_sections.entry_of(document, key, written)
+        entry = _without_blanks(written, model := _ENTRIES[str(key[0])])
+        if model is NamedModel:
+            return checked(model, document, key, _filled(sources, key, entry, secrets), warnings, _AS_OTHERS_NAME_IT)
+        return checked(model, document, key, entry, warnings)
+
+    sections: dict[str, dict[str, BaseModel]] = {section: {} for section in _EXAMPLES if section != "schedules"}
+    for section, entries in sections.items():
         for name, written in _section(document, (section,), document.data.get(section)).items():
             key = (section, name)
-            _check_name(document, section, name)
-            entry = _without_blanks(_section(document, key, written), model)
-            if model is NamedModel:
-                entry = _filled(sources, key, entry, secrets)
-            advice = _AS_OTHERS_NAME_IT if model is NamedModel else {}
-            sections[section][name] = valid = checked(model, document, key, entry, warnings, advice)
+            if section in _ENTRIES:
+                _check_name(document, section, name)
+            entries[name] = valid = entry_of(key, _section(document, key, written))
             if isinstance(valid, SubagentKind) and valid.tools:
                 warnings += _unknown_tools(sources, key, valid.tools, SUBAGENT_TOOLS, "no tool of a sub-agent")
-    for section in policy_sections.EXAMPLES:
-        sections[section] = {}
-        for name, written in _section(document, (section,), document.data.get(section)).items():
-            key = (section, name)
-            sections[section][name] = valid = policy_sections.entry_of(document, key, _section(document, key, written))
-            if isinstance(valid, Rights | Rule):
+            elif isinstance(valid, Rights | Rule):
                 warnings += _unknown_tools(sources, key, valid.tools, TOOLS, "no tool")
-    for section in workstation_sections.EXAMPLES:
-        sections[section] = {}
-        for name, written in _section(document, (section,), document.data.get(section)).items():
-            key = (section, name)
-            entry = _section(document, key, written)
-            sections[section][name] = workstation_sections.entry_of(sources, key, entry, warnings, secrets)
-    for section in system_sections.EXAMPLES:
-        sections[section] = {
-            name: system_sections.entry_of(sources, (section, name), _section(document, (section, name), written))
-            for name, written in _section(document, (section,), document.data.get(section)).items()
-        }
     workstation_sections.check_writable(sources, sections["mounts"])
     return {**sections, "schedules": dict(_schedules(document, warnings))}
 

@@ -1,11 +1,11 @@
 """What the gateway asks of a platform, and what it offers in return."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Literal, Protocol, TypeVar, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
-from core.messages import Attachment, Click, Conversation, Document, Incoming, Outgoing, Readers, Sender, Text
+from core.messages import Attachment, Click, Conversation, Document, Incoming, Outgoing, Readers, Text
 
 
 @dataclass(frozen=True)
@@ -261,76 +261,6 @@ class Channels(Protocol):
 
     async def direct(self, person: str) -> Conversation:
         """Where a text reaches that person alone."""
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """What to read: the message of a link with its thread, the thread of `here`, or a channel with its threads."""
-
-    here: Conversation
-    """Where the answer lands. Its account may be none of the platform's."""
-    reply_to: str
-    askers: tuple[str, ...]
-    channel: str = ""
-    """As people name it. Empty for that of `here`."""
-    link: str = ""
-    thread: bool = False
-    since: float = 0
-    until: float | None = None
-
-
-@dataclass(frozen=True)
-class Written:
-    """A message in an Archive."""
-
-    link: str
-    at: float
-    sender: Sender
-    text: str
-    """As a person would read it, with what it forwards and the names of its files."""
-    thread: str
-    """The same for a thread's first message and its replies."""
-    is_reply: bool = False
-
-
-@dataclass(frozen=True)
-class Gap:
-    """Something that a reading could not find, as a sentence."""
-
-    text: str
-    is_usual: bool = False
-    """Every such reading has it, so people are not warned."""
-
-
-@dataclass(frozen=True)
-class Opened:
-    name: str
-    link: str
-    messages: AsyncGenerator[Written | Gap, None]
-    """A channel's top level from the newest back, then its threads, the last active first. Raises PlatformError."""
-
-
-_Result = TypeVar("_Result")
-
-
-class Patience(Protocol):
-    async def __call__(self, request: Callable[[], Awaitable[_Result]]) -> _Result:
-        """Make one call, waiting out RetryAfter. Raises PlatformError once the reading's calls or time are spent."""
-
-
-@runtime_checkable
-class Archive(Protocol):
-    """Reading channels for the agent, with the bot's own posts and those of other bots."""
-
-    async def zone_of(self, person: str) -> str:
-        """Their IANA time zone, if the platform says."""
-
-    async def open(self, wanted: Wanted, patiently: Patience) -> Opened:
-        """Raises NotForHere unless the askers, and all who can read `here`, surely may read it."""
-
-
-class NotForHere(Exception):
-    """It has no reason, since one could show that a private channel exists."""
 
 
 class Misconfigured(Exception):

@@ -12,7 +12,8 @@ from core.sources.ledger import Source, source_of
 from core.tools import effects
 from core.tools.effects import Checked, GoalSet, Summarised
 from storage.database import Work
-from storage.records import Entry, Json, ModelInput, TracedModelCall, TracedRun, TracedToolCall
+from storage.records import Entry, Json, ModelInput
+from storage.traces import TracedModelCall, TracedRun, TracedToolCall
 
 FORMAT = 1
 

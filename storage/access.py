@@ -5,8 +5,8 @@ from typing import Literal
 
 from sqlalchemy import delete, select
 
+from storage.policy_schema import grants, pairings
 from storage.queries import Queries, record
-from storage.schema import grants, pairings
 
 _ROLES = select(grants.c.subject, grants.c.role)
 

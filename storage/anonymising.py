@@ -10,8 +10,9 @@ from typing import Any
 from sqlalchemy import ColumnElement, Table, Text, and_, cast, delete, func, or_, select, update
 
 from storage.knowledge.schema import documents
+from storage.policy_schema import allowances, approvals, audit, grants, pairings, spending, tallies
 from storage.queries import Queries
-from storage.schema import allowances, approvals, audit, grants, inbox, notes, outbox, pairings, runs, spending, tallies
+from storage.schema import inbox, notes, outbox, runs
 from storage.web_schema import sign_ins
 
 ERASED = "erased"

@@ -6,9 +6,10 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, and_, delete, exists, insert, or_, select, update
 
+from storage.policy_schema import allowances, approvals
 from storage.queries import ADDRESS, Queries, record
 from storage.records import Address, Json, Person
-from storage.schema import allowances, approvals, conversations, outbox, runs
+from storage.schema import conversations, outbox, runs
 
 _PENDING = approvals.c.state == "pending"
 

@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import Text, cast, exists, insert, or_, select
 
+from storage.policy_schema import audit
 from storage.queries import Queries, record
 from storage.records import Json
-from storage.schema import audit
 
 AuditAction = Literal[
     "asked",

@@ -27,12 +27,12 @@ from storage.approvals import thread_place
 from storage.conversations import Conversations
 from storage.knowledge.schema import documents
 from storage.leftovers import digests_in
+from storage.policy_schema import allowances, approvals, tallies
 from storage.queries import ADDRESS, Queries, record
-from storage.records import UNPOSTED, Address, Json, RunState, ScheduleRow
+from storage.records import UNPOSTED, Address, Json, RunState
 from storage.retention import ROWS, UNDELIVERED, WITHDRAWN, WORDED
+from storage.schedules import ScheduleRow
 from storage.schema import (
-    allowances,
-    approvals,
     conversations,
     deliverables,
     facts,
@@ -43,7 +43,6 @@ from storage.schema import (
     outbox,
     runs,
     schedules,
-    tallies,
     threads,
     transcript,
 )

@@ -10,9 +10,10 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Select, Text, cast, delete, exists, func, or_, select, true
 
+from storage.policy_schema import approvals
 from storage.queries import Queries
 from storage.retention import HELD, UNDELIVERED
-from storage.schema import approvals, blobs, deliverables, firings, inbox, notes, outbox, runs, schedules, transcript
+from storage.schema import blobs, deliverables, firings, inbox, notes, outbox, runs, schedules, transcript
 
 ChoreKind = Literal["folder", "notes", "blob", "blobs", "scrub"]
 """Remove a thread's folder, its notes of what is gone, one unused blob or all, or rewrite the database's file."""

@@ -196,52 +196,6 @@ class Usage:
 
 
 @dataclass(frozen=True)
-class TracedRun:
-    """A lead's run or a sub-agent's. `usage` and `steps` include those of its sub-agents."""
-
-    id: int
-    parent_id: int | None
-    parent_step: int | None
-    parent_index: int | None
-    thread_id: str
-    conversation_id: int
-    address: Address
-    principal: str
-    state: Literal["queued", "running", "delegated"] | Ending
-    request: Json
-    """The inbox's payload of the message that started it, if one did."""
-    created_at: float
-    finished_at: float | None
-    steps: int
-    usage: Usage
-
-
-@dataclass(frozen=True)
-class TracedModelCall:
-    id: int
-    run_id: int
-    step: int
-    given: ModelInput
-    started_at: float
-    finished_at: float | None
-    reply_id: int | None
-    output: Json | None
-    error: str | None
-    usage: Usage
-
-
-@dataclass(frozen=True)
-class TracedToolCall:
-    run_id: int
-    step: int
-    index: int
-    started_at: float
-    finished_at: float | None
-    result_id: int | None
-    tokens: int | None
-
-
-@dataclass(frozen=True)
 class Blob:
     digest: str
     size: int
@@ -315,48 +269,6 @@ class OutboxRow:
     created_at: float
     fallback_id: int | None
     """The conversation to which it goes if it cannot be delivered."""
-
-
-@dataclass(frozen=True)
-class ScheduleRow:
-    id: int
-    name: str | None
-    """Its key in config.yaml, if it is declared there."""
-    owner: str
-    origin_id: int | None
-    """The conversation in which it was made."""
-    address: Address
-    """Where it posts. The account is empty until the platform has been asked."""
-    place: str
-    """What people call that."""
-    terms: str
-    carried: str
-    state: ScheduleState
-    reason: str
-    """Why it is paused."""
-    next_at: float | None
-    """The first due time that has no outcome yet. None unless it is active."""
-    failures: int
-    """In a row."""
-
-
-@dataclass(frozen=True)
-class Firing:
-    """What came of one due time, or of several in a row that were missed."""
-
-    id: int
-    schedule_id: int
-    due: float
-    until: float
-    times: int
-    asked_by: str
-    """The name of whoever had it run out of turn."""
-    conversation_id: int | None
-    run_id: int | None
-    outcome: FiringOutcome | None
-    detail: str
-    closed_at: float | None
-    """Until its run has ended and its posts have gone, it is open, and the schedule does not fire again."""
 
 
 @dataclass(frozen=True)

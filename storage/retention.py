@@ -27,12 +27,10 @@ from sqlalchemy import (
 
 from storage.approvals import thread_place
 from storage.conversations import Conversations
+from storage.policy_schema import allowances, approvals, audit, spending, tallies
 from storage.queries import Queries
 from storage.records import Json
 from storage.schema import (
-    allowances,
-    approvals,
-    audit,
     calls,
     conversations,
     deliverables,
@@ -44,8 +42,6 @@ from storage.schema import (
     runs,
     schedules,
     sources,
-    spending,
-    tallies,
     threads,
     transcript,
 )

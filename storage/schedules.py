@@ -1,13 +1,15 @@
 """Schedules, and what came of each due time."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, insert, or_, select, update
 
+from storage.policy_schema import approvals
 from storage.queries import ADDRESS, Queries, record
-from storage.records import Address, Firing, FiringOutcome, ScheduleRow, ScheduleState
-from storage.schema import approvals, conversations, firings, inbox, outbox, runs, schedules
+from storage.records import Address, FiringOutcome, ScheduleState
+from storage.schema import conversations, firings, inbox, outbox, runs, schedules
 
 _STANDING = schedules.c.state != "deleted"
 _OPEN = firings.c.closed_at.is_(None)
@@ -24,6 +26,48 @@ _SOONEST = (
     .order_by(schedules.c.next_at)
     .limit(100)
 )
+
+
+@dataclass(frozen=True)
+class ScheduleRow:
+    id: int
+    name: str | None
+    """Its key in config.yaml, if it is declared there."""
+    owner: str
+    origin_id: int | None
+    """The conversation in which it was made."""
+    address: Address
+    """Where it posts. The account is empty until the platform has been asked."""
+    place: str
+    """What people call that."""
+    terms: str
+    carried: str
+    state: ScheduleState
+    reason: str
+    """Why it is paused."""
+    next_at: float | None
+    """The first due time that has no outcome yet. None unless it is active."""
+    failures: int
+    """In a row."""
+
+
+@dataclass(frozen=True)
+class Firing:
+    """What came of one due time, or of several in a row that were missed."""
+
+    id: int
+    schedule_id: int
+    due: float
+    until: float
+    times: int
+    asked_by: str
+    """The name of whoever had it run out of turn."""
+    conversation_id: int | None
+    run_id: int | None
+    outcome: FiringOutcome | None
+    detail: str
+    closed_at: float | None
+    """Until its run has ended and its posts have gone, it is open, and the schedule does not fire again."""
 
 
 class Schedules(Queries):

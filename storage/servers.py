@@ -13,7 +13,6 @@ servers = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("roles", JSON, nullable=False),
-    Column("host", Text, nullable=False),
     Column("lease_until", Double, nullable=False),
 )
 
@@ -33,7 +32,6 @@ class Server:
     id: str
     """The owner that its leases name."""
     roles: Sequence[str]
-    host: str
 
 
 class Servers(Queries):

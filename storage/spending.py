@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, and_, bindparam, case, func, insert, or_, select, true, update
 
+from storage.policy_schema import spending, tallies
 from storage.queries import Queries, record, upsert
 from storage.records import Amount
-from storage.schema import runs, spending, tallies
+from storage.schema import runs
 from storage.servers import is_live
 
 Grouping = Literal["principal", "place", "model", "schedule_id", "purpose", "run_id", "day"]

@@ -1,22 +1,13 @@
 """The record of model calls, and reading back everything that a run did."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 from sqlalchemy import ColumnElement, Integer, Text, bindparam, cast, func, insert, or_, select, true, update
 
 from storage.queries import ADDRESS, Queries, record
-from storage.records import (
-    Address,
-    Blob,
-    Deliverable,
-    Finding,
-    Json,
-    ModelInput,
-    TracedModelCall,
-    TracedRun,
-    TracedToolCall,
-    Usage,
-)
+from storage.records import Address, Blob, Deliverable, Ending, Finding, Json, ModelInput, Usage
 from storage.schema import (
     blobs,
     calls,
@@ -32,6 +23,52 @@ from storage.schema import (
 
 _START = insert(model_calls).returning(model_calls.c.id)
 _FINISH = update(model_calls).where(model_calls.c.id == bindparam("call"))
+
+
+@dataclass(frozen=True)
+class TracedRun:
+    """A lead's run or a sub-agent's. `usage` and `steps` include those of its sub-agents."""
+
+    id: int
+    parent_id: int | None
+    parent_step: int | None
+    parent_index: int | None
+    thread_id: str
+    conversation_id: int
+    address: Address
+    principal: str
+    state: Literal["queued", "running", "delegated"] | Ending
+    request: Json
+    """The inbox's payload of the message that started it, if one did."""
+    created_at: float
+    finished_at: float | None
+    steps: int
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class TracedModelCall:
+    id: int
+    run_id: int
+    step: int
+    given: ModelInput
+    started_at: float
+    finished_at: float | None
+    reply_id: int | None
+    output: Json | None
+    error: str | None
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class TracedToolCall:
+    run_id: int
+    step: int
+    index: int
+    started_at: float
+    finished_at: float | None
+    result_id: int | None
+    tokens: int | None
 
 
 class Traces(Queries):

@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Select, Text, and_, case, cast, exists, func, insert, or_, select, update
 
+from storage.policy_schema import approvals, audit
 from storage.queries import Queries, record
 from storage.records import Entry, InboxRow, Json, OutboxRow
-from storage.schema import approvals, audit, conversations, inbox, outbox, runs, transcript
+from storage.schema import conversations, inbox, outbox, runs, transcript
 from storage.web_schema import web_runs
 
 RunStatus = Literal["pending", "running", "success", "error", "interrupted"]

@@ -25,19 +25,8 @@ from adapters.discord.servers import Servers
 from adapters.discord.settings import Settings
 from adapters.discord.signs import Signs
 from adapters.discord.threads import Threads
-from core.adapter import (
-    Action,
-    Inbox,
-    Limits,
-    Misconfigured,
-    Opened,
-    OutcomeUnknown,
-    Patience,
-    Place,
-    Rate,
-    RetryAfter,
-    Wanted,
-)
+from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, Place, Rate, RetryAfter
+from core.archive import Opened, Patience, Wanted
 from core.messages import Attachment, Conversation, Document, Incoming, Outgoing, Text
 
 log = structlog.get_logger()

@@ -20,7 +20,8 @@ from adapters.discord.readable import UNKNOWN_CHANNEL, Reader, words_of
 from adapters.discord.rest import Code, Refused, Rest
 from adapters.discord.servers import Servers, looking
 from adapters.discord.threads import Threads
-from core.adapter import Gap, GiveUp, NotForHere, Opened, Patience, PlatformError, Wanted, Written
+from core.adapter import GiveUp, PlatformError
+from core.archive import Gap, NotForHere, Opened, Patience, Wanted, Written
 
 NO_INTENT = (
     "Discord hides what people wrote, since Message Content Intent is off. Whoever runs Hartline can switch it on on "

@@ -14,7 +14,7 @@ from discord.abc import GuildChannel
 from discord.http import Route
 
 from adapters.discord.rest import Refused, Rest
-from core.adapter import Patience
+from core.archive import Patience
 
 MOST_MEMBERS = 25
 """Who have to be looked up one by one."""

@@ -16,7 +16,8 @@ from adapters.discord.intake import Intake
 from adapters.discord.render import escape, messages
 from adapters.discord.replies import NOTED, Replies, Response
 from core.adapter import COMMANDS, Inbox, Receipt
-from core.messages import Click, Text, literal
+from core.markdown import literal
+from core.messages import Click, Text
 from core.policy.secrets import scrubbed
 
 log = structlog.get_logger()

@@ -11,7 +11,8 @@ from discord.http import Route
 from adapters.discord.render import escape, messages
 from adapters.discord.rest import Code, Refused, Rest
 from core.adapter import Reformat
-from core.messages import REPEAT_MARK, Button, Card, File, Outgoing, Preview, Text
+from core.cards import Card
+from core.messages import REPEAT_MARK, Button, File, Outgoing, Preview, Text
 
 ROW = 5
 EPHEMERAL = discord.MessageFlags(ephemeral=True).value

@@ -22,7 +22,8 @@ from adapters.discord.notes import Notes
 from adapters.discord.payloads import content, submit
 from adapters.discord.rest import Code, Refused, Rest
 from core.adapter import OutcomeUnknown, PlatformError, Repost, RetryAfter
-from core.messages import Card, File, Outgoing
+from core.cards import Card
+from core.messages import File, Outgoing
 
 if TYPE_CHECKING:
     from discord.types.message import Message as Posted

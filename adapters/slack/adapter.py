@@ -25,22 +25,10 @@ from adapters.slack.signs import Signs, sign_rate
 from adapters.slack.socket_mode import APP_TOKEN_HELP
 from adapters.slack.streams import Streams
 from adapters.slack.uploads import Sharing, find_upload, upload
-from core.adapter import (
-    Action,
-    Inbox,
-    Limits,
-    Misconfigured,
-    Opened,
-    OutcomeUnknown,
-    Patience,
-    Place,
-    Rate,
-    Reformat,
-    Repost,
-    RetryAfter,
-    Wanted,
-)
-from core.messages import Attachment, Card, Conversation, Document, File, Incoming, Outgoing, Preview, Text
+from core.adapter import Action, Inbox, Limits, Misconfigured, OutcomeUnknown, Place, Rate, Reformat, Repost, RetryAfter
+from core.archive import Opened, Patience, Wanted
+from core.cards import Card
+from core.messages import Attachment, Conversation, Document, File, Incoming, Outgoing, Preview, Text
 
 LIMITS = Limits(upload_bytes=10**9, download_bytes=10**9, per_method=True)
 PER_MINUTE: dict[Action, int] = {

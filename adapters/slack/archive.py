@@ -14,7 +14,8 @@ from adapters.slack.incoming import SLACK_ITSELF, is_person, thread_of
 from adapters.slack.names import Names
 from adapters.slack.payloads import WRITTEN, Post, read_post
 from adapters.slack.words import boxed, readable, unlabelled_ids, written
-from core.adapter import Gap, GiveUp, Opened, Patience, PlatformError, Wanted, Written
+from core.adapter import GiveUp, PlatformError
+from core.archive import Gap, Opened, Patience, Wanted, Written
 from core.messages import Sender
 
 ROOT_DAYS, ROOT_PAGES = 30, 3

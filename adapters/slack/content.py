@@ -7,7 +7,8 @@ from typing import Any
 
 from adapters.slack.inert import could_unfurl, inert_markdown, inert_mrkdwn, inert_text
 from adapters.slack.render import SECTION_ROOM, escape
-from core.messages import REPEAT_MARK, Button, Card, Outgoing, Preview, Text
+from core.cards import Card
+from core.messages import REPEAT_MARK, Button, Outgoing, Preview, Text
 
 Json = dict[str, Any]
 

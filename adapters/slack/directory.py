@@ -15,7 +15,8 @@ from adapters.slack.names import PRIVATE
 from adapters.slack.payloads import Channel, Named
 from adapters.slack.settings import full_members
 from adapters.slack.standing import standing_of
-from core.adapter import NotForHere, Patience, PlatformError
+from core.adapter import PlatformError
+from core.archive import NotForHere, Patience
 
 MOST_PAGES = 10
 """Of any one list."""

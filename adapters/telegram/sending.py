@@ -22,7 +22,8 @@ from adapters.telegram.errors import GONE, UNCHANGED, says
 from adapters.telegram.reading import TOPIC
 from adapters.telegram.render import messages
 from core.adapter import GiveUp, Repost
-from core.messages import REPEAT_MARK, Card, Conversation, File, Outgoing, Text
+from core.cards import Card
+from core.messages import REPEAT_MARK, Conversation, File, Outgoing, Text
 
 log = structlog.get_logger()
 

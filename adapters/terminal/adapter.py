@@ -10,20 +10,9 @@ from typing import assert_never
 
 from adapters.terminal.screen import Request, Screen
 from core.adapter import Action, GiveUp, Inbox, Limits, Rate
-from core.messages import (
-    Attachment,
-    Card,
-    Click,
-    Conversation,
-    File,
-    Incoming,
-    Outgoing,
-    Preview,
-    Readers,
-    Sender,
-    Text,
-    literal,
-)
+from core.cards import Card
+from core.markdown import literal
+from core.messages import Attachment, Click, Conversation, File, Incoming, Outgoing, Preview, Readers, Sender, Text
 
 PLATFORM = "terminal"
 OPERATOR = f"{PLATFORM}:local"

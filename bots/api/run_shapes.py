@@ -11,7 +11,8 @@ from core.policy import secrets
 from core.provenance.history import Part
 from core.wording import clip
 from core.workstation import links
-from storage.records import Json, TracedRun
+from storage.records import Json
+from storage.traces import TracedRun
 
 RunState = Literal["queued", "running", "done", "failed", "stopped"]
 

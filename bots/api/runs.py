@@ -15,7 +15,8 @@ from core import trace
 from core.gateway import stopping
 from core.policy import secrets
 from storage.database import Work
-from storage.records import Json, TracedRun
+from storage.records import Json
+from storage.traces import TracedRun
 
 routes = Routes("runs")
 

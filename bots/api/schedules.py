@@ -20,7 +20,8 @@ from core.schedules.draft import Draft, Line, Refusal
 from core.schedules.orders import Caller, Order
 from core.schedules.terms import Damaged, Terms
 from core.wording import one_line
-from storage.records import FiringOutcome, ScheduleRow
+from storage.records import FiringOutcome
+from storage.schedules import ScheduleRow
 
 routes = Routes("schedules")
 

@@ -15,7 +15,7 @@ from bots.backup import archive, scope
 from bots.backup.archive import Heading, Manifest, Unusable
 from core.wording import counted, one_line
 from storage.layout import Shape, layout
-from storage.migrations import known_revisions
+from storage.migrations import UNRELEASED, is_unreleased, known_revisions
 from storage.portable import Row, is_row_of
 
 PART_BYTES = 64 * 2**20
@@ -131,7 +131,7 @@ def _manifest(file: BinaryIO) -> Manifest:
     except ValidationError:
         raise Unusable(f"is damaged: its {archive.MANIFEST} cannot be read") from None
     if manifest.revision not in known_revisions():
-        raise Unusable(newer)
+        raise Unusable(f"is {UNRELEASED}" if is_unreleased(manifest.revision) else newer)
     if manifest.columns != {name: list(shape.columns) for name, shape in layout(manifest.revision).items()}:
         raise Unusable(f"is damaged: its tables are not those of schema {manifest.revision}")
     return manifest

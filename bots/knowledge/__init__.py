@@ -6,13 +6,12 @@ from typing import Annotated
 import typer
 
 from bots.knowledge import graph
+from bots.options import SCOPES, Json
 
 app = typer.Typer(rich_markup_mode=None)
 app.add_typer(graph.app, name="graph")
 
-_SCOPE = "team, me, channel:slack:C012 or person:slack:U012"
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Scopes = Annotated[list[str] | None, typer.Option("--scope", help=f"Only this one: {_SCOPE}. Repeat for more.")]
+Scopes = Annotated[list[str] | None, typer.Option("--scope", help=f"Only this one: {SCOPES}. Repeat for more.")]
 
 
 class Way(StrEnum):
@@ -31,7 +30,7 @@ def knowledge(context: typer.Context) -> None:
 @app.command()
 def add(
     sources: Annotated[list[str], typer.Argument(help="Files, folders and URLs.")],
-    scope: Annotated[str, typer.Option(help=f"Who may find them: {_SCOPE}. By default, team.")] = "",
+    scope: Annotated[str, typer.Option(help=f"Who may find them: {SCOPES}. By default, team.")] = "",
     tag: Annotated[list[str] | None, typer.Option(help="For each of their passages. Repeat for more.")] = None,
     private: Annotated[
         bool, typer.Option("--include-private", help="Also an export's private channels and direct messages.")

@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
+from bots.options import Json
+
 app = typer.Typer(rich_markup_mode=None, no_args_is_help=True, help="Query, extend and export the graph.")
 
 Name = Annotated[str, typer.Argument(help="A person, a thing, a tag, or a document's title, file name or URL.")]
 Scope = Annotated[
     list[str] | None, typer.Option("--scope", help="Only this scope, such as team. Repeat for more. By default, all.")
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
 @app.command()

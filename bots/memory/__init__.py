@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
+from bots.options import SCOPES, Json
+
 app = typer.Typer(rich_markup_mode=None)
 
-_SCOPE = "team, me, channel:slack:C012 or person:slack:U012"
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Scopes = Annotated[list[str] | None, typer.Option("--scope", help=f"Only this one: {_SCOPE}. Repeat for more.")]
+Scopes = Annotated[list[str] | None, typer.Option("--scope", help=f"Only this one: {SCOPES}. Repeat for more.")]
 Preference = Annotated[
     bool | None, typer.Option("--preference/--fact", help="A preference is recalled whatever is asked.")
 ]
@@ -37,7 +37,7 @@ def list_(
 @app.command()
 def add(
     fact: Annotated[str, typer.Argument(help="One sentence.")],
-    scope: Annotated[str, typer.Option(help=f"Who may know it: {_SCOPE}.")] = "team",
+    scope: Annotated[str, typer.Option(help=f"Who may know it: {SCOPES}.")] = "team",
     preference: Preference = None,
 ) -> None:
     """Add a fact."""
@@ -50,7 +50,7 @@ def add(
 def edit(
     id: Annotated[int, typer.Argument(help="A fact's number.")],
     fact: Annotated[str | None, typer.Argument(help="Its new words.")] = None,
-    scope: Annotated[str | None, typer.Option(help=f"Who may know it: {_SCOPE}.")] = None,
+    scope: Annotated[str | None, typer.Option(help=f"Who may know it: {SCOPES}.")] = None,
     preference: Preference = None,
 ) -> None:
     """Change a fact's words, scope or kind."""
@@ -81,7 +81,7 @@ def export(
 @app.command("import")
 def import_(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="JSON, or text with a fact on each line.")],
-    scope: Annotated[str | None, typer.Option(help=f"For facts that name none: {_SCOPE}.")] = None,
+    scope: Annotated[str | None, typer.Option(help=f"For facts that name none: {SCOPES}.")] = None,
 ) -> None:
     """Add the facts of a file, all of them or none."""
     from bots.memory import transfer

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 
 import typer
 
+from bots.options import Json
+
 access = typer.Typer(rich_markup_mode=None)
 approvals = typer.Typer(rich_markup_mode=None)
 
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Subject = Annotated[str, typer.Argument(help="A person, a channel or a server, such as slack:U012.")]
 Number = Annotated[int, typer.Argument(min=1, max=10**15, help="Its number.")]
 Role = Literal["guest", "member", "admin"]

@@ -11,7 +11,8 @@ from core import trace
 from core.policy import secrets
 from core.wording import one_line
 from storage.database import Work
-from storage.records import Json, TracedRun
+from storage.records import Json
+from storage.traces import TracedRun
 
 Found = TypeVar("Found")
 

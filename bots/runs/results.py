@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bots.runs.showing import arguments, fitted, when
-from core.messages import Check
+from core.cards import Check
 from core.wording import one_line, size
 from sandbox.folders import USER_DATA
 from storage.records import Json

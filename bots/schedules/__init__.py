@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
+from bots.options import Json
+
 app = typer.Typer(rich_markup_mode=None)
 
 Id = Annotated[int, typer.Argument(help="A schedule's number.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Cron = Annotated[str | None, typer.Option(help="Five fields, such as '0 9 * * 1-5'.")]
 Every = Annotated[str | None, typer.Option(help="An interval, such as 15m, 2h or 1d.")]
 At = Annotated[str | None, typer.Option(help="One time, such as 2031-03-09T14:30. With --every, the first.")]

@@ -20,7 +20,7 @@ from core.schedules.desk import Desk
 from core.schedules.draft import Draft, Refusal
 from core.schedules.orders import READING, Action, Caller, Order
 from storage.blobs import Blobs
-from storage.records import ScheduleRow
+from storage.schedules import ScheduleRow
 
 CALLER = Caller(OPERATOR, "the operator")
 

@@ -10,7 +10,8 @@ from core.schedules.belongings import FILE_BYTES, check_count, too_large
 from core.schedules.draft import Refusal
 from core.schedules.terms import Damaged, Given, Terms
 from storage.blobs import Blobs, TooLarge
-from storage.records import Firing, Json, ScheduleRow
+from storage.records import Json
+from storage.schedules import Firing, ScheduleRow
 
 
 def kept(files: Sequence[tuple[str, Path]], blobs: Blobs) -> tuple[Given, ...]:

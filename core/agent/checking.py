@@ -10,13 +10,13 @@ from dataclasses import dataclass, field, replace
 from core.agent import excerpts, goal_keeping, reviewing
 from core.agent.job import Job
 from core.agent.journal import note
+from core.cards import Check
 from core.goals import citations, contents, evidence, figures, notices
 from core.goals import goal as naming
 from core.goals.goal import Goal
 from core.goals.results import ANSWER, Piece, Result, met, unmet
 from core.inspection.answer import inspect_answer
 from core.inspection.inspector import inspect
-from core.messages import Check
 from core.sources import marks
 from core.tools.effects import Aside, Checked, Effect, Presented
 from core.tools.files import OverLimit, snapshot

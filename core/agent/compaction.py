@@ -12,7 +12,7 @@ from core.agent import excerpts, history, summarising
 from core.agent.job import Job
 from core.agent.journal import note
 from core.attachments.listing import without_excerpts
-from core.messages import Todo
+from core.cards import Todo
 from core.models import tokens
 from core.models.errors import ModelFailed
 from core.models.model import Model

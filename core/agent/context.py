@@ -5,8 +5,8 @@ from typing import Protocol
 
 from core.agent.journal import Journal, Result
 from core.attachments.receiving import Receiver
+from core.cards import Check, Subtask, Todo
 from core.history.reading import ChatHistory
-from core.messages import Check, Subtask, Todo
 from core.policy.gate import Gate
 from core.tools.tool import Scheduling, Workbench
 from storage.blobs import Blobs

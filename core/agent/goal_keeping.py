@@ -5,9 +5,9 @@ from dataclasses import replace
 from core.agent import reviewing
 from core.agent.job import Job
 from core.attachments.listing import without_excerpts
+from core.cards import Check
 from core.goals.goal import Goal
 from core.goals.pursuit import Pursuit
-from core.messages import Check
 from core.tools import effects
 from core.tools.effects import From, GoalSet, Presented, Silent
 from core.tools.tool import ToolResult

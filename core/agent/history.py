@@ -1,9 +1,9 @@
 """Turning a transcript into messages that a strict server accepts."""
 
-import json
 from collections.abc import Sequence
 from itertools import groupby
 
+from core.models.arguments import are_valid
 from core.tools import effects
 from core.tools.effects import Checked
 from storage.records import Entry, Json
@@ -47,8 +47,5 @@ def _complete(run: Sequence[Json]) -> list[Json]:
 
 def _with_valid_arguments(call: Json) -> Json:
     """Servers refuse a history that repeats the model's own broken JSON. The call's result says what was wrong."""
-    try:
-        valid = isinstance(json.loads(call["function"]["arguments"]), dict)
-    except (ValueError, RecursionError):
-        valid = False
-    return call if valid else {**call, "function": {**call["function"], "arguments": "{}"}}
+    function = call["function"]
+    return call if are_valid(function["arguments"]) else {**call, "function": {**function, "arguments": "{}"}}

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
+from core.cards import Todo
 from core.goals.goal import Goal
 from core.goals.pursuit import Pursuit
-from core.messages import Todo
 from core.policy import secrets
 from core.tools import effects
 from core.tools.effects import (

@@ -10,9 +10,9 @@ from core.agent import excerpts, tracing
 from core.agent.job import Job, Prompt
 from core.agent.journal import well_formed
 from core.agent.retrying import with_retries
+from core.cards import Check
 from core.goals.goal import Goal
 from core.goals.results import Piece, Result, met, unmet
-from core.messages import Check
 from core.models import tokens
 from core.models.errors import Declined, ModelFailed
 from core.models.model import Model

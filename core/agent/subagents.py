@@ -14,7 +14,7 @@ from core.agent.failures import RunFailed
 from core.agent.job import Job
 from core.agent.journal import Call, ChildJournal
 from core.agent.outfit import Outfitter
-from core.messages import Check, Subtask, Todo
+from core.cards import Check, Subtask, Todo
 from core.settings import SubagentKind
 from core.telemetry import observing
 from core.tools.effects import AGENT, Blocked, Effect, From, Queried, Warned, Wrote

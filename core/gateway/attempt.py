@@ -21,10 +21,11 @@ from core.adapter import (
     StreamEnded,
     Streaming,
 )
+from core.cards import Card
 from core.gateway import downloads, headlines, parts
 from core.gateway.pacing import Pacer
 from core.gateway.signals import backoff
-from core.messages import Card, Conversation, Outgoing
+from core.messages import Conversation, Outgoing
 from core.policy import secrets
 from core.settings import LinkSettings
 from core.telemetry import observing

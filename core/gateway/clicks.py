@@ -5,7 +5,8 @@ from core.current import Current
 from core.gateway import parts, said
 from core.gateway.said import Said
 from core.gateway.stopping import NOT_A_GUESTS, may_stop, stop
-from core.messages import Click, Conversation, Incoming, literal
+from core.markdown import literal
+from core.messages import Click, Conversation, Incoming
 from core.policy import deciding, rules
 from core.policy.access import is_admitted, person
 from core.policy.cards import ALWAYS, APPROVE, DENY

@@ -7,26 +7,24 @@ from dataclasses import asdict, dataclass, replace
 
 from core.adapter import COMMANDS, Adapter, Receipt
 from core.current import Current
-from core.gateway import console_link, downloads, hearing, linking, offerings, parts, run_command, said
+from core.gateway import console_link, downloads, hearing, last_run, linking, offerings, parts, run_command, said
 from core.gateway.said import Said
 from core.gateway.stopping import NOT_A_GUESTS, may_stop, stop
 from core.gateway.thread_files import Offer, offer
+from core.markdown import literal
 from core.memory import chat as remembering
-from core.messages import Card, Incoming, literal
-from core.policy import granting, resuming, rules, usage
-from core.policy.access import Access, is_admitted, is_webhook
-from core.policy.matters import Reach, matter_of
+from core.messages import Incoming
+from core.policy import granting, rules, usage
+from core.policy.access import Access, is_admitted
 from core.policy.settings import Role
 from core.schedules.chat import Counter
 from core.schedules.draft import Refusal
-from core.wording import duration
 from sandbox.folders import ThreadFolders
 from storage.database import Database, Work
 from storage.records import ConversationRow
 
 _COMMAND = re.compile(r"[/!]([a-z]+)(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 _BARE = re.compile(r"(stop|help)[.!?]*", re.IGNORECASE)
-_ENDINGS = {"done": "was done", "stopped": "was stopped", "failed": "failed"}
 
 HELP = f"""\
 I am Hartline. Tell me what you need, and attach any files. I work on it in this thread's sandbox, show my progress, \
@@ -184,7 +182,9 @@ class Commands:
                 return "Stopped." if own else "Stopped your latest request here."
         if not target:
             return NO_THREAD
-        return await (_status(work, target) if command.name == "status" else _retry(work, message, target))
+        if command.name == "status":
+            return await last_run.status(work, target)
+        return await last_run.retry(work, message, target)
 
     async def _stop_jobs(self, work: Work, message: Incoming, target: ConversationRow) -> bool:
         """They may be of any run in the thread, so it takes the right to clear that."""
@@ -269,43 +269,3 @@ async def _keep_the_rest(work: Work, message: Incoming, command: Command, own: C
     await said.store(work, rest, conversation.id, "pending", Said.of(rest), message.key)
     await work.conversations.touch(conversation.id, said.readership(message))
     return ""
-
-
-async def _status(work: Work, conversation: ConversationRow) -> str:
-    run, waiting = await work.runs.latest(conversation.id), len(await work.inbox.waiting(conversation.id))
-    if run and run.finished_at is None:
-        stored = await work.outbox.card(run.id)
-        card = replace(parts.card(stored) if stored else Card("working", 0), seconds=round(work.now - run.created_at))
-        unread = [f"{waiting} more message{'s' * (waiting != 1)} will reach me at my next step."] * bool(waiting)
-        return literal("\n".join([f"I have been working for {card.elapsed}.", *card.lines, *unread]))
-    if waiting:
-        return "Your request is waiting for its turn, behind other work."
-    if await work.outbox.is_asking(conversation.id):
-        return "I am waiting for an answer to my question."
-    shown = await work.approvals.shown_in(conversation.id)
-    if approvals := [each for each in shown if not isinstance(matter_of(each).wanted, Reach)]:
-        return f"I am waiting for a decision on approval {', '.join(str(each.id) for each in approvals)}."
-    if not (run and run.finished_at):
-        return "Nothing is running."
-    ending = _ENDINGS[await work.runs.last_ending(conversation.id) or "done"]
-    ago = work.now - run.finished_at
-    when = f"{duration(round(ago) if ago < 60 else ago // 60 * 60)} ago" if ago < 7200 else "some hours ago"
-    return f"Nothing is running. The last request {ending} {when}."
-
-
-async def _retry(work: Work, message: Incoming, conversation: ConversationRow) -> str:
-    """The model still sees the earlier attempt, so that it does not blindly repeat what that one did."""
-    if await work.conversations.busy([conversation.id]):
-        return "I am still working. Write `!stop` first."
-    if not (rows := await resuming.to_retry(work, await work.inbox.last_requests(conversation.id))):
-        return "There is nothing to try again."
-    for source, row in {row.source or row.key: row for row in rows}.items():
-        again = replace(message, key=f"{message.key}#{row.id}", message_id=row.message_id, sent_at=work.now)
-        # A choice is in the model's words, also the second time.
-        words = said.load(row)
-        words = words if words.remark == "chosen with a button" else replace(words, remark="asked again")
-        # A payload is no more to be trusted because a member has asked for a second try.
-        webhooks = [each for each in row.people if is_webhook(each[0])]
-        await said.store(work, again, conversation.id, "pending", words, source, webhooks)
-    await work.conversations.touch(conversation.id)
-    return "Trying again."

@@ -2,7 +2,8 @@
 
 from core.current import Current
 from core.gateway import linking, said
-from core.messages import Incoming, literal
+from core.markdown import literal
+from core.messages import Incoming
 from core.policy import signing_in
 from core.policy.access import Access
 from core.wording import one_line

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from yarl import URL
 
 from core.adapter import Limits
-from core.messages import literal
+from core.markdown import literal
 from core.policy import sealing
 from core.settings import LinkSettings
 from core.wording import counted, duration, one_line, size

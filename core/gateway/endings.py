@@ -7,9 +7,9 @@ import structlog
 
 from core.agent.failures import RunFailed
 from core.agent.journal import Journal, Result
+from core.cards import Card
 from core.gateway import receipts
 from core.goals import notices
-from core.messages import Card
 from core.tools.effects import GoalSet, Presented, Warned
 from storage.records import LeaseLost, Run, StorageUnavailable
 

@@ -12,6 +12,7 @@ from core.adapter import Adapter, Streaming
 from core.agent.context import Agent
 from core.agent.failures import RunFailed
 from core.agent.journal import Journal, Result
+from core.cards import Card
 from core.current import Current
 from core.gateway import downloads, endings, parts, receipts
 from core.gateway.previews import Previews
@@ -20,7 +21,7 @@ from core.gateway.reading import Reader
 from core.gateway.signals import Signals
 from core.gateway.signs import Signs
 from core.history.reading import ChatHistory
-from core.messages import Card, Conversation
+from core.messages import Conversation
 from core.policy.access import is_webhook
 from core.policy.budgets import OverBudget
 from core.policy.proposing import Requests

@@ -7,7 +7,8 @@ from yarl import URL
 
 from core.current import Current
 from core.gateway import said
-from core.messages import Incoming, literal
+from core.markdown import literal
+from core.messages import Incoming
 from core.policy import telling
 from core.policy.access import Access
 from core.wording import duration, one_line

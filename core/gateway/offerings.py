@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
-from core.messages import literal
+from core.markdown import literal
 from core.policy import rules
 from core.policy.settings import Role
 from core.settings import AgentSettings

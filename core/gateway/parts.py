@@ -7,7 +7,9 @@ from pathlib import PurePosixPath
 from typing import assert_never
 
 from core.adapter import Adapter
-from core.messages import Button, Card, Check, Conversation, Document, File, Part, Preview, Subtask, Text, Todo, literal
+from core.cards import Card, Check, Subtask, Todo
+from core.markdown import literal
+from core.messages import Button, Conversation, Document, File, Part, Preview, Text
 from core.policy import secrets
 from core.wording import clip, one_line
 from storage.blobs import Blobs

@@ -7,10 +7,10 @@ from dataclasses import asdict, replace
 from typing import Literal
 
 from core.adapter import Limits
+from core.cards import SHOWN_OUTPUT, Card, Check, Subtask, Todo
 from core.gateway import parts
 from core.gateway.previews import Previews
 from core.gateway.signals import Bell, Signals
-from core.messages import SHOWN_OUTPUT, Card, Check, Subtask, Todo
 from core.policy import budgets
 from core.wording import one_line
 from storage.database import Database, Work

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from core.adapter import Adapter
 from core.agent.journal import Journal
 from core.gateway import parts
-from core.messages import fenced, literal
+from core.markdown import fenced, literal
 from core.policy import telling
 from core.tools.effects import Commanded, Effect, Obeyed, Queried, Ran
 from core.wording import counted, one_line

@@ -8,7 +8,8 @@ from dataclasses import replace
 from core.agent.journal import Journal
 from core.gateway import headlines, parts, said
 from core.gateway.said import Said
-from core.messages import Incoming, fenced, literal
+from core.markdown import fenced, literal
+from core.messages import Incoming
 from core.policy import rules, telling
 from core.policy.settings import Role, within
 from core.schedules.draft import Refusal

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from core.adapter import Adapter
 from core.gateway import parts
-from core.messages import literal
+from core.markdown import literal
 from core.wording import one_line, size
 from sandbox.folders import NOTES, OUTPUTS, UPLOADS, USER_DATA, WORKSPACE, FolderError, ThreadFolders
 from storage.blobs import Blobs, TooLarge

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from core.cards import Check
 from core.goals.numbers import Figure, Known, figures_in
 from core.goals.references import divided
 from core.goals.results import Piece, Result, met, some_of
-from core.messages import Check
 
 NAME = "a basis for each figure"
 MOST_KEPT = 500

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from core.cards import Check
 from core.goals.results import Result
-from core.messages import Check, literal
+from core.markdown import literal
 from core.wording import clip, one_line
 
 MOST_LISTED = 15

@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from core.cards import Check
 from core.inspection.report import Inspected
-from core.messages import Check
 from core.wording import one_line
 
 ANSWER = "the answer"

@@ -9,7 +9,8 @@ from datetime import datetime
 from typing import TYPE_CHECKING, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from core.adapter import Adapter, Archive, Gap, NotForHere, Opened, PlatformError, RetryAfter, Wanted, Written
+from core.adapter import Adapter, PlatformError, RetryAfter
+from core.archive import Archive, Gap, NotForHere, Opened, Wanted, Written
 from core.messages import Conversation
 from storage.records import Address
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
-from core.adapter import Written
+from core.archive import Written
 from core.history.reading import Excerpt
 from core.models import tokens
 from core.policy.secrets import scrubbed

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from core.current import Current
 from core.gateway import parts, said
+from core.markdown import literal
 from core.memory import keeping, words
-from core.messages import Incoming, literal
+from core.messages import Incoming
 from core.policy.access import Standing
 from core.policy.audience import TEAM, Audience, audience_of
 from core.wording import counted, one_line

@@ -31,18 +31,11 @@ _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 class Recipient:
     identity: str
     quirks: Quirks
-    claude: bool
     thinking: bool = True
     """Whether it is given back its reasoning."""
 
     def made(self, message: Json) -> bool:
-        if MADE_BY in message:
-            return bool(message[MADE_BY] == self.identity)
-        # Stored before messages named their maker, when only these two had anything to be given back.
-        if "thinking_blocks" in message and self.claude:
-            return True
-        signed = any("provider_specific_fields" in call for call in message.get("tool_calls") or ())
-        return signed and "gemini" in self.identity
+        return message.get(MADE_BY) == self.identity
 
 
 def prepared(messages: Sequence[Json], to: Recipient) -> list[Json]:

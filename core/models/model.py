@@ -57,8 +57,8 @@ class Model:
         self._priced = "input_cost_per_token" in known and provider not in _SELF_HOSTED
         provider = provider if bare else known.get("litellm_provider", "anthropic")
         self._provider = provider
-        self._claude = "claude" in self._model.lower() or self._model.startswith("anthropic/")
-        self._caches = self._claude and provider.startswith(_NEED_CACHE_MARKERS)
+        is_claude = "claude" in self._model.lower() or self._model.startswith("anthropic/")
+        self._caches = is_claude and provider.startswith(_NEED_CACHE_MARKERS)
         if provider.startswith("bedrock") and known and not known.get("supports_prompt_caching"):
             self._caches = False
         host = f"@{settings.base_url.host}:{settings.base_url.port}" if settings.base_url else ""
@@ -124,7 +124,7 @@ class Model:
 
     async def _open(self, messages: Sequence[Json], tools: Sequence[Json]) -> Any:
         """A request that is refused for its form costs nothing, and goes again in the form that the server asks for."""
-        to = history.Recipient(self._identity, replace(self._quirks), self._claude)
+        to = history.Recipient(self._identity, replace(self._quirks))
         for _ in range(_MOST_ADAPTATIONS):
             try:
                 return await litellm.acompletion(**self._request(messages, tools, to))

@@ -1,16 +1,16 @@
 """What one run may do: as much as the least of the people who have had a say in it. Its sub-agents share it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from core.agent.failures import RunFailed
 from core.current import Current
 from core.policy import rules
-from core.policy.access import Access, Standing, is_admitted
+from core.policy.access import Standing, is_admitted
 from core.policy.settings import Entry, Role, within
 from core.settings import AgentSettings
 from storage.database import Work
-from storage.records import Person, Run
+from storage.records import Run
 
 LOST_ACCESS = "I stopped, because someone who wrote in this request no longer has access."
 
@@ -22,14 +22,6 @@ class Revoked(RunFailed):
         super().__init__(LOST_ACCESS)
 
 
-def standing_of(access: Access, principal: str, people: Sequence[Person]) -> Standing:
-    if people:
-        return access.least(people)
-    # A release without roles did not keep the ids by which it had admitted a message.
-    standing = access.standing((principal,))
-    return "member" if standing == "stranger" else standing
-
-
 @dataclass
 class Authority:
     current: Current
@@ -39,15 +31,13 @@ class Authority:
 
     async def check(self, work: Work) -> Role:
         """Before every model call and tool call. Raises Revoked."""
-        access = await self.current.access_in(work)
-        standing = standing_of(access, self.run.principal, await work.inbox.people_of(self.run.id))
-        if not is_admitted(standing):
+        if not is_admitted(standing := await self.standing(work)):
             raise Revoked
         self.role = standing
         return standing
 
     async def standing(self, work: Work) -> Standing:
-        """For its sandbox, which can outlive the record of who asked."""
+        """Its sandbox asks too, and can outlive the record of who has had a say."""
         people = await work.inbox.people_of(self.run.id)
         return (await self.current.access_in(work)).least(people or [(self.run.principal,)])
 

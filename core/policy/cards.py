@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from core.adapter import Adapter
 from core.gateway.parts import Stored, document
-from core.messages import fenced, literal
+from core.markdown import fenced, literal
 from core.policy.access import UNTRUSTED, Standing
 from core.policy.budgets import Cap, shown
 from core.policy.settings import Approver

@@ -10,7 +10,8 @@ import re
 
 from core.adapter import Adapter
 from core.gateway import parts, said
-from core.messages import Incoming, Sender, literal
+from core.markdown import literal
+from core.messages import Incoming, Sender
 from core.policy.granting import CODE_LENGTH, new_code
 from storage.database import Work
 

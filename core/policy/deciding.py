@@ -6,7 +6,7 @@ from typing import Literal
 
 from core.gateway import said
 from core.gateway.said import Said
-from core.messages import literal
+from core.markdown import literal
 from core.policy import cards
 from core.policy.access import UNTRUSTED, Access, is_admitted
 from core.policy.matters import Matter, Raise, Reach, matter_of

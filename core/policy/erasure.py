@@ -6,16 +6,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from core.cards import Card
 from core.gateway.leases import HEARTBEAT_SECONDS
 from core.knowledge import loading
-from core.messages import Card, Preview, Text
+from core.messages import Preview, Text
 from core.policy.audience import of_person
 from core.policy.sweeping import Sweeper
 from sandbox.pool import LOOK_SECONDS
 from storage.anonymising import Person, Records
 from storage.database import Database, Work
 from storage.erasure import SharedThread
-from storage.records import Json, ScheduleRow
+from storage.records import Json
+from storage.schedules import ScheduleRow
 from storage.web_threads import WebThread
 
 THREADS = 25

@@ -9,7 +9,7 @@ from core.current import Current
 from core.models.errors import ModelFailed
 from core.policy import budgets, secrets
 from core.policy.budgets import OverBudget
-from core.policy.purse import Bill, Paying, Quote
+from core.policy.purse import Bill, Paying, Quote, billed
 from storage.database import Database
 from storage.records import Amount
 from storage.spending import Payer
@@ -29,7 +29,7 @@ class Errand:
 
     @asynccontextmanager
     async def paying(self, quote: Quote) -> AsyncIterator[Bill]:
-        """Raises OverBudget. A call that raises has cost what the bill says, and one that is killed, its guess."""
+        """Raises OverBudget."""
         settings = self.current.settings()
         async with self.database.write() as work:
             caps = budgets.caps(settings, self.payer, day := budgets.today(settings, work.now))
@@ -43,19 +43,14 @@ class Errand:
             charge = await work.spending.open(None, self.payer.run_id, self.payer, call, quote.guess, Amount(0))
             await work.spending.count(accounts, quote.guess)
 
-        async def settle() -> None:
+        async def settle(amount: Amount) -> None:
             async with self.database.write() as work:
                 await work.spending.lock()
-                await work.spending.settle(charge, bill.amount)
-                await work.spending.count(accounts, bill.amount - quote.guess)
+                await work.spending.settle(charge, amount)
+                await work.spending.count(accounts, amount - quote.guess)
 
-        bill = Bill(Amount(0))
-        try:
+        async with billed(settle) as bill:
             yield bill
-        except Exception:
-            await settle()
-            raise
-        await settle()
 
 
 async def ask(

@@ -11,7 +11,7 @@ from core.agent.journal import Journal
 from core.current import Current
 from core.gateway.parts import Stored
 from core.policy import cards, deciding, gate, telling
-from core.policy.access import EVERYONE, Access
+from core.policy.access import Access
 from core.policy.budgets import OverBudget
 from core.policy.cards import Arguments
 from core.policy.matters import Matter, Raise, Reach, Wanted, matter_of, schedule_of
@@ -47,8 +47,7 @@ class Requests:
         """Returns the cards for the run's own thread."""
         if not (self.calls or self.over or self.hosts):
             return []
-        from_before_roles = run.principal, run.address.place, f"{run.address.platform}:{EVERYONE}"
-        people = await work.inbox.people_of(run.id) or [from_before_roles]
+        people = await work.inbox.people_of(run.id) or [(run.principal,)]
         # A colleague who asks about a card, or answers a question, must not turn its author into "someone else".
         earlier = [
             who for each in await work.approvals.shown_in(run.conversation_id) for who in matter_of(each).involved

@@ -1,9 +1,10 @@
 """Paying for a run's model calls. The most that a call can cost is reserved before it is made."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from weakref import WeakValueDictionary
 
 from core.agent.journal import Journal
@@ -45,6 +46,18 @@ class Bill:
 
 
 Paying = Callable[[Quote], AbstractAsyncContextManager[Bill]]
+
+
+@asynccontextmanager
+async def billed(settle: Callable[[Amount], Awaitable[None]]) -> AsyncIterator[Bill]:
+    """A call that raises has cost what the bill says. One that is cancelled or killed has cost its guess."""
+    bill = Bill(Amount(0))
+    try:
+        yield bill
+    except Exception:
+        await settle(bill.amount)
+        raise
+    await settle(bill.amount)
 
 
 class Lines:
@@ -133,19 +146,15 @@ class Purse:
 
     @asynccontextmanager
     async def paying(self, journal: Journal, quote: Quote) -> AsyncIterator[Bill]:
-        """For a call that has no transactions of its own to join. One that raises has cost what the bill says."""
+        """For a call that has no transactions of its own to join."""
         async with self.reserving(journal, quote) as (_, charge):
-            bill = Bill(Amount(0))
-        try:
+            settle = partial(self._pay, journal, charge)
+        async with billed(settle) as bill:
             yield bill
-        except Exception:
-            await self._pay(journal, charge, bill)
-            raise
-        await self._pay(journal, charge, bill)
 
-    async def _pay(self, journal: Journal, charge: Charge, bill: Bill) -> None:
+    async def _pay(self, journal: Journal, charge: Charge, amount: Amount) -> None:
         async with journal.transaction() as work:
-            await self.settle(work, charge, bill.amount)
+            await self.settle(work, charge, amount)
 
     async def _warn(self, work: Work, cap: Cap, used: Amount) -> None:
         run, access = self.authority.run, await self.authority.current.access_in(work)

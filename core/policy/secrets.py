@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote, quote_plus
 
-from core.messages import literal
+from core.markdown import literal
 
 MARK = "***"
 SHORTEST = 8

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from core.gateway.parts import Stored
-from core.messages import literal
+from core.markdown import literal
 from storage.database import Work
 from storage.records import TO_PERSON, Address
 

@@ -2,7 +2,8 @@
 
 from core.adapter import Adapter
 from core.gateway import parts, said
-from core.messages import Incoming, literal
+from core.markdown import literal
+from core.messages import Incoming
 from core.policy import granting
 from core.policy.settings import PolicySettings
 from storage.database import Work

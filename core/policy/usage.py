@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 
-from core.messages import literal
+from core.markdown import literal
 from core.policy import budgets
 from core.settings import AgentSettings
 from core.wording import dollars, one_line

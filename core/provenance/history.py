@@ -10,7 +10,8 @@ from core.provenance.records import Changed, Copied, Found, How, Input
 from core.tools import effects
 from core.tools.effects import Checked
 from storage.database import Work
-from storage.records import Deliverable, Entry, TracedRun, TracedToolCall
+from storage.records import Deliverable, Entry
+from storage.traces import TracedRun, TracedToolCall
 
 PICTURE_SUFFIX = "-page-1.png"
 

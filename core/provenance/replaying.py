@@ -23,7 +23,8 @@ from sandbox.folders import PACKAGES, FolderError
 from sandbox.grant import Grant
 from sandbox.pool import SandboxError
 from storage.blobs import Blobs, TooLarge
-from storage.records import Blob, Deliverable, TracedRun
+from storage.records import Blob, Deliverable
+from storage.traces import TracedRun
 
 SPARE_BYTES = 256 * 2**20
 """A file that has grown by more than this is not compared."""

@@ -7,7 +7,8 @@ from typing import cast, get_args
 from core.adapter import Adapter, Channels, Receipt
 from core.gateway import hearing, parts, said
 from core.gateway.said import Said
-from core.messages import Click, Conversation, Incoming, literal
+from core.markdown import literal
+from core.messages import Click, Conversation, Incoming
 from core.policy import access
 from core.schedules import desk, showing
 from core.schedules.desk import Desk

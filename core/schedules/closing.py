@@ -11,12 +11,14 @@ from core.adapter import Adapter, Channels, GiveUp, RetryAfter
 from core.current import Current
 from core.gateway import parts
 from core.gateway.signals import Signals
-from core.messages import Conversation, literal
+from core.markdown import literal
+from core.messages import Conversation
 from core.policy import deciding
 from core.schedules import showing
 from core.schedules.terms import Carried
 from storage.database import Database, Work
-from storage.records import Firing, FiringOutcome, ScheduleRow, StorageUnavailable
+from storage.records import FiringOutcome, StorageUnavailable
+from storage.schedules import Firing, ScheduleRow
 
 log = structlog.get_logger()
 

@@ -14,7 +14,8 @@ from core.schedules.draft import Declared, Refusal
 from core.schedules.terms import Damaged, Given, Terms, drawn_up
 from core.wording import one_line
 from storage.database import Database, Work
-from storage.records import ScheduleRow, StorageUnavailable
+from storage.records import StorageUnavailable
+from storage.schedules import ScheduleRow
 
 log = structlog.get_logger()
 

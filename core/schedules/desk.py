@@ -13,7 +13,7 @@ from core.schedules.orders import READING, Caller, Destination, Order, Reply
 from core.schedules.terms import Damaged, Terms, drawn_up
 from core.wording import one_line
 from storage.database import Database, Work
-from storage.records import Firing, ScheduleRow
+from storage.schedules import Firing, ScheduleRow
 
 HISTORY = 15
 

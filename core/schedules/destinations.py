@@ -12,7 +12,8 @@ from core.schedules.draft import Refusal
 from core.schedules.orders import Destination
 from core.schedules.terms import Terms
 from core.wording import one_line
-from storage.records import Address, ScheduleRow
+from storage.records import Address
+from storage.schedules import ScheduleRow
 
 LOOKUP_SECONDS = 8.0
 PATIENCE_SECONDS = 30.0

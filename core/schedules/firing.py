@@ -11,7 +11,8 @@ from core.gateway.said import Said
 from core.gateway.signals import IDLE_SECONDS, Signals
 from core.schedules.terms import Damaged, Terms
 from storage.database import Database, Work
-from storage.records import UNPOSTED, Address, ScheduleRow, StorageUnavailable
+from storage.records import UNPOSTED, Address, StorageUnavailable
+from storage.schedules import ScheduleRow
 
 log = structlog.get_logger()
 

@@ -7,7 +7,8 @@ from core.messages import Readers, Sender
 from core.policy import access
 from core.schedules.draft import Draft
 from core.schedules.terms import Given
-from storage.records import Address, Person, ScheduleRow
+from storage.records import Address, Person
+from storage.schedules import ScheduleRow
 
 Action = Literal["create", "list", "show", "history", "edit", "pause", "resume", "run", "delete"]
 READING: tuple[Action, ...] = ("list", "show", "history")

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
-from core.messages import literal
+from core.markdown import literal
 from core.schedules.terms import ON_TIME_SECONDS, Terms
 from core.schedules.timing import span
 from core.wording import one_line
-from storage.records import Firing
+from storage.schedules import Firing
 
 LEAD_CHARACTERS = 400
 UNMET = "⚠️ The goal is not met. What it lacks follows."

@@ -32,7 +32,8 @@ from core.wording import clip, one_line
 from sandbox.pool import SandboxError
 from storage.blobs import Blobs
 from storage.database import Database
-from storage.records import Firing, FiringOutcome, Run, ScheduleRow
+from storage.records import FiringOutcome, Run
+from storage.schedules import Firing, ScheduleRow
 
 log = structlog.get_logger()
 

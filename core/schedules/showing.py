@@ -7,7 +7,8 @@ from core.schedules.orders import Reply
 from core.schedules.terms import Damaged, Terms
 from core.schedules.timing import Timing, span
 from core.wording import one_line
-from storage.records import Firing, FiringOutcome, ScheduleRow
+from storage.records import FiringOutcome
+from storage.schedules import Firing, ScheduleRow
 
 MOST_LISTED = 30
 MOST_BUTTONS = 10

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from core.schedules.draft import RUN, SKIP, Draft, Refusal
 from core.schedules.timing import Timing, span
 from core.wording import one_line
-from storage.records import ScheduleRow
+from storage.schedules import ScheduleRow
 
 ON_TIME_SECONDS = 60
 """A run that starts within this of its due time is not late."""

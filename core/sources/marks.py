@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from core.messages import literal
+from core.markdown import literal
 from core.sources.ledger import Source
 from core.wording import one_line
 

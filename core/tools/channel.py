@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from core.adapter import Wanted
 from core.agent import excerpts
+from core.archive import Wanted
 from core.history import periods
 from core.history.reading import ChatHistory, Excerpt, Unread
 from core.history.transcript import Transcript, name_of, transcript_of

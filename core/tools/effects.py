@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
+from core.cards import Check, Todo
 from core.goals.goal import Goal
 from core.goals.pursuit import Pursuit
-from core.messages import Check, Todo
 from core.policy.settings import Approver
 from core.provenance.records import Changed, Copied, Found
 from storage.records import Json

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from core.messages import Todo
+from core.cards import Todo
 from core.tools.effects import Asked, Planned, Silent
 from core.tools.tool import Tool, ToolResult, Workbench
 from core.wording import one_line

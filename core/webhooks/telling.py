@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from core.gateway.said import QUOTE_CHARACTERS, Said
-from core.messages import Quote, literal
+from core.markdown import literal
+from core.messages import Quote
 from core.webhooks.events import Event
 from core.webhooks.settings import Webhook
 from core.wording import clip, counted, one_line

@@ -16,7 +16,9 @@ from storage.records import StorageUnavailable
 if TYPE_CHECKING:
     from alembic.config import Config
 
+FOLDER = Path(__file__).parent
 OF_ITS_OWN = "Hartline needs a database of its own, in which its user may create tables"
+UNRELEASED = "from a Hartline before the first release, for whose tables there is no migration"
 _ADVISORY_LOCK = 0x48415254
 
 
@@ -24,12 +26,16 @@ def configuration(connection: Connection) -> "Config":
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
     return config
 
 
 def known_revisions() -> set[str]:
-    return {path.name.partition("_")[0] for path in Path(__file__).with_name("versions").glob("[0-9]*.py")}
+    return {path.name.partition("_")[0] for path in FOLDER.glob("versions/[0-9]*.py")}
+
+
+def is_unreleased(revision: str) -> bool:
+    return revision < min(known_revisions())
 
 
 def revisions(connection: Connection) -> tuple[str | None, str]:
@@ -37,6 +43,8 @@ def revisions(connection: Connection) -> tuple[str | None, str]:
     known = known_revisions()
     is_ours = inspect(connection).has_table("alembic_version")
     current = connection.scalar(text("SELECT version_num FROM alembic_version")) if is_ours else None
+    if current is not None and is_unreleased(current):
+        raise StorageUnavailable(f"it is {UNRELEASED} (schema {current}). Move it aside, and start with a new one")
     if current is not None and current not in known:
         raise StorageUnavailable(f"it was written by a newer Hartline (schema {current}); upgrade to open it")
     return current, max(known)

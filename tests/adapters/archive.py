@@ -1,6 +1,6 @@
 """Reading history through a real adapter, as the agent's tool does."""
 
-from core.adapter import NotForHere, Wanted, Written
+from core.archive import NotForHere, Wanted, Written
 from core.history.reading import Bounds
 from core.messages import Conversation
 

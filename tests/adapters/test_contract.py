@@ -9,7 +9,8 @@ from dataclasses import asdict, replace
 import pytest
 
 from core.adapter import GiveUp, Misconfigured, OutcomeUnknown, Reformat, Repost, RetryAfter
-from core.messages import REPEAT_MARK, Attachment, Card, File, Outgoing
+from core.cards import Card
+from core.messages import REPEAT_MARK, Attachment, File, Outgoing
 from tests.adapters.steps import download
 from tests.emulators.base import until
 from tests.platforms import new_adapter, receiving

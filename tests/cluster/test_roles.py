@@ -132,7 +132,7 @@ async def test_the_doctor_names_a_role_that_nobody_has_and_checks_redis(bot, red
         }
 
     async with open_database(bot.database_url, bot.home) as database, database.write() as work:
-        await work.servers.announce(Server("one", ["scheduler", "web"], "127.0.0.1"), lease=3600)
+        await work.servers.announce(Server("one", ["scheduler", "web"]), lease=3600)
     found = await doctor(redis.url)
     assert found["redis"].startswith("ok: Redis ")
     assert found["replicas"].startswith("failure")

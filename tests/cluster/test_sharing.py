@@ -105,7 +105,7 @@ async def test_a_silent_server_loses_its_transactions_and_runs_and_a_busy_one_ke
 
         async def recovered(lease, owner, held=()):
             async with second.write() as work:
-                await work.servers.announce(Server(first.owner, ["worker"], ""), lease)
+                await work.servers.announce(Server(first.owner, ["worker"]), lease)
                 await work.servers.evict_the_silent()
                 return await work.runs.recover([], owner, held)
 

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from core.messages import literal
+from core.markdown import literal
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 

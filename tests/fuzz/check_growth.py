@@ -13,7 +13,7 @@ from bots.problem import Problem
 from core.agent import checking, reviewing
 from core.goals.numbers import figures_in
 from core.knowledge.search import terms
-from core.messages import literal
+from core.markdown import literal
 from core.models import arguments
 from core.models.reasoning import without_reasoning
 from core.models.written_calls import CallReader

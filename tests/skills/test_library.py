@@ -174,3 +174,17 @@ def test_a_path_that_is_no_file_tells_the_model_what_there_is(library, own):
     assert "not a valid path" in refusal(library, "/mnt/skills/a\0")
     for path in ("/mnt/skills/../skills.lock", "/mnt/skills/public/report/../../../x", "/mnt/skillset"):
         assert "is not under /mnt/skills" in refusal(library, path)
+
+
+def test_a_reading_is_used_again_until_the_operator_changes_something_or_it_is_old(library, own, monkeypatch):
+    first = library.refresh([])
+    assert library.unchanged([]) is library.refresh([]) is first
+    assert library.unchanged([BUILT_IN]) is None
+    own.mkdir()
+    assert library.unchanged([]) is None
+    monkeypatch.setattr("skills.library.TRUSTED_SECONDS", 0)
+    assert not library.refresh([BUILT_IN]).skills
+    library.refresh([])
+    shutil.rmtree(library.mount / BUILT_IN)
+    library.refresh([])
+    assert (library.mount / BUILT_IN / "SKILL.md").exists()

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from bots.api.langgraph.options import Strategy
 from bots.api.shapes import moment
-from core.messages import Todo
+from core.cards import Todo
 from storage.records import Json
 from storage.web_runs import RunStatus, WebRun
 from storage.web_threads import ThreadStatus

@@ -7,8 +7,8 @@ from functools import cached_property
 from pydantic_core import from_json
 
 from bots.api.langgraph.shapes import AIMessage, Message, ToolMessage, Values
+from core.cards import Todo
 from core.gateway import parts, said
-from core.messages import Todo
 from core.tools.effects import From
 from storage.records import Entry, Json, OutboxRow
 from storage.web_runs import UNFINISHED, WebRun

@@ -5,7 +5,8 @@ from structlog.testing import capture_logs
 
 from adapters.discord import replies
 from core.adapter import COMMANDS, OutcomeUnknown, Receipt, RetryAfter
-from core.messages import Button, Card, Click, Conversation, File, Sender
+from core.cards import Card
+from core.messages import Button, Click, Conversation, File, Sender
 from tests.adapters.steps import answer, die_during, texts
 from tests.emulators.base import Chat, until
 from tests.platforms import receiving

@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from core.adapter import GiveUp, OutcomeUnknown, Repost, RetryAfter
-from core.messages import Card, File
+from core.cards import Card
+from core.messages import File
 from tests.adapters.steps import answer, die_during, texts
 from tests.emulators.discord import Permission
 from tests.platforms import receiving

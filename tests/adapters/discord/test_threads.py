@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from core.adapter import GiveUp, Repost, RetryAfter
-from core.messages import Card, Conversation
+from core.cards import Card
+from core.messages import Conversation
 from tests.adapters.steps import answer, texts
 from tests.emulators.base import Chat
 from tests.emulators.discord import Permission

@@ -7,7 +7,7 @@ import pytest
 
 from adapters.markdown.parse import parse
 from adapters.markdown.tree import Code, Table
-from core.messages import literal
+from core.markdown import literal
 from tests.adapters.markdown.chats import DISCORD, answered, csv_rows, holds, ink, table
 
 WORDS = [

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from core.messages import literal
+from core.markdown import literal
 from tests.adapters.markdown.chats import DISCORD, SLACK, TELEGRAM
 
 ANSWER = """\

@@ -7,7 +7,8 @@ import pytest
 from structlog.testing import capture_logs
 
 from core.adapter import COMMANDS, OutcomeUnknown, Repost, RetryAfter
-from core.messages import Button, Card, Click, Conversation, Sender, Todo
+from core.cards import Card, Todo
+from core.messages import Button, Click, Conversation, Sender
 from tests.adapters.steps import answer, texts
 from tests.emulators.base import Chat, until
 from tests.emulators.slack.installation import MANIFEST

@@ -6,7 +6,8 @@ import pytest
 from structlog.testing import capture_logs
 
 from core.adapter import COMMANDS
-from core.messages import Button, Card, Click, Sender
+from core.cards import Card
+from core.messages import Button, Click, Sender
 from tests.adapters.telegram.steps import accepted, logged, to_room
 from tests.emulators.base import until
 from tests.platforms import receiving

@@ -11,7 +11,8 @@ from structlog.testing import capture_logs
 
 from adapters.telegram import transport
 from core.adapter import GiveUp, OutcomeUnknown, PlatformError, Reformat, RetryAfter
-from core.messages import REPEAT_MARK, Attachment, Button, Card, File
+from core.cards import Card
+from core.messages import REPEAT_MARK, Attachment, Button, File
 from tests.adapters.steps import chunks
 from tests.adapters.telegram.steps import answer, to_room
 from tests.emulators.base import until

@@ -10,7 +10,8 @@ from storage.copying import OF_PROCESSES
 from storage.knowledge.search_schema import UNDECLARED
 from storage.layout import layout
 from storage.migrations import known_revisions
-from storage.schema import audit, metadata, notes, prompts, threads
+from storage.policy_schema import audit
+from storage.schema import metadata, notes, prompts, threads
 from tests.core.knowledge.search.bank import Bank
 from tests.databases import DATABASES
 from tests.emulators.embeddings import EmbeddingServer

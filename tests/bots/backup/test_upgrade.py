@@ -1,4 +1,4 @@
-"""From the last release to this one, and back."""
+"""From one release to the next, and back."""
 
 import os
 import re
@@ -9,26 +9,31 @@ import sys
 from contextlib import closing
 
 import pytest
-from sqlalchemy import MetaData, insert, select
 
-from storage import snapshots
-from storage.knowledge.search_schema import UNDECLARED
-from storage.migrations import upgrade
+from storage import migrations, snapshots
 from tests.bots.backup.pending import CONFIG, Pending
-from tests.databases import DATABASES
+from tests.databases import DATABASES, migrated_file
 from tests.emulators.base import until
 from tests.installed import GUARD, Installation
 
-LAST_RELEASE = "0010"
+NEWEST = max(migrations.known_revisions())
+NEXT_MIGRATION = f"""
+from alembic import op
+revision, down_revision = "9000", "{NEWEST}"
+def upgrade():
+    op.execute("ALTER TABLE runs ADD COLUMN mood TEXT")
+"""
 EARLIER = os.environ.get("HARTLINE_TEST_EARLIER_RELEASE")
 """The folder of its source, which `make test-upgrade` supplies."""
 
 
-async def at_schema(place, revision):
-    place.home.mkdir(exist_ok=True)
-    async with place.sql() as sql:
-        await sql.run_sync(upgrade, revision)
-    return place
+@pytest.fixture
+async def install_next_release(tmp_path, monkeypatch):
+    """It is this one with a further migration."""
+    await migrated_file()
+    folder = shutil.copytree(migrations.FOLDER, tmp_path / "migrations")
+    (folder / "versions" / "9000_next.py").write_text(NEXT_MIGRATION)
+    return lambda: monkeypatch.setattr(migrations, "FOLDER", folder)
 
 
 async def left_by_the_earlier_release(old, pending, folder):
@@ -42,23 +47,6 @@ async def left_by_the_earlier_release(old, pending, folder):
     await until(lambda: not pending.emulator.connections)
 
 
-async def left_in_the_earlier_schema(old, pending, scratch):
-    """This release does the work, and its rows go into those tables and columns that the last one had."""
-    scratch.write("config.yaml", CONFIG)
-    async with (team := pending.team(scratch)).serving():
-        await pending.begin(team)
-    shutil.copytree(scratch.home / "threads", old.home / "threads")
-    async with scratch.sql() as new, (await at_schema(old, LAST_RELEASE)).sql() as sql:
-        tables = MetaData()
-        await sql.run_sync(tables.reflect, only=lambda name, _: not name.startswith((*UNDECLARED, "alembic_")))
-        for table in tables.sorted_tables:
-            for row in (await new.execute(select(table))).mappings():
-                await sql.execute(insert(table).values({name: v for name, v in row.items() if v is not None}))
-            if old.url and "id" in table.c:
-                sequence = f"pg_get_serial_sequence('{table.name}', 'id')"
-                await sql.exec_driver_sql(f"SELECT setval({sequence}, (SELECT count(*) + 100 FROM {table.name}))")
-
-
 def dump(file):
     with closing(sqlite3.connect(file)) as database:
         names = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
@@ -67,16 +55,18 @@ def dump(file):
 
 @pytest.mark.parametrize("kinds", [DATABASES, DATABASES[::-1]], ids=" to ".join)
 async def test_pending_work_is_finished_after_an_upgrade_and_from_an_older_backup(
-    place, telegram, model, kinds, tmp_path
+    place, telegram, model, kinds, tmp_path, install_next_release
 ):
     old, elsewhere, pending = await place(kinds[0]), await place(kinds[1]), Pending(telegram, model)
     old.write("config.yaml", CONFIG)
     if EARLIER:
         await left_by_the_earlier_release(old, pending, tmp_path)
     else:
-        await left_in_the_earlier_schema(old, pending, await place())
+        async with (team := pending.team(old)).serving():
+            await pending.begin(team)
     team, revision = pending.team(old), "SELECT version_num FROM alembic_version"
     file, before = await old.backup(), await team.sql(revision)
+    install_next_release()
 
     await pending.finish(team)
     assert await team.sql(revision) > before
@@ -85,14 +75,18 @@ async def test_pending_work_is_finished_after_an_upgrade_and_from_an_older_backu
     await pending.finish(pending.team(elsewhere))
 
 
-async def test_the_upgrade_says_how_to_go_back_and_that_works(place, tmp_path):
+async def test_the_upgrade_says_how_to_go_back_and_that_works(place, tmp_path, install_next_release):
     old = await place()
     old.home = tmp_path / "it's mine"
-    async with (await at_schema(old, LAST_RELEASE)).sql() as sql:
-        await sql.exec_driver_sql("INSERT INTO grants VALUES ('slack:U011', 'admin', '', 1)")
+    await old.use()
     before = dump(file := old.home / "hartline.db")
-    upgrading = await Installation(tmp_path, old.env, warm=True).run("access", "grant", "slack:U022")
-    assert (upgrading.process.returncode, len(dump(file)["grants"])) == (0, 2), upgrading.log
+    install_next_release()
+    next_command = (
+        "import storage.migrations as m; m.FOLDER = m.Path('migrations').resolve(); import bots.cli as c; c.main()"
+    )
+    arguments = "-c", next_command, "access", "grant", "slack:U022"
+    upgrading = await Installation(tmp_path, old.env).start(*arguments, program=sys.executable)
+    assert (await upgrading.end(), len(dump(file)["grants"])) == (0, 2), upgrading.log
     (snapshot,) = snapshots.snapshots_of(file)
     assert snapshot.stat().st_mode & 0o777 == 0o600
     assert f"{snapshot} is a copy" in (await old.run("erase", "slack:U011", "--yes")).out
@@ -101,24 +95,30 @@ async def test_the_upgrade_says_how_to_go_back_and_that_works(place, tmp_path):
     assert dump(file) == before
 
 
-async def test_only_the_newest_snapshots_are_kept_and_none_is_taken_without_a_migration(place):
-    old = await at_schema(await place(), "0003")
+async def test_only_the_newest_snapshots_are_kept_and_none_is_taken_without_a_migration(source, install_next_release):
     for revision in ("0001", "0002"):
-        old.write(f"hartline.db.schema-{revision}", "")
+        source.write(f"hartline.db.schema-{revision}", "")
+    install_next_release()
     for _ in range(2):
-        assert (await old.run("runs")).status == 0
-    assert [each.suffix for each in snapshots.snapshots_of(old.home / "hartline.db")] == [
-        ".schema-0002",
-        ".schema-0003",
-    ]
+        assert (await source.run("runs")).status == 0
+    kept = [each.suffix for each in snapshots.snapshots_of(source.home / "hartline.db")]
+    assert kept == [".schema-0002", f".schema-{NEWEST}"]
 
 
-async def test_without_a_snapshot_there_is_no_migration(place):
-    old = await at_schema(await place(), LAST_RELEASE)
-    before = dump(old.home / "hartline.db")
-    old.write(f"hartline.db.schema-{LAST_RELEASE}/in the way", "")
-    assert "it was not upgraded" in (await old.run("runs")).error
-    assert dump(old.home / "hartline.db") == before
+async def test_without_a_snapshot_there_is_no_migration(source, install_next_release):
+    before = dump(source.home / "hartline.db")
+    source.write(f"hartline.db.schema-{NEWEST}/in the way", "")
+    install_next_release()
+    assert "it was not upgraded" in (await source.run("runs")).error
+    assert dump(source.home / "hartline.db") == before
+
+
+async def test_a_database_from_before_the_first_release_is_named_as_such_and_left_alone(source):
+    async with source.sql() as sql:
+        await sql.exec_driver_sql("UPDATE alembic_version SET version_num = '0014'")
+    before = dump(source.home / "hartline.db")
+    assert "before the first release" in (await source.run("runs")).error
+    assert dump(source.home / "hartline.db") == before
 
 
 NEWER_AND_KILLED = """

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from core.messages import Card, Check, Subtask, Todo
+from core.cards import Card, Check, Subtask, Todo
 from tests.core.agent.scripts import NOTES, is_summary, pages_in, sent, tasks, team, within, write_page
 from tests.core.goals.scripts import OUT, UNMET, goal, is_review, next_outcome, outcome, together, working, write
 from tests.emulators.base import until

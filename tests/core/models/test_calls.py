@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from core.models.arguments import mended
 from core.models.errors import Unusable
 from tests.core.models.talk import Talk, calls_in, model_on, one_reply
+from tests.emulators.base import until
 from tests.emulators.model import Reply, call, in_turn
 
 CALL = '{"name": "bash", "arguments": {"command": "ls"}}'
@@ -183,3 +184,16 @@ async def test_repetition_that_may_be_meant_is_kept(model, pieces):
 @pytest.mark.parametrize("name", ["functions.bash", "bash<|channel|>commentary", " bash\n"])
 async def test_a_name_that_the_server_parsed_badly_still_reaches_its_tool(model, name):
     assert calls_in(await one_reply(model, call(name, command="ls"))) == [LS]
+
+
+async def test_litellm_still_prices_and_reports_a_call_for_a_callback_in_the_options(model):
+    costs, model.script = [], lambda _: Reply("Hello.", usage=(1000, 10, 0))
+
+    async def callback(details, *_):
+        costs.append(details["response_cost"])
+
+    priced = await model_on(model, model="openai/gpt-4o")
+    # Settings can only name the callbacks of other people's services.
+    priced._options["success_callback"] = [callback]
+    reply = await Talk().turn(priced)
+    assert await until(lambda: costs) == [pytest.approx(reply.usage.cost)]

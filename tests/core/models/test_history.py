@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from tests.core.models.talk import Talk, model_on
-from tests.emulators.anthropic import REDACTED, signature
+from tests.emulators.anthropic import REDACTED
 from tests.emulators.base import Server
 from tests.emulators.model import Failure, Reply, in_turn
 
@@ -47,18 +47,6 @@ async def test_claude_takes_up_anothers_turn_without_thinking_and_thinks_again_i
     await talk.turn(thinker)
     assert ["thinking" in request.body for request in claude.requests] == [False, True]
     assert "Expected `thinking`" in claude.violations.pop()
-
-
-async def test_thinking_stored_by_the_earlier_release_goes_only_to_claude(model, claude):
-    talk = Talk()
-    blocks = [{"type": "thinking", "thinking": "Old plan", "signature": signature("Old plan")}]
-    made = {"id": "toolu_1", "type": "function", "function": {"name": "bash", "arguments": "{}"}}
-    talk.messages.append({"role": "assistant", "content": None, "tool_calls": [made], "thinking_blocks": blocks})
-    talk.messages.append({"role": "tool", "tool_call_id": "toolu_1", "content": "42"})
-    for server in (claude, model):
-        await (await model_on(server)).reply(talk.messages, [], talk.previews.append)
-    assert claude.requests[0].blocks("thinking") == blocks
-    assert "Old plan" not in str(model.requests[0].body)
 
 
 async def test_openrouter_gets_its_reasoning_details_back_whole(model):

@@ -69,3 +69,12 @@ def test_a_data_folder_that_was_open_is_closed_and_one_that_all_share_is_refused
     tmp_path.chmod(0o1777)
     with pytest.raises(Problem, match="all users share"):
         make_home(config)
+
+
+@pytest.mark.parametrize("before", [0, *range(secrets.PIECE_BYTES - len(PHRASE), secrets.PIECE_BYTES + 1, 11)])
+def test_a_secret_is_found_anywhere_in_a_file_that_is_read_in_pieces(tmp_path, before):
+    secrets.hide([PHRASE])
+    (file := tmp_path / "file").write_bytes(bytes(before) + PHRASE.encode())
+    assert secrets.are_in(file)
+    file.write_bytes(bytes(before) + PHRASE[:-1].encode())
+    assert not secrets.are_in(file)

@@ -18,9 +18,11 @@ from jsonschema.exceptions import best_match
 
 from adapters.discord import guide
 from adapters.discord.settings import Settings
-from core.adapter import PlatformError, Wanted
+from core.adapter import PlatformError
+from core.archive import Wanted
+from core.cards import Card
 from core.history.reading import Bounds
-from core.messages import Button, Card, Conversation, File, Outgoing, Text
+from core.messages import Button, Conversation, File, Outgoing, Text
 from tests.emulators.base import until
 from tests.emulators.discord import DiscordEmulator
 from tests.emulators.discord.http import PREFIX
