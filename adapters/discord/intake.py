@@ -20,6 +20,7 @@ from adapters.discord.ids import SECOND, snowflake
 from adapters.discord.incoming import Channel, Reception
 from adapters.discord.notes import Notes
 from adapters.discord.posting import PAGE
+from adapters.discord.rest import Code
 from adapters.discord.threads import Threads
 from core.adapter import Receipt
 
@@ -215,8 +216,9 @@ class Intake:
                     await self._put_off(gap)
                     return
                 await self._read(channel)
-            except discord.NotFound:
-                gap.held.clear()
+            except discord.NotFound as error:
+                if error.code == Code.UNKNOWN_CHANNEL:
+                    gap.held.clear()
             except discord.Forbidden:
                 log.warning("Discord refused a channel's history, so it is not caught up", channel=place)
             while gap.held:

@@ -40,7 +40,7 @@ async def _next(state: State, runtime: Runtime[Job]) -> str | list[Send]:
         return "check" if job.journal.goal and job.journal.answer and not job.journal.checked else "model"
     # Models write a file and then run it in one reply, so only neighbouring calls of one tool go together.
     first, *rest = calls
-    alike = takewhile(lambda call: call.name == first.name and job.tools.is_concurrent(call.name), rest)
+    alike = takewhile(lambda call: call.tool == first.tool and job.tools.is_concurrent(call.tool), rest)
     return [Send("tool", {"call": call}) for call in (first, *alike)]
 
 

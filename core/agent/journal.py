@@ -28,6 +28,7 @@ from core.tools.effects import (
     Silent,
     Summarised,
 )
+from core.tools.meant import meant
 from core.tools.tool import ToolResult
 from storage.database import Database, Work
 from storage.records import Child, Entry, Json, Run
@@ -51,6 +52,10 @@ class Call:
     name: str
     arguments: str
     approval_id: int | None = None
+
+    @property
+    def tool(self) -> str:
+        return meant(self.name, self.arguments)[0]
 
 
 class Journal:

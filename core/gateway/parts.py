@@ -28,7 +28,7 @@ def address(conversation: Conversation) -> Address:
 
 
 def answer(adapter: Adapter, blobs: Blobs, markdown: str) -> list[Stored]:
-    """This blocks, so call it in a thread."""
+    """This blocks for a long text, and for a table that becomes a file."""
     stored: list[Stored] = []
     for part in adapter.render(markdown):
         if isinstance(part, Document):

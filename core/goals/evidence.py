@@ -1,9 +1,7 @@
 """What a thread has been told or shown, as against what its agents wrote themselves."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from core.goals.numbers import Known, figures_in, values_in
@@ -11,6 +9,7 @@ from core.sources.addresses import addresses_in, identity, without_addresses
 from core.sources.ledger import FINDINGS_FILE
 from core.tools import effects
 from core.tools.effects import AGENT, Checked, From, Summarised
+from core.tools.meant import meant
 from storage.records import Entry, Json
 
 _OWN_WORDS = {
@@ -104,9 +103,7 @@ class _Sifter:
         self.words |= set(_NAME.findall(text.casefold())) - self._typed_words
 
     def _called(self, run_id: int, call: Json) -> None:
-        name, arguments = call["function"]["name"], {}
-        with suppress(ValueError, TypeError, RecursionError):
-            arguments = dict(json.loads(call["function"]["arguments"]))
+        name, arguments = meant(call["function"]["name"], call["function"]["arguments"])
         self._calls[run_id, call["id"]] = name, arguments
         text = "\n".join(_strings(arguments))
         self._typed(text, as_prose=name != "bash" or "\n" in text or bool(_REDIRECTION.search(text)))

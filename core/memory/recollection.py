@@ -1,8 +1,6 @@
 """One run's memory: what its audience may know, and what it is asked to remember or forget."""
 
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -16,6 +14,7 @@ from core.policy.access import UNTRUSTED
 from core.policy.audience import TEAM, Audience, audience_of, of_person, readers_of
 from core.policy.authority import Authority
 from core.tools.effects import Consulted
+from core.tools.meant import meant
 from core.tools.tool import Concern
 from core.wording import one_line
 from storage.database import Work
@@ -203,10 +202,7 @@ async def _behind(work: Work, rows: Sequence[InboxRow]) -> list[InboxRow]:
 
 
 def _tool_of(call: Json) -> str:
-    name, arguments = call["function"]["name"], call["function"]["arguments"]
-    with suppress(ValueError, TypeError, KeyError, RecursionError):
-        return str(json.loads(arguments)["name"] if name == "use_tool" else name)
-    return str(name)
+    return meant(call["function"]["name"], call["function"]["arguments"])[0]
 
 
 def _forgetting(facts: Sequence[Fact]) -> Concern:

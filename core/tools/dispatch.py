@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from pydantic import Field, Json, TypeAdapter, ValidationError
 
 from core.tools import schemas
+from core.tools.meant import USE_TOOL
 from core.tools.ranking import ranked
 from core.tools.remote import Listing, RemoteTool, RemoteTools
 from core.tools.subagent import Task
@@ -34,7 +35,7 @@ class ToolSearch(Form):
 class UseTool(Form):
     """Call a tool that tool_search found."""
 
-    name = "use_tool"
+    name = USE_TOOL
 
     tool: str = Field(alias="name")
     arguments: dict[str, Any] | Json[dict[str, Any]] | None = None

@@ -37,7 +37,8 @@ class Bash(Tool):
         name = await bench.sandbox.start_job(self.command)
         report = await _report(bench, name, FIRST_SECONDS)
         if name in bench.sandbox.jobs and bench.sandbox.jobs[name].process.is_running:
-            report += f'\n[To look again, call the tool process: {{"action": "read" or "stop", "id": "{name}"}}.]'
+            arguments = f'{{"action": "read" or "stop", "id": "{name}"}}'
+            report += f"\n[To look again, call use_tool with the name process and {arguments}.]"
         return ToolResult(report)
 
 

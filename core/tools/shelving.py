@@ -169,7 +169,7 @@ async def _findings(bench: Workbench, title: str) -> list[Chunk]:
         text = f"{each.subject} {each.predicate} {each.object} (noted from {source} {address}".strip() + ")"
         chunks.append(Chunk(text, title, statements=((each.subject, each.predicate, each.object),)))
     if not chunks:
-        raise ToolError("This thread has no findings. Note them with note_findings first.")
+        raise ToolError("This thread has no findings. Note them first: tool_search finds note_findings.")
     return chunks
 
 

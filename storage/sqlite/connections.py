@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from typing import Any, cast
 
 from sqlalchemy import URL, event
@@ -11,6 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 from storage.sqlite import driver
 from storage.sqlite.prepared import Preparing
 
+WAIT_SECONDS = 30
 _PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
 
 
@@ -23,7 +24,7 @@ class Connections:
             pool_size=count,
             max_overflow=0,
             hide_parameters=True,
-            connect_args={"timeout": 30, "async_creator_fn": driver.connect},
+            connect_args={"timeout": WAIT_SECONDS, "async_creator_fn": driver.connect},
             json_serializer=as_json,
         )
         event.listen(self._engine.sync_engine, "connect", _configure)
@@ -33,20 +34,24 @@ class Connections:
 
     @asynccontextmanager
     async def begin(self) -> AsyncIterator[AsyncConnection]:
-        async with self._places:
+        # Writers take turns for as long as it takes. A reader that waits so long may be waiting for itself.
+        async with asyncio.timeout(WAIT_SECONDS) if self._places.locked() and not self._writes else nullcontext():
+            await self._places.acquire()
+        self.in_use += 1
+        connection = None
+        try:
             connection = self._idle.pop() if self._idle else await self._open()
-            self.in_use += 1
-            try:
-                await connection.driver.begin(writes=self._writes)
-                yield connection
-                await connection.driver.commit()
-            except BaseException:
+            await connection.driver.begin(writes=self._writes)
+            yield connection
+            await connection.driver.commit()
+            self._idle.append(connection)
+        except BaseException:
+            if connection:
                 await asyncio.shield(_roll_back(connection))
-                raise
-            else:
-                self._idle.append(connection)
-            finally:
-                self.in_use -= 1
+            raise
+        finally:
+            self.in_use -= 1
+            self._places.release()
 
     async def _open(self) -> Preparing:
         connection = Preparing(self._engine)

@@ -1,7 +1,8 @@
 """aiosqlite, with at most one trip to its thread for a statement. A trip costs several times what most queries do.
 
-So a statement that was quick the last time runs on the event loop. Whatever may wait never does: a commit, which
-syncs the disk, and a lock that another process holds.
+So a query that was quick the last time runs on the event loop, and leaves it if it now takes long. A write cannot be
+stopped half way, so only the constant ones of a turn do likewise. Whatever may wait never does: a commit, which syncs
+the disk, and a lock that another process holds.
 """
 
 import asyncio
@@ -43,13 +44,12 @@ class _Cursor(aiosqlite.Cursor):
         return self
 
     async def executemany(self, sql: str, parameters: Iterable[Iterable[Any]]) -> "_Cursor":
-        rows = list[Any](parameters)
-        await self._run(sql, partial(self._cursor.executemany, sql, rows), len(rows))
+        await self._run(sql, partial(self._cursor.executemany, sql, cast(Any, parameters)))
         return self
 
-    async def _run(self, sql: str, statement: Callable[[], sqlite3.Cursor], times: int = 1) -> None:
+    async def _run(self, sql: str, statement: Callable[[], sqlite3.Cursor]) -> None:
         self._is_unfinished = True
-        self._ahead = deque(await self._owner.run(sql, lambda: statement().fetchmany(AHEAD), times))
+        self._ahead = deque(await self._owner.run(sql, lambda: statement().fetchmany(AHEAD)))
         self._is_unfinished = len(self._ahead) == AHEAD
 
     async def fetchone(self) -> Any:
@@ -111,9 +111,9 @@ class Connection(aiosqlite.Connection):
             cursor = self._conn.execute(sql, *each) if len(each) == 1 else self._conn.executemany(sql, each)
             return cursor.fetchall(), cursor.rowcount
 
-        return await self.run(sql, run, len(each))
+        return await self.run(sql, run, len(each) <= MOST_AT_ONCE and self._has_lock)
 
-    async def run(self, sql: str, statement: Callable[[], Returned], times: int = 1) -> Returned:
+    async def run(self, sql: str, statement: Callable[[], Returned], may_write_here: bool = False) -> Returned:
         def timed() -> Returned:
             self._quick.discard(sql)
             began, result = time.perf_counter(), statement()
@@ -124,7 +124,7 @@ class Connection(aiosqlite.Connection):
         if len(self._quick) > _KNOWN_STATEMENTS:
             self._quick.clear()
         is_query = sql.startswith("SELECT")
-        if sql in self._quick and times <= MOST_AT_ONCE and (is_query or self._has_lock):
+        if sql in self._quick and (is_query or may_write_here):
             self._on_the_loop += 1
             if self._on_the_loop % IN_A_ROW == 0:
                 await asyncio.sleep(0)

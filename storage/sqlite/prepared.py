@@ -4,7 +4,7 @@ SQLAlchemy still writes the SQL and converts the values. What is spared is worki
 """
 
 import sqlite3
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, MappingView, Sequence, Set
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -89,7 +89,8 @@ class Preparing(AsyncConnection):
         if (seen := _SEEN.get(statement)) and each and not execution_options:
             labels, forms = seen
             lengths = [len(value) if isinstance(value, list | tuple) else 0 for value in each[0].values()]
-            if max(lengths, default=0) <= LONGEST_LIST and not (labels and len(each) > 1):
+            is_ordered = not any(isinstance(value, Set | MappingView) for value in each[0].values())
+            if is_ordered and max(lengths, default=0) <= LONGEST_LIST and not (labels and len(each) > 1):
                 if (shape := (self.serializer, *each[0], *lengths)) not in forms:
                     forms[shape] = _Prepared(statement, each[0], labels, self.dialect)
                 return await forms[shape].run(self.driver, each)

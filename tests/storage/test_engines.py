@@ -90,7 +90,7 @@ async def test_a_prepared_statement_does_what_it_did_through_sqlalchemy(sqlite):
         for number, detail in enumerate(details):
             await sql.execute(add, {"id": number, "detail": detail})
         await sql.execute(add, [{"id": number, "is_so": True} for number in (5, 6)])
-        for ids in ([0], [], (1, 2), [2, 77, 3], [4], list(range(40))):
+        for ids in ([0], {5, 6}, [], (1, 2), [2, 77, 3], [4], list(range(40))):
             assert (await sql.execute(mark, {"ids": ids, "is_so": len(ids) < 3})).rowcount == len({*ids} & {*range(7)})
             # A copy is another object, and so goes through SQLAlchemy.
             rows, expected = [(await sql.execute(each, {"ids": ids})).all() for each in (some, some.where())]

@@ -29,15 +29,15 @@ UNPACED = {"PYTHONPATH": str(Path(__file__).with_name("unpaced")), "HARTLINE_MAX
 
 
 async def compared(title, small, large):
-    """Each is a server and a person. They take turns, so that the machine's moods touch both alike."""
-    cpu, seconds = [0, 0], [[], []]
+    """The two servers take turns, so that the machine's moods touch both alike."""
+    await asyncio.gather(small.rest(), large.rest())
+    before, seconds = {small: small.cpu_seconds, large: large.cpu_seconds}, {small: [], large: []}
     for _ in range(COMPARED):
-        for side, (server, person) in enumerate((small, large)):
-            before = server.cpu_seconds
-            seconds[side].append(await server.telegram.turn(person))
-            await asyncio.sleep(0.03)
-            cpu[side] += server.cpu_seconds - before
-    figures = {"CPU": [each / COMPARED for each in cpu], "time": [median(each) for each in seconds]}
+        for server, times in seconds.items():
+            times.append(await server.telegram.turn(CROWD[0]))
+    await asyncio.sleep(1)
+    cpu = [(server.cpu_seconds - used) / COMPARED for server, used in before.items()]
+    figures = {"CPU": cpu, "time": [median(times) for times in seconds.values()]}
     return {
         f"{title}: {name} from {few * 1000:.0f} to {many * 1000:.0f} ms, {many / few:.2f} times": many / few
         <= MOST_GROWTH
@@ -46,8 +46,7 @@ async def compared(title, small, large):
 
 
 async def past(folder):
-    for home in (homes := [folder / "new", folder / "old"]):
-        home.mkdir()
+    homes = folder / "new", folder / "old"
     async with running(Hartline(), homes[1]) as server:
         await server.telegram.turn(CROWD[0])
         await server.rest()
@@ -57,16 +56,16 @@ async def past(folder):
             # This Telegram numbers its messages from the start again, so the first would be taken for a repeat.
             server.telegram.say(server.telegram.private(CROWD[0]), "Hello", user=str(BOT["id"]))
             await server.telegram.turn(CROWD[1])
-            await server.rest()
-        return await compared(f"{threads:,} threads and {messages:,} messages", (new, CROWD[0]), (old, CROWD[0]))
+        return await compared(f"{threads:,} threads and {messages:,} messages", new, old)
 
 
 async def thread(folder):
-    async with running(Hartline(**UNPACED, HARTLINE_MODEL_CONTEXT_TOKENS="8000"), folder) as server:
-        for person, turns in ((CROWD[1], 1000), (CROWD[0], 100)):
+    product = Hartline(**UNPACED, HARTLINE_MODEL_CONTEXT_TOKENS="8000")
+    async with running(product, folder / "short") as short, running(product, folder / "long") as long:
+        for server, turns in ((short, 100), (long, 1000)):
             for _ in range(turns - 1):
-                await server.telegram.turn(person)
-        return await compared("From turn 100 on, and from turn 1,000 on", (server, CROWD[0]), (server, CROWD[1]))
+                await server.telegram.turn(CROWD[0])
+        return await compared("From turn 100 on, and from turn 1,000 on", short, long)
 
 
 async def waiting(folder):

@@ -48,6 +48,10 @@ async def measure(product):
         async with running(product, Path(folder)) as server:
             figures["start"] = median([*starts[1:], server.start_seconds])
             figures["first answer"] = server.start_seconds + await server.telegram.turn()
+            if not server.model.has_shell:
+                raise SystemExit(
+                    f"{product.name} has no shell here, so it is not at its defaults:\n{server.log.read_text()}"
+                )
             figures["prompt"] = server.model.prompt_bytes / 1000
             figures |= await _at_rest(server) | await _turn_by_turn(server) | await _in_a_crowd(server)
     return figures

@@ -114,6 +114,7 @@ class Running:
 @asynccontextmanager
 async def running(product, home):
     """From its first poll on."""
+    home.mkdir(exist_ok=True)
     async with Telegram() as telegram, Model() as model:
         env = {"HOME": str(home), "PATH": os.environ["PATH"], **product.set_up(home, telegram, model)}
         with (log := home / "log").open("w") as out:

@@ -51,7 +51,7 @@ class Model(Server):
         self.seconds = 0
         self.open = asyncio.Event()
         self.open.set()
-        self.calls = 0
+        self.calls, self.has_shell = 0, False
         self.prompt_bytes = 0
         """Of the first call's system message and tool schemas."""
 
@@ -63,6 +63,7 @@ class Model(Server):
         system = "".join(each["content"] for each in body["messages"] if each["role"] == "system")
         tools = json.dumps(body.get("tools") or [], separators=(",", ":"), ensure_ascii=False)
         self.prompt_bytes = self.prompt_bytes or len((system + tools).encode())
+        self.has_shell |= any(tool["function"]["name"] in ("bash", "exec") for tool in body.get("tools") or ())
         self.calls += 1
         await asyncio.sleep(self.seconds)
         await self.open.wait()

@@ -99,6 +99,16 @@ NOTE = ("note_findings", {"findings": [{"subject": "Output", "predicate": "rose"
         ([("bash", {"command": "echo 13.7 > d.csv"}, ""), ("bash", {"command": "cat d.csv"}, "13.7")], False),
         ([DRAFT, BUILD, ("bash", {"command": "pdftotext built.pdf -"}, "Output\n13.7")], False),
         ([NOTE, ("read_file", {"path": ".hartline/findings.txt"}, "Output | rose | 13.7% [S1]")], False),
+        *(
+            (
+                [
+                    ("use_tool", {"name": NOTE[0], "arguments": given}, ""),
+                    ("bash", {"command": "cat findings.txt"}, "13.7"),
+                ],
+                False,
+            )
+            for given in (NOTE[1], json.dumps(NOTE[1]))
+        ),
         ([DRAFT, ("bash", {"command": "grep 13.7 .hartline/S1.txt"}, "> Output rose 13.7% at the firm")], True),
         ([DRAFT, ("bash", {"command": "python growth.py"}, "growth 0.13702")], True),
         ([DRAFT, ("web_fetch", {"url": "https://b.example"}, "Output rose 13.7% at the firm")], True),
