@@ -18,7 +18,7 @@ async def test_one_made_in_each_chat_survives_a_kill_posts_its_chart_once_and_an
         if request.said[-1] == "how large is the chart?":
             size = call("bash", command="wc -c < /mnt/user-data/outputs/chart.png", description="Measuring")
             return in_turn(size, lambda request: f"It has {request.results[0].strip()} bytes.")(request)
-        if "schedule" in request.tools:
+        if "schedules" in request.findable:
             return in_turn(call("schedule", action="create", goal="Chart the total", cron="0 9 * * *"), "Set.")(request)
         return chart_the_total(request)
 

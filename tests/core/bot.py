@@ -83,6 +83,8 @@ class Bot:
             # Neither database holds a snapshot between these reads.
             for _ in range(600):
                 if rows := [tuple(row) for row in await sql.execute(text(statement))]:
+                    # Slack shows a file a moment after it has told the server that it took it.
+                    await until(lambda: not self.chat.unshown)
                     return rows
                 await asyncio.sleep(0.05)
         raise AssertionError(f"Timed out waiting for a row from: {statement}")

@@ -122,6 +122,8 @@ class Emulator(Server):
     def __init__(self):
         self.posts = []
         """What can be seen now. A post that the bot deletes leaves this list."""
+        self.unshown = 0
+        """How many uploads have been accepted, and are not yet among the posts."""
         self.signs = []
         self.streamed = []
         """A Post for each state that a stream or a draft has shown."""

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import inspect
 import json
+import re
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -90,6 +91,12 @@ class Request:
     @property
     def tools(self):
         return [tool["function"]["name"] for tool in self.body.get("tools") or ()]
+
+    @property
+    def findable(self):
+        """What the prompt says that there are unlisted tools for."""
+        found = re.search(r"tool_search finds the tools for: ([^.]+)", str(self.messages[0]["content"]))
+        return found[1].split(", ") if found else []
 
 
 def echo(request):

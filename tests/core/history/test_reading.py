@@ -39,7 +39,7 @@ async def test_the_model_finds_the_tool_and_its_summary_cites_a_message_that_the
         assert "ships on Friday" in await bot.ask("Summarise this channel since Monday", channel=channel)
         await bot.settled()
     first, (found, _, text) = bot.model.requests[0], results(bot)
-    assert ("read_channel" in first.tools, "find read_channel" in first.messages[0]["content"]) == (False, True)
+    assert ("read_channel" in first.tools, "a channel's history" in str(first.findable)) == (False, True)
     assert "Tool read_channel" in found
     zone = {"slack": "America/Los_Angeles", "discord": "Asia/Tokyo"}[bot.chat.platform]
     assert re.search(rf"from Mon [\d-]+ 00:00 to now\. Times are in {zone}", text)

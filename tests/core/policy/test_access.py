@@ -176,7 +176,8 @@ async def test_a_guest_has_only_the_tools_models_skills_and_commands_of_the_role
         assert await bot.ask("/slide-deck try", user=people.stranger) == "Tried."
     first, *_, last = bot.model.requests
     found, remote, schedule, skill, _ = last.results
-    assert ("schedule" in first.tools, "slide-deck" in system(first), "Follow it" in sent(first)) == (False,) * 3
+    assert "schedules" not in first.findable
+    assert ("slide-deck" in system(first), "Follow it" in sent(first)) == (False, False)
     assert ("shop_echo" in found, "data-analysis" in system(first)) == (False, True)
     in_subagent = [request for request in bot.model.requests if task_of(request)][-1].results[0]
     assert all("the role guest may not use it" in result for result in (remote, schedule, in_subagent))

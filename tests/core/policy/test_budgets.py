@@ -270,7 +270,7 @@ async def test_a_schedules_cap_holds_after_an_approval(company, shop):
         bot.go_to(await bot.next_time())
         await bot.chat.click(await bot.card(), "Approve")
         await bot.card(2)
-    assert (len(bot.model.requests), "schedule" in bot.model.requests[-1].tools) == (2, False)
+    assert (len(bot.model.requests), "schedules" in bot.model.requests[-1].findable) == (2, False)
 
 
 async def test_raising_a_shared_cap_takes_up_every_thread_that_it_stopped(company):

@@ -105,7 +105,7 @@ async def test_a_mount_is_for_its_channels_alone(company, bubblewrap, tmp_path_f
         assert await bot.sql("SELECT count(*) FROM threads WHERE is_private") == [(1,)]
 
 
-async def test_in_a_small_window_occasional_tools_are_found_and_not_listed(company, bubblewrap):
+async def test_occasional_tools_are_found_and_not_listed(company, bubblewrap):
     steps = [
         call("write_file", path="server.py", content=Path(old_server.__file__).read_text()),
         call("tool_search", query="grep"),
@@ -119,6 +119,6 @@ async def test_in_a_small_window_occasional_tools_are_found_and_not_listed(compa
         assert await bot.ask("Go.") == "Done."
 
     last = bot.model.requests[-1]
-    assert "grep" not in last.tools
+    assert not {"grep", "old_echo"} & set(last.tools)
     assert last.results[1].startswith("Tool grep: ")
     assert ("server.py:13: TOOLS" in last.results[2], last.results[3]) == (True, "unasked")

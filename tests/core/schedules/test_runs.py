@@ -136,7 +136,7 @@ async def test_an_unattended_run_cannot_ask_or_make_more_unattended_work(team):
     )
     assert await team.fire() == "done"
     last = team.model.requests[-1]
-    assert not {"schedule", "ask_clarification"} & set(last.tools)
+    assert not {"schedules", "ask_clarification"} & {*last.tools, *last.findable}
     assert [result.startswith("Error") for result in last.results] == [True, True]
     assert "nobody is present" in system(last)
     assert await team.sql("SELECT count(*) FROM schedules") == [(1,)]

@@ -64,14 +64,18 @@ class FileMethods:
             channel = chat.channel(named)
             if channel.archived:
                 raise Refusal("posting_to_channel_denied")
+            self._slack.unshown += 1
             self._slack.spawn(self._share(files, channel, chat.root(channel, args), args.get("initial_comment", "")))
         for file in files:
             file.complete = True
         return {"files": [{"id": file.id, "title": file.name} for file in files]}
 
     async def _share(self, files, channel, thread, comment):
-        await asyncio.sleep(self.share_seconds)
-        await self._slack.post_as_bot(channel, Look(comment, show(comment)), thread=thread, files=files)
+        try:
+            await asyncio.sleep(self.share_seconds)
+            await self._slack.post_as_bot(channel, Look(comment, show(comment)), thread=thread, files=files)
+        finally:
+            self._slack.unshown -= 1
 
     def info(self, args):
         file = self.stored.get(args["file"])
