@@ -13,8 +13,9 @@ for _table in ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS",
     os.environ.setdefault(f"LITELLM_LOCAL_{_table}", "True")
 os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
 # HARTLINE_MAX_RUNS bounds the connections. A call that waited for one would use up its timeout.
+# With 0, LiteLLM would leave aiohttp at its own limit of 100.
 for _limit in ("AIOHTTP_CONNECTOR_LIMIT", "AIOHTTP_CONNECTOR_LIMIT_PER_HOST"):
-    os.environ.setdefault(_limit, "0")
+    os.environ.setdefault(_limit, "65536")
 
 import litellm  # noqa: E402
 import openai  # noqa: E402

@@ -14,6 +14,7 @@ from bots.http.calls import Call
 from bots.http.errors import Refused
 from bots.http.routing import Routes
 from core.gateway import downloads
+from core.policy import secrets
 from core.wording import counted, one_line
 from core.workstation.links import DOWNLOAD
 from sandbox.folders import UPLOADS, FolderError, ThreadFolders
@@ -98,6 +99,8 @@ async def artifact(call: Call, thread_id: ThreadId, path: str, query: Fetching) 
     except FolderError as error:
         raise Refused(404, one_line(str(error), 300)) from None
     with file:
+        if await asyncio.to_thread(secrets.are_in_open, file):
+            raise Refused(403, serving.HOLDS_A_SECRET)
         return await serving.opened(call.request, file, posixpath.basename(path), download=query.download)
 
 

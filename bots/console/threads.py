@@ -122,5 +122,5 @@ async def _delivered(call: Call, number: int) -> tuple[Json, Path]:
     if not (path := call.gateway.blobs.path(row.payload["digest"])).is_file():
         raise Refused(410, serving.GONE)
     if await asyncio.to_thread(secrets.are_in, path):
-        raise Refused(403, "This file holds one of the keys or passwords that Hartline is set up with.")
+        raise Refused(403, serving.HOLDS_A_SECRET)
     return row.payload, path

@@ -12,6 +12,7 @@ from aiohttp import web
 from bots.http.errors import Refused
 
 GONE = "This file is no longer kept."
+HOLDS_A_SECRET = "This file holds one of the keys or passwords that Hartline is set up with."
 _INERT = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
 # A browser's own viewer does not start in a sandbox. It keeps a document's scripts from the origin by itself.
 _FOR_PDF = "script-src 'none'; frame-ancestors 'self'"

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 from urllib.parse import quote, quote_plus
 
 from core.markdown import literal
@@ -57,11 +57,17 @@ def scrubbed_so_far(text: str) -> str:
 
 def are_in(path: Path) -> bool:
     """Whether a file holds one as plain bytes. This blocks."""
-    forms, read = [form.encode(errors="replace") for form in _forms], b""
     with path.open("rb") as file:
-        while forms and (piece := file.read(PIECE_BYTES)):
-            # A secret may lie across two pieces.
-            read = read[-max(map(len, forms)) :] + piece
-            if any(form in read for form in forms):
-                return True
+        return are_in_open(file)
+
+
+def are_in_open(file: BinaryIO) -> bool:
+    """It is left at its start, if it holds none."""
+    forms, read = [form.encode(errors="replace") for form in _forms], b""
+    while forms and (piece := file.read(PIECE_BYTES)):
+        # A secret may lie across two pieces.
+        read = read[-max(map(len, forms)) :] + piece
+        if any(form in read for form in forms):
+            return True
+    file.seek(0)
     return False

@@ -85,6 +85,16 @@ async def test_an_artifact_of_any_platforms_thread_is_served_so_that_it_cannot_r
         assert theirs.status_code == 403
 
 
+async def test_an_artifact_that_holds_a_secret_is_refused(site):
+    async with site.serving():
+        await site.ask("hello", files={"a.txt": b"a", "env.txt": f"TOKEN={site.chat.bot_token}".encode()})
+        [root] = site.home.glob("threads/*")
+        base = f"/api/threads/{root.name}/artifacts/mnt/user-data/uploads"
+        assert (await site.api.get(f"{base}/a.txt")).content == b"a"
+        status, words = await site.refused(f"GET {base}/env.txt")
+        assert (status, "holds one of the keys" in words) == (403, True)
+
+
 async def test_a_file_too_large_for_its_chat_comes_as_a_link_that_expires(emulator, model, tmp_path, monkeypatch):
     adapter, content = adapter_class(emulator.platform), "long " * 1000
     monkeypatch.setattr(adapter, "limits", replace(adapter.limits, upload_bytes=1000))

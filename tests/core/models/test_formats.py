@@ -1,10 +1,13 @@
 """What holds in each of the three wire formats."""
 
+import asyncio
+
 import pytest
 
 from core.models.errors import Empty, ModelFailed, TryAgain
-from tests.core.bot import Bot
+from tests.core.bot import Bot, held
 from tests.core.models.talk import Talk, calls_in, model_on, one_reply
+from tests.emulators.base import until
 from tests.emulators.model import Failure, Reply, call, in_turn
 
 
@@ -87,3 +90,15 @@ async def test_messages_in_a_row_stay_apart(server):
     await talk.turn(await model_on(server))
     assert [message["role"] for message in server.requests[0].messages].count("user") == 1
     assert "\n\n".join(server.requests[0].texts) == "\n\n".join(message["content"] for message in talk.messages[1:3])
+
+
+async def test_a_call_does_not_wait_for_a_connection_that_others_hold(model):
+    gate, count, ours = asyncio.Event(), 120, await model_on(model)
+    model.script = held(gate, lambda request: "Done.")
+    async with asyncio.TaskGroup() as group:
+        for _ in range(count):
+            group.create_task(Talk().turn(ours))
+        try:
+            await until(lambda: len(model.requests) == count, what=lambda: f"more than {len(model.requests)} calls")
+        finally:
+            gate.set()
