@@ -30,10 +30,7 @@ def main():
         os.execvp("unshare", ["unshare", "--net", *as_oneself, *again])
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, SET_FLAGS, struct.pack("16sH22x", b"lo", UP))
-    figures = {}
-    for product in products:
-        print(f"Measuring {product.name}")
-        figures[product.name] = asyncio.run(measure(product))
+    figures = asyncio.run(measure(products))
     options.chart.write_text(draw(figures))
     return report(figures)
 

@@ -12,7 +12,7 @@ from statistics import median
 from tests.benchmarks.overhead.products import running
 from tests.benchmarks.overhead.stage import CROWD
 
-TURNS, CHATS, IDLE_SECONDS, STARTS = 30, 200, 20, 3
+TURNS, CHATS, IDLE_SECONDS, STARTS = 30, 200, 20, 9
 
 
 @dataclass(frozen=True)
@@ -37,24 +37,35 @@ MEASURES = {
 }
 
 
-async def measure(product):
-    figures = {"help": median(_help_seconds(product) for _ in range(5))}
+async def measure(products):
+    """The figures of each, by its name."""
     with tempfile.TemporaryDirectory(prefix="hartline-bench-") as folder:
-        # The first start makes the data folder, and the last one stays.
-        starts = []
-        for _ in range(STARTS):
-            async with running(product, Path(folder)) as server:
-                starts.append(server.start_seconds)
-        async with running(product, Path(folder)) as server:
-            figures["start"] = median([*starts[1:], server.start_seconds])
-            figures["first answer"] = server.start_seconds + await server.telegram.turn()
-            if not server.model.has_shell:
-                raise SystemExit(
-                    f"{product.name} has no shell here, so it is not at its defaults:\n{server.log.read_text()}"
-                )
-            figures["prompt"] = server.model.prompt_bytes / 1000
-            figures |= await _at_rest(server) | await _turn_by_turn(server) | await _in_a_crowd(server)
-    return figures
+        homes = {product: Path(folder, product.serves) for product in products}
+        starts = await _in_turns(homes)
+        return {product.name: starts[product] | await _serving(product, home) for product, home in homes.items()}
+
+
+async def _in_turns(homes):
+    """So that the machine's moods touch both alike. The first start makes the data folder, and does not count."""
+    starts, helps = ({product: [] for product in homes} for _ in range(2))
+    for _ in range(STARTS + 1):
+        for product, home in homes.items():
+            helps[product].append(_help_seconds(product))
+            async with running(product, home) as server:
+                starts[product].append(server.start_seconds)
+    return {product: {"start": median(starts[product][1:]), "help": median(helps[product][1:])} for product in homes}
+
+
+async def _serving(product, home):
+    print(f"Measuring {product.name}")
+    async with running(product, home) as server:
+        figures = {"first answer": server.start_seconds + await server.telegram.turn()}
+        if not server.model.has_shell:
+            raise SystemExit(
+                f"{product.name} has no shell here, so it is not at its defaults:\n{server.log.read_text()}"
+            )
+        figures["prompt"] = server.model.prompt_bytes / 1000
+        return figures | await _at_rest(server) | await _turn_by_turn(server) | await _in_a_crowd(server)
 
 
 def _help_seconds(product):
