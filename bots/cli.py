@@ -2,7 +2,8 @@
 
 import atexit
 import gc
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -54,7 +55,8 @@ def serve(
     ] = None,
 ) -> None:
     """Serve every platform whose token is set."""
-    from bots import serve, settings
+    with _never_collected():
+        from bots import serve, settings
 
     serve.serve(_prepared(settings.load(), serving=True), frozenset(roles or Role))
 
@@ -87,7 +89,8 @@ def start(
     out: Out = OUT,
 ) -> None:
     """Serve if a platform has a token, or else show a sample."""
-    from bots import serve, settings, terminal
+    with _never_collected():
+        from bots import serve, settings, terminal
 
     if file and goal is None:
         raise Problem('A file needs a goal: make run GOAL="..." FILE=...')
@@ -141,6 +144,17 @@ def _prepared(config: "Configuration", *, serving: bool) -> "Configuration":
         structlog.get_logger().warning(warning)
     home.make_home(config)
     return config
+
+
+@contextmanager
+def _never_collected() -> Iterator[None]:
+    """For a server's imports. Searching what they make for cycles takes a seventh of its start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _run(command: Coroutine[None, None, int]) -> None:

@@ -46,6 +46,7 @@ class Rights(BaseModel):
     commands: Names = ("*",)
 
 
+_EVERY_RIGHT = Rights()
 _GUEST = Rights(
     tools=(
         *("bash", "browser_*", "ls", "glob", "grep", "read_file", "write_file", "str_replace", "view_image"),
@@ -154,8 +155,8 @@ class PolicySettings(BaseModel):
 
     def rights(self, role: Role) -> Rights:
         """What the operator leaves out stays as it is by default."""
-        default = {"guest": _GUEST, "webhook": _WEBHOOK}.get(role) or Rights()
-        return default.model_copy(update=_given(self.roles.get(role)))
+        default = {"guest": _GUEST, "webhook": _WEBHOOK}.get(role, _EVERY_RIGHT)
+        return default.model_copy(update=_given(self.roles[role])) if role in self.roles else default
 
     @property
     def run_budget(self) -> RunBudget:
