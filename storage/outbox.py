@@ -40,7 +40,8 @@ _ABANDONED = or_(outbox.c.owner.in_(bindparam("dead")), outbox.c.lease_until < N
 # Only a post can be doubled. An edit is simply made again.
 _UNSURE = outbox.c.message_id.is_(None)
 # An owner that is only paused may yet make its post, after we have looked for that in vain.
-_MAY_YET_POST = and_(_UNSURE, outbox.c.owner.not_in(bindparam("dead")), outbox.c.kind.not_in(["preview", "discarded"]))
+# Its list has a second name, since SQLAlchemy writes an empty one in the same way for IN and NOT IN if they share one.
+_MAY_YET_POST = and_(_UNSURE, outbox.c.owner.not_in(bindparam("gone")), outbox.c.kind.not_in(["preview", "discarded"]))
 _RECOVER = (
     update(outbox)
     .where(unlocked(outbox, and_(outbox.c.state == "sending", _ABANDONED)))
@@ -200,7 +201,8 @@ class Outbox(Queries):
 
     async def recover(self, dead_owners: Collection[str]) -> int:
         """Put back, with an unknown outcome, the rows whose owner is dead or whose lease has run out."""
-        return (await self._db.execute(_RECOVER, {"dead": list(dead_owners), "now": self._now})).rowcount
+        values = {"dead": list(dead_owners), "gone": list(dead_owners), "now": self._now}
+        return (await self._db.execute(_RECOVER, values)).rowcount
 
 
 @lru_cache(maxsize=16)

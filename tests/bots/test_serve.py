@@ -82,10 +82,11 @@ async def test_the_agent_can_get_nothing_of_the_host_or_of_another_thread(hartli
     calls += [call("read_file", path=paths[0]), call("present_files", filepaths=paths)]
     model.script = in_turn(Reply(calls=tuple(each.calls[0] for each in calls)), *["Tried"] * len(calls))
     chat = await telegram.mention("look around")
-    await until(lambda: any(post.files for post in telegram.posts), timeout=60)
+    await until(lambda: len(answers(telegram, chat)) >= 3, timeout=60)
 
     seen = "\n".join(model.requests[-1].results)
     secrets = [hartline.env[name] for name in ("TELEGRAM_BOT_TOKEN", "HARTLINE_MODEL_API_KEY")]
     assert "PATH=" in seen
     assert not [each for each in (*secrets, "-canary", "SQLite format", "reached-the-host") if each in seen]
-    assert [post.files for post in answers(telegram, chat)] == [{}, {"mine.txt": b"mine\n"}]
+    assert [post.files for post in answers(telegram, chat)] == [{}, {"mine.txt": b"mine\n"}, {}]
+    assert all(name in answers(telegram, chat)[-1].text for name in ("link.txt", "private.txt"))

@@ -142,8 +142,8 @@ async def test_a_message_does_not_wait_for_the_sandbox_of_a_worker_that_was_kill
 
 
 @pytest.mark.parametrize(("dead", "is_marked"), [(["first"], False), ([], True)])
-async def test_a_post_is_marked_if_its_last_owner_may_yet_wake_and_make_it(postgresql, tmp_path, dead, is_marked):
-    async with open_database(postgresql, tmp_path) as database:
+async def test_a_post_is_marked_if_its_last_owner_may_yet_wake_and_make_it(database_url, tmp_path, dead, is_marked):
+    async with open_database(database_url, tmp_path) as database:
         conversation = await receive(database, "1")
         async with database.write() as work:
             await work.outbox.add(conversation, [("text", {})], "")
